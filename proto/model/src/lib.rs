@@ -10,6 +10,7 @@ pub mod hypertree;
 mod interface;
 mod message;
 mod outcome;
+pub mod pages;
 pub mod protocol;
 mod random;
 mod round;
