@@ -70,6 +70,23 @@ pub fn run(topology: &Topology, steps: u32, sizes: Sizes) -> Result<()> {
     Ok(())
 }
 
+/// As [`run`], with the two advantages that sepset's launcher gives its own processes on Linux:
+/// one layout of addresses for all, and batch scheduling. What is left is the cost of the logic.
+#[allow(unsafe_code)]
+pub fn run_favoured(topology: &Topology, steps: u32, sizes: Sizes) -> Result<()> {
+    // Children inherit both from the thread that starts them.
+    let favoured = || {
+        // SAFETY: the calls take plain integers, and only read them.
+        #[cfg(target_os = "linux")]
+        unsafe {
+            ensure!(libc::personality(libc::ADDR_NO_RANDOMIZE as _) != -1, "no fixed layout here");
+            libc::sched_setscheduler(0, libc::SCHED_BATCH, &std::mem::zeroed());
+        }
+        run(topology, steps, sizes)
+    };
+    std::thread::scope(|scope| scope.spawn(favoured).join().expect("it does not panic"))
+}
+
 fn listen() -> Result<(TcpListener, String)> {
     let listener = TcpListener::bind("127.0.0.1:0")?;
     rustix::net::listen(&listener, 4096)?;

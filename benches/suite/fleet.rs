@@ -50,6 +50,8 @@ pub fn steps(bench: &Bench) -> Result<()> {
         "Unrecorded",
         "Bare fleet",
         "Ratio",
+        "Favoured bare fleet",
+        "Ratio",
         "PSS for each agent, MB",
     ]);
     for (agents, steps) in [(10, 3_000), (100, 400), (500, 80)] {
@@ -62,18 +64,20 @@ pub fn steps(bench: &Bench) -> Result<()> {
         let command = |flag: &str, steps: u32| {
             bench.sepset("run", &file, &format!("--json --set steps={steps} {flag}"))
         };
-        let [ours, unrecorded, bare] = medians(
+        let [ours, unrecorded, bare, favoured] = medians(
             5,
             [
                 &|| rate(&|steps| output(command("", steps)).map(drop)),
                 &|| rate(&|steps| output(command("--no-record", steps)).map(drop)),
                 &|| rate(&|steps| bare::run(&topology, steps, sizes)),
+                &|| rate(&|steps| bare::run_favoured(&topology, steps, sizes)),
             ],
         )?;
         let pss = pss(command("", 1_000_000), agents)?;
-        let [ours, unrecorded, bare, ratio, pss] =
-            [(ours, 0), (unrecorded, 0), (bare, 0), (ours / bare, 2), (pss, 2)].map(rounded);
-        row(&[&agents, &ours, &unrecorded, &bare, &ratio, &pss]);
+        let [ratio, strict, pss] = [ours / bare, ours / favoured, pss].map(|x| rounded((x, 2)));
+        let [ours, unrecorded, bare, favoured] =
+            [ours, unrecorded, bare, favoured].map(|x| rounded((x, 0)));
+        row(&[&agents, &ours, &unrecorded, &bare, &ratio, &favoured, &strict, &pss]);
     }
     Ok(())
 }

@@ -13,7 +13,7 @@ use crate::commands::{
     report, role, run, sweep, trace, verify, watch,
 };
 use crate::exit::Exit;
-use crate::logging;
+use crate::{heap, logging};
 
 /// The end of a help page.
 macro_rules! examples {
@@ -103,6 +103,9 @@ enum Command {
     Agent(role::AgentArgs),
     /// Play the coordinator of a fleet
     Coordinator(role::Args),
+    /// Play whichever role a local launcher gives
+    #[command(hide = true)]
+    Launched(role::LaunchedArgs),
     /// Print a JSON Schema of scenarios, for your editor
     #[command(after_help = examples!["sepset schema > sepset.schema.json"])]
     Schema,
@@ -121,6 +124,9 @@ pub fn main(registry: Registry) -> ExitCode {
         _ => Level::WARN,
     });
     crate::role::allow_many_files();
+    if !matches!(command, Command::Agent(_) | Command::Coordinator(_) | Command::Launched(_)) {
+        heap::prepare();
+    }
     let ended = match command {
         Command::Run(args) => run::main(&args, &registry),
         Command::Convert(args) => convert::main(args),
@@ -138,6 +144,7 @@ pub fn main(registry: Registry) -> ExitCode {
         Command::Cert(args) => cert::main(&args),
         Command::Agent(args) => role::agent(&args, &registry),
         Command::Coordinator(args) => role::coordinator(&args, &registry),
+        Command::Launched(args) => role::launched(&args, &registry),
         Command::Trace(args) => trace::main(&args),
         Command::Report(args) => report::main(&args),
         Command::Watch(args) => watch::main(&args),

@@ -99,6 +99,7 @@ mod conform;
 mod containers;
 mod exit;
 mod folder;
+mod heap;
 mod launch;
 mod logging;
 mod result;

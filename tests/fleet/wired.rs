@@ -116,6 +116,7 @@ impl Wired {
         delivery.record_from(0);
         let (actor, mut host) = (wrap(actor.unwrap()), Reporter(party, self.reports.0.clone()));
         let (tether, orders) = tokio::sync::mpsc::channel(1);
+        let orders = Box::pin(tokio_stream::wrappers::ReceiverStream::new(orders));
         let play = move || {
             runtime().block_on(sepset_wire::drive(actor, delivery, endpoint, orders, &mut host))
         };

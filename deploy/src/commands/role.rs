@@ -26,7 +26,7 @@ use crate::terminal::Printout;
 #[derive(clap::Args)]
 pub struct Args {
     /// The public manifest of separate parties
-    #[arg(long, value_name = "FILE", group = "source", required_unless_present_any = ["role", "launched"])]
+    #[arg(long, value_name = "FILE", group = "source", required_unless_present = "role")]
     manifest: Option<PathBuf>,
     /// A role's folder, as `sepset deploy` writes it
     #[arg(long, value_name = "DIR", group = "source", requires = "out")]
@@ -52,9 +52,6 @@ pub struct Args {
     memory: ByteSize,
     #[command(flatten)]
     trace: TraceArgs,
-    /// Take the role from a local launcher. The name is only for lists of processes
-    #[arg(long, value_name = "NAME", group = "source", hide = true)]
-    launched: Option<String>,
     /// Take orders from a launcher outside the container, and report to it
     #[arg(long, requires = "role", hide = true)]
     tethered: bool,
@@ -63,20 +60,28 @@ pub struct Args {
 #[derive(clap::Args)]
 pub struct AgentArgs {
     /// This party's name in the manifest
-    #[arg(long, required_unless_present_any = ["role", "launched"], conflicts_with = "role")]
+    #[arg(long, required_unless_present = "role", conflicts_with = "role")]
     name: Option<String>,
     /// This party's own subnet, as YAML, JSON or BIFXML
     #[arg(long, value_name = "FILE", conflicts_with = "role")]
-    #[arg(required_unless_present_any = ["role", "launched"])]
+    #[arg(required_unless_present = "role")]
     subnet: Option<PathBuf>,
     #[command(flatten)]
     pub common: Args,
 }
 
+#[derive(clap::Args)]
+pub struct LaunchedArgs {
+    /// Fork this many processes to be briefed, and exit
+    #[cfg(target_os = "linux")]
+    #[arg(long)]
+    forks: Option<usize>,
+}
+
 impl Args {
     /// A launcher speaks for its processes, and any other says what it is doing.
     pub fn log_level(&self) -> Level {
-        if self.launched.is_some() || self.tethered { Level::WARN } else { Level::INFO }
+        if self.tethered { Level::WARN } else { Level::INFO }
     }
 }
 
@@ -92,13 +97,19 @@ fn main(args: &Args, own: Option<(&str, &Path)>, registry: &Registry) -> Result<
     match (&args.manifest, &args.role, &args.out) {
         (Some(manifest), ..) => party(args, manifest, own, registry),
         (_, Some(folder), Some(output)) => deployed(args, folder, output, registry),
-        _ => launched(registry),
+        _ => unreachable!("the parser asks for a manifest, or for a role and an output"),
     }
 }
 
-fn launched(registry: &Registry) -> Result<Exit> {
+pub fn launched(args: &LaunchedArgs, registry: &Registry) -> Result<Exit> {
+    #[cfg(target_os = "linux")]
+    if let Some(count) = args.forks
+        && !crate::launch::nursery::fork(count)?
+    {
+        return Ok(Exit::Done);
+    }
     let (briefing, listener) = tether::briefing().context("no launcher briefed this process")?;
-    Ok(exit(&role::play(briefing, listener, tether::orders()?, Box::new(tether::notify), registry)))
+    Ok(exit(&role::play(briefing, listener, tether::orders(), Box::new(tether::notify), registry)))
 }
 
 fn deployed(args: &Args, folder: &Path, output: &Path, registry: &Registry) -> Result<Exit> {
@@ -120,7 +131,7 @@ fn party(
 ) -> Result<Exit> {
     let agreement = Agreement::read(manifest, own, args.memory.0)?;
     let name = own.map_or(COORDINATOR, |(name, _)| name);
-    let is_mine = |post: &Post| post.wiring().name == name;
+    let is_mine = |post: &Post| post.name() == name;
     let post = role::posts(&agreement.fleet).into_iter().find(is_mine).expect("it is listed");
     let address = args.listen.as_deref().unwrap_or(agreement.address(post.wiring().me));
 
@@ -155,8 +166,8 @@ struct Site<'a> {
 impl Site<'_> {
     fn play(&self, role: Role, tethered: bool, registry: &Registry) -> Result<Ending> {
         let Self { keys, output, address } = *self;
-        let name = role.post.wiring().name;
-        let credentials = stored::credentials(keys, &name)?;
+        let name = role.post.name();
+        let credentials = stored::credentials(keys, name)?;
         let listener = TcpListener::bind(address).map_err(|error| {
             Refusal::new(format_args!("cannot listen on {address}: {error}"))
                 .hint("name a free port on one of this machine's addresses with --listen")

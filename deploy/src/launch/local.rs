@@ -1,15 +1,12 @@
 //! The local back end: a process for each role, on loopback.
 
 use std::net::{Ipv4Addr, SocketAddr, TcpListener};
-use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
-use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
-use std::process::{self, Child};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process, waitid};
+use rustix::process::Signal;
 use sepset_model::actor::Order;
 use sepset_model::fault::Party;
 use sepset_model::supervisor::{Command, Supervisor};
@@ -22,6 +19,7 @@ use tokio::sync::mpsc::UnboundedSender;
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, timeout_at};
 
+use super::child::Child;
 use super::{BackEnd, Launch, News};
 use crate::role::{self, Briefing, Post, Role, tether};
 
@@ -97,26 +95,12 @@ struct Member {
     process: Option<Process>,
 }
 
-/// A child that has not been reaped, so that its id is still its own. Dropping it kills it.
 struct Process {
     child: Child,
     /// Dropping this tells the process to stop.
     orders: Option<OwnedWriteHalf>,
     /// Ends when the process does.
     reader: JoinHandle<()>,
-}
-
-impl Drop for Process {
-    fn drop(&mut self) {
-        self.reader.abort();
-        let _ = self.child.kill().and_then(|()| self.child.wait());
-    }
-}
-
-impl Process {
-    fn signal(&self, signal: Signal) -> rustix::io::Result<()> {
-        kill_process(Pid::from_child(&self.child), signal)
-    }
 }
 
 impl Local<'_> {
@@ -132,19 +116,13 @@ impl Local<'_> {
         &mut self.members[member].process
     }
 
-    fn spawn(&mut self, party: Party) -> Result<()> {
+    /// Gives a role to a process that is waiting for one, or else to a new one.
+    fn cast(&mut self, party: Party, waiting: Option<(Child, UnixStream)>) -> Result<()> {
         let Launch { fleet, terms, .. } = self.launch;
         let name = party.name(&fleet.topology().agents);
-        let (near, far) = UnixStream::pair()?;
-        let child = process::Command::new(&self.program)
-            .arg(if party == Party::Coordinator { "coordinator" } else { "agent" })
-            .arg(format!("--launched={}", name.escape_debug()))
-            .stdin(OwnedFd::from(far.try_clone()?))
-            .stdout(OwnedFd::from(far))
-            // Ctrl-C reaches the launcher alone, which stops the fleet in good order.
-            .process_group(0)
-            .spawn()
-            .with_context(|| format!("cannot start {name}"))?;
+        let start = || tether::spawn(&self.program, &[]).map(|(child, near)| (child.into(), near));
+        let (child, near) =
+            waiting.map_or_else(start, Ok).with_context(|| format!("cannot start {name}"))?;
 
         let Member { post, listener, .. } = &self.members[self.member(party)];
         let address = |peer| {
@@ -184,8 +162,13 @@ async fn read(party: Party, notices: OwnedReadHalf, news: UnboundedSender<News>)
 
 impl BackEnd for Local<'_> {
     async fn start(&mut self) -> Result<()> {
-        let agents = (0..self.members.len() - 1).map(Party::Agent);
-        std::iter::once(Party::Coordinator).chain(agents).try_for_each(|party| self.spawn(party))
+        let forks = cfg_select! {
+            target_os = "linux" => super::nursery::start(&self.program, self.members.len())?,
+            _ => vec![],
+        };
+        let (mut forks, agents) = (forks.into_iter(), 0..self.members.len() - 1);
+        let mut parties = std::iter::once(Party::Coordinator).chain(agents.map(Party::Agent));
+        parties.try_for_each(|party| self.cast(party, forks.next()))
     }
 
     async fn carry(&mut self, command: Command, supervisor: &Supervisor) -> Result<()> {
@@ -199,28 +182,23 @@ impl BackEnd for Local<'_> {
                 self.tell(b, Order::Heal(a)).await;
             }
             Command::Kill(party) => {
-                if let Some(mut process) = self.process(party).take() {
-                    process.child.kill()?;
+                if let Some(process) = self.process(party).take() {
+                    process.child.signal(Signal::KILL)?;
                     // What it said before it died still counts.
-                    (&mut process.reader).await?;
+                    process.reader.await?;
                 }
             }
             Command::Restart(party) => {
-                self.spawn(party)?;
+                self.cast(party, None)?;
                 for far in supervisor.cut_from(party) {
                     self.tell(party, Order::Cut(far)).await;
                 }
             }
             Command::Pause(party) => {
-                if let Some(process) = self.process(party) {
-                    process.signal(Signal::STOP)?;
-                    let stopped =
-                        WaitIdOptions::STOPPED | WaitIdOptions::EXITED | WaitIdOptions::NOWAIT;
-                    waitid(WaitId::Pid(Pid::from_child(&process.child)), stopped)?;
-                }
+                self.process(party).iter().try_for_each(|p| p.child.pause())?
             }
             Command::Resume(party) => {
-                self.process(party).iter().try_for_each(|p| p.signal(Signal::CONT))?
+                self.process(party).iter().try_for_each(|p| p.child.signal(Signal::CONT))?
             }
         }
         Ok(())
@@ -233,7 +211,7 @@ impl BackEnd for Local<'_> {
     }
 
     async fn reap(&mut self, party: Party) -> Option<String> {
-        let mut process = self.process(party).take_if(|process| process.reader.is_finished())?;
+        let process = self.process(party).take_if(|process| process.reader.is_finished())?;
         Some(
             process
                 .child
@@ -247,7 +225,7 @@ impl BackEnd for Local<'_> {
             self.members.drain(..).filter_map(|member| member.process).collect();
         for process in &mut processes {
             process.orders = None;
-            process.signal(Signal::CONT)?;
+            process.child.signal(Signal::CONT)?;
         }
         let limit = Instant::now() + GRACE;
         for process in &mut processes {

@@ -1,9 +1,12 @@
 //! Launching a fleet, and seeing it to its end.
 
+mod child;
 pub mod compose;
 pub mod control;
 pub mod local;
 mod logbook;
+#[cfg(target_os = "linux")]
+pub mod nursery;
 mod progress;
 pub mod sim;
 

@@ -4,13 +4,15 @@ use std::io::{self, Read, Write};
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 
-use sepset_model::actor::{Ending, Notice, Order};
+use sepset_model::actor::{Ending, Notice};
 use sepset_model::{Outcome, Status};
 use sepset_scenario::Refusal;
+use sepset_wire::Orders;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use signal_hook::consts::{SIGINT, SIGTERM};
 use tokio::sync::mpsc;
+use tokio_stream::wrappers::ReceiverStream;
 
 use super::Audience;
 use super::dropbox::{Inbox, POLL};
@@ -40,7 +42,7 @@ impl Chosen {
 }
 
 /// Orders that end at SIGINT or SIGTERM, which a container's first process would otherwise ignore.
-pub fn orders(mut inbox: Option<Inbox>) -> io::Result<mpsc::Receiver<Order>> {
+pub fn orders(mut inbox: Option<Inbox>) -> io::Result<Orders> {
     let (mut signals, handler) = UnixStream::pair()?;
     for signal in [SIGINT, SIGTERM] {
         signal_hook::low_level::pipe::register(signal, handler.try_clone()?)?;
@@ -54,7 +56,7 @@ pub fn orders(mut inbox: Option<Inbox>) -> io::Result<mpsc::Receiver<Order>> {
             }
         }
     })?;
-    Ok(receiver)
+    Ok(Box::pin(ReceiverStream::new(receiver)))
 }
 
 /// Keeps a process's results in its output folder, and logs how it fares.

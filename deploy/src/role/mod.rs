@@ -12,16 +12,15 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use sepset_coordinator::Setup;
-use sepset_model::actor::{Actor, Ending, Notice, Order, Time, Timing};
+use sepset_model::actor::{Actor, Ending, Notice, Time, Timing};
 use sepset_model::delivery::{Delivery, Wiring};
 use sepset_model::fault::{Fault, Party};
-use sepset_model::{Failure, Seat};
+use sepset_model::{COORDINATOR, Failure, Seat};
 use sepset_scenario::{Fleet, Registry};
 use sepset_trace::Recording;
-use sepset_wire::{Credentials, Endpoint, Host};
+use sepset_wire::{Credentials, Endpoint, Host, Orders};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
-use tokio::sync::mpsc;
 
 use crate::telemetry::Telemetry;
 pub use output::Audience;
@@ -41,6 +40,13 @@ impl Post {
         match self {
             Self::Agent(seat) => Wiring::of_agent(seat),
             Self::Coordinator(setup) => Wiring::of_coordinator(&setup.agents),
+        }
+    }
+
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Agent(seat) => &seat.name,
+            Self::Coordinator(_) => COORDINATOR,
         }
     }
 
@@ -136,11 +142,11 @@ pub struct Briefing {
     pub output: Option<PathBuf>,
 }
 
-/// Plays a role to its end, or until `orders` closes.
+/// Plays a role to its end, or until `orders` end.
 pub fn play(
     briefing: Briefing,
     listener: Option<TcpListener>,
-    orders: mpsc::Receiver<Order>,
+    orders: Orders,
     audience: Audience,
     registry: &Registry,
 ) -> Ending {
@@ -160,7 +166,7 @@ fn drive(
     Briefing { mut role, credentials, output: folder }: Briefing,
     wiring: Wiring,
     listener: Option<TcpListener>,
-    orders: mpsc::Receiver<Order>,
+    orders: Orders,
     registry: &Registry,
     output: &mut Output,
 ) -> Result<Ending> {

@@ -1,19 +1,26 @@
 //! A process's tie to its launcher: orders on standard input and notices on standard output, one
 //! line of JSON each. The end of the input tells it to stop.
 
-use std::io::{self, BufRead, BufReader, IoSlice, IoSliceMut, Write};
+use std::io::{self, BufRead, BufReader, IoSlice, IoSliceMut, Read, Write};
 use std::mem::MaybeUninit;
 use std::net::TcpListener;
-use std::os::fd::AsFd;
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::{Child, Command};
 
+use futures_util::{StreamExt, stream};
+use rustix::io::retry_on_intr;
 use rustix::net::{
     RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer,
     SendAncillaryMessage, SendFlags,
 };
 use sepset_model::actor::{Notice, Order};
+use sepset_wire::Orders;
 use serde::Serialize;
-use tokio::sync::mpsc;
+use tokio::io::Interest;
+use tokio::io::unix::AsyncFd;
 
 use super::Briefing;
 
@@ -24,7 +31,52 @@ pub fn line(value: &impl Serialize) -> Vec<u8> {
     line
 }
 
-/// Briefs a local process over the socket that is its standard input.
+/// Starts `sepset launched`, with a socket for its standard input and output.
+pub fn spawn(program: &Path, options: &[&str]) -> io::Result<(Child, UnixStream)> {
+    let (near, far) = UnixStream::pair()?;
+    let child = Command::new(program)
+        .arg("launched")
+        .args(options)
+        .stdin(OwnedFd::from(far.try_clone()?))
+        .stdout(OwnedFd::from(far))
+        // Ctrl-C reaches the launcher alone, which stops the fleet in good order.
+        .process_group(0)
+        .spawn()?;
+    Ok((child, near))
+}
+
+/// Sends a number, and lends a descriptor with it.
+pub fn pass(socket: impl AsFd, number: u64, lent: Option<BorrowedFd>) -> io::Result<()> {
+    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
+    let mut ancillary = SendAncillaryBuffer::new(&mut space);
+    if lent.is_some() {
+        ancillary.push(SendAncillaryMessage::ScmRights(lent.as_slice()));
+    }
+    let bytes = number.to_ne_bytes();
+    let bytes = [IoSlice::new(&bytes)];
+    retry_on_intr(|| rustix::net::sendmsg(&socket, &bytes, &mut ancillary, SendFlags::empty()))?;
+    Ok(())
+}
+
+/// Takes what [`pass`] sent.
+pub fn take(socket: impl AsFd) -> io::Result<(u64, Option<OwnedFd>)> {
+    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
+    let (mut ancillary, mut bytes) = (RecvAncillaryBuffer::new(&mut space), [0; 8]);
+    let into = &mut [IoSliceMut::new(&mut bytes)];
+    let received =
+        retry_on_intr(|| rustix::net::recvmsg(&socket, into, &mut ancillary, RecvFlags::WAITALL))?;
+    if received.bytes < bytes.len() {
+        return Err(io::ErrorKind::UnexpectedEof.into());
+    }
+    let lent = ancillary.drain().find_map(|message| match message {
+        RecvAncillaryMessage::ScmRights(mut descriptors) => descriptors.next(),
+        _ => None,
+    });
+    lent.iter().try_for_each(|fd| rustix::io::fcntl_setfd(fd, rustix::io::FdFlags::CLOEXEC))?;
+    Ok((u64::from_ne_bytes(bytes), lent))
+}
+
+/// Briefs a local process.
 ///
 /// The launcher binds the listener and lends it, so every address is known before any process
 /// starts, and stays the same across restarts. A key never touches the disk.
@@ -33,52 +85,54 @@ pub fn brief(
     briefing: &Briefing,
     listener: Option<&TcpListener>,
 ) -> io::Result<()> {
-    let lent: Vec<_> = listener.iter().map(AsFd::as_fd).collect();
-    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
-    let mut ancillary = SendAncillaryBuffer::new(&mut space);
-    if !lent.is_empty() {
-        ancillary.push(SendAncillaryMessage::ScmRights(&lent));
-    }
-    // A descriptor needs a byte to travel with, and JSON ignores a space.
-    let text = [b" ", &line(briefing)[..]].concat();
-    let sent =
-        rustix::net::sendmsg(socket, &[IoSlice::new(&text)], &mut ancillary, SendFlags::empty())?;
-    socket.write_all(&text[sent..])
+    let text = line(briefing);
+    pass(socket, text.len() as u64, listener.map(AsFd::as_fd))?;
+    socket.write_all(&text)
 }
 
 /// Takes what [`brief`] sent.
 pub fn briefing() -> io::Result<(Briefing, Option<TcpListener>)> {
-    // Unlike the end of the input, this reaches a process that is paused.
+    let (length, listener) = take(io::stdin())?;
+    let mut text = vec![0; length as usize];
+    Input(RecvFlags::empty()).read_exact(&mut text)?;
+    let briefing: Briefing = serde_json::from_slice(&text)?;
     #[cfg(target_os = "linux")]
-    rustix::process::set_parent_process_death_signal(Some(rustix::process::Signal::KILL))?;
+    {
+        // Unlike the end of the input, this reaches a process that is paused.
+        rustix::process::set_parent_process_death_signal(Some(rustix::process::Signal::KILL))?;
+        // Forks have one command line, so this is how `ps` and `top` tell them apart.
+        let name = format!("sepset {}", briefing.role.post.name().escape_debug());
+        rustix::thread::set_name(&std::ffi::CString::new(name)?)?;
+    }
+    Ok((briefing, listener.map(TcpListener::from)))
+}
 
-    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
-    let mut ancillary = RecvAncillaryBuffer::new(&mut space);
-    rustix::net::recvmsg(
-        io::stdin(),
-        &mut [IoSliceMut::new(&mut [0])],
-        &mut ancillary,
-        RecvFlags::empty(),
-    )?;
-    let lent = ancillary.drain().find_map(|message| match message {
-        RecvAncillaryMessage::ScmRights(mut descriptors) => descriptors.next(),
-        _ => None,
-    });
-    lent.iter().try_for_each(|fd| rustix::io::fcntl_setfd(fd, rustix::io::FdFlags::CLOEXEC))?;
-    let mut text = String::new();
-    io::stdin().read_line(&mut text)?;
-    Ok((serde_json::from_str(&text)?, lent.map(TcpListener::from)))
+/// Standard input, unbuffered. It cannot be made non-blocking, as standard output would be too.
+struct Input(RecvFlags);
+
+impl Read for Input {
+    fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
+        Ok(rustix::net::recv(rustix::stdio::stdin(), into, self.0)?.0)
+    }
 }
 
 /// The launcher's orders, until it closes the tether.
-pub fn orders() -> io::Result<mpsc::Receiver<Order>> {
-    let (sender, receiver) = mpsc::channel(16);
-    std::thread::Builder::new().name("orders".into()).spawn(move || {
-        let lines = BufReader::with_capacity(256, io::stdin()).lines().map_while(Result::ok);
-        let mut orders = lines.map_while(|text| serde_json::from_str(&text).ok());
-        orders.try_for_each(|order| sender.blocking_send(order))
-    })?;
-    Ok(receiver)
+///
+/// They are read without a thread, as a second one makes allocations and system calls dearer.
+#[allow(unsafe_code)]
+pub fn orders() -> Orders {
+    let open = async {
+        // SAFETY: standard input is never closed or replaced from here on.
+        let socket = unsafe { AsyncFd::register_with_interest(io::stdin(), Interest::READABLE) };
+        let lines = BufReader::with_capacity(256, Input(RecvFlags::DONTWAIT));
+        stream::unfold((socket, lines), |(socket, mut lines)| async {
+            let mut line = vec![];
+            let read = |_: &_| lines.read_until(b'\n', &mut line);
+            socket.as_ref().ok()?.async_io(Interest::READABLE, read).await.ok()?;
+            Some((serde_json::from_slice::<Order>(&line).ok()?, (socket, lines)))
+        })
+    };
+    stream::once(open).flatten().boxed()
 }
 
 /// Tells the launcher something. One that has gone has closed the orders too, so that is no error.

@@ -3,6 +3,7 @@
 use std::io;
 use std::sync::Arc;
 
+use futures_util::stream::{BoxStream, StreamExt};
 use sepset_model::Trespass;
 use sepset_model::actor::{Actor, Channel, Effect, Ending, Notice, Order, Request, Time};
 use sepset_model::delivery::{Delivery, Output};
@@ -22,6 +23,9 @@ const INBOX: usize = 1024;
 
 /// How long a stop waits for an actor that is thinking, so that it is dropped in good order.
 const GRACE: Time = Time::from_secs(1);
+
+/// What a launcher tells a process. Their end tells it to stop.
+pub type Orders = BoxStream<'static, Order>;
 
 /// The process around an actor. An error ends the process as broken.
 pub trait Host {
@@ -49,12 +53,12 @@ pub trait Host {
     fn idle(&mut self, now: Time) -> io::Result<()>;
 }
 
-/// Runs an actor until it exits, or until `orders` closes. The link layer's clock starts now.
+/// Runs an actor until it exits, or until `orders` end. The link layer's clock starts now.
 pub async fn drive(
     actor: Box<dyn Actor>,
     delivery: Delivery,
     endpoint: Endpoint,
-    orders: mpsc::Receiver<Order>,
+    orders: Orders,
     host: &mut dyn Host,
 ) -> Ending {
     let run = async {
@@ -289,9 +293,9 @@ async fn read(
     }
 }
 
-async fn relay(mut orders: mpsc::Receiver<Order>, driver: mpsc::Sender<News>) {
+async fn relay(mut orders: Orders, driver: mpsc::Sender<News>) {
     loop {
-        let order = orders.recv().await;
+        let order = orders.next().await;
         if driver.send(News::Order(order)).await.is_err() || order.is_none() {
             return;
         }

@@ -6,7 +6,7 @@ mod hello;
 mod identity;
 mod transport;
 
-pub use driver::{Host, drive};
+pub use driver::{Host, Orders, drive};
 pub use identity::{Authority, Credentials, IdentityError, SigningRequest};
 pub use transport::{Endpoint, connect, probe};
 

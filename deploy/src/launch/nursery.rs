@@ -1,0 +1,61 @@
+//! Starting a fleet's processes as forks of one new process, which knows nothing of the scenario.
+//!
+//! Forks load nothing, and they have their code at the same random address. What the processor
+//! has learned of its branches in one agent then holds in the next, which makes a fleet with more
+//! processes than cores about half as fast again.
+
+use std::io;
+use std::os::fd::AsFd;
+use std::os::unix::net::UnixStream;
+use std::path::Path;
+
+use rustix::process::{Pid, getpid, set_child_subreaper, setpgid};
+
+use super::child::Child;
+use crate::role::tether;
+
+/// Up to `count` children of this process, each with its tether, that wait to be briefed.
+///
+/// The nursery exits at once, and leaves its forks to the launcher.
+pub fn start(program: &Path, count: usize) -> io::Result<Vec<(Child, UnixStream)>> {
+    // Some emulators cannot adopt.
+    if set_child_subreaper(Some(getpid())).is_err() {
+        return Ok(vec![]);
+    }
+    let (nursery, socket) = tether::spawn(program, &["--forks", &count.to_string()])?;
+    let nursery = Child::from(nursery);
+    let forks = std::iter::from_fn(|| {
+        let (id, tether) = tether::take(&socket).ok()?;
+        Some((Child(Pid::from_raw(id as i32)?), tether?.into()))
+    });
+    let forks = forks.collect();
+    drop(socket);
+    nursery.wait()?;
+    set_child_subreaper(None)?;
+    Ok(forks)
+}
+
+/// Plays the nursery. It returns true in each fork, whose standard streams are then its tether.
+#[allow(unsafe_code)]
+pub fn fork(count: usize) -> io::Result<bool> {
+    // A program with kinds of its own may have started threads, which a fork would lack.
+    if !std::fs::read_dir("/proc/self/task").is_ok_and(|threads| threads.count() == 1) {
+        return Ok(false);
+    }
+    for _ in 0..count {
+        let (near, far) = UnixStream::pair()?;
+        // SAFETY: this is the only thread, so no lock is held and no state is half changed.
+        match unsafe { libc::fork() } {
+            // The launcher starts the rest itself, or says why it cannot.
+            -1 => break,
+            0 => {
+                rustix::stdio::dup2_stdin(&far)?;
+                rustix::stdio::dup2_stdout(&far)?;
+                setpgid(None, None)?;
+                return Ok(true);
+            }
+            id => tether::pass(io::stdin(), id as u64, Some(near.as_fd()))?,
+        }
+    }
+    Ok(false)
+}
