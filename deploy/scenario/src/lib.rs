@@ -3,6 +3,7 @@
 mod document;
 pub mod faults;
 mod fleet;
+mod forest;
 mod kind;
 pub mod kinds;
 mod names;
@@ -12,6 +13,7 @@ mod scenario;
 
 pub use document::{Document, Node};
 pub use fleet::Fleet;
+pub use forest::Forest;
 pub use kind::{Kind, Limits, Plan};
 pub use names::{check_agent_name, check_name, listed};
 pub use refusal::{Refusal, suggest};

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use bytesize::ByteSize;
 use sepset_agent::engine::cells;
 use sepset_model::{AgentId, Interface, Link, Var};
-use sepset_scenario::{Limits, Node, Refusal, suggest};
+use sepset_scenario::{Forest, Limits, Node, Refusal, suggest};
 
 use super::variables::Variables;
 use crate::proposal::axis;
@@ -17,18 +17,12 @@ pub fn read(
     variables: &Variables,
     limits: &Limits,
 ) -> Result<(Vec<Link>, u64), Refusal> {
-    let mut tree: Vec<AgentId> = (0..agents.len()).collect();
+    let written = root.get("links").map_or(Ok(&[][..]), Node::items)?;
+    let ids = agents.iter().map(String::as_str).zip(0..).collect();
     let (mut links, mut memory) = (vec![], 0.0);
-    for node in root.get("links").map_or(Ok(&[][..]), Node::items)? {
-        let ([a, b], interface) = link(node, agents, variables)?;
+    for node in written {
+        let ([a, b], interface) = link(node, &ids, variables)?;
         let [near, far] = [a, b].map(|end| &agents[end]);
-        let (kept, joined) = (tree[a], tree[b]);
-        if kept == joined {
-            let cause = format!("a link between `{near}` and `{far}` closes a cycle");
-            return Err(node.refuse(cause).hint("carry its variables along the other links"));
-        }
-        tree.iter_mut().filter(|tree| **tree == joined).for_each(|tree| *tree = kept);
-
         let size = cells(interface.variables().iter().map(axis));
         memory += 8.0 * size;
         if memory > limits.memory as f64 || limits.max_cells.is_some_and(|most| size > most as f64)
@@ -43,13 +37,15 @@ pub fn read(
         }
         links.push(Link::between(a, b, interface));
     }
+    let ends: Vec<_> = links.iter().map(|link| link.ends).collect();
+    Forest::new(agents, &ends, written, "carry its variables along the other links")?;
     check_intersection(&links, variables, root.at("variables"))?;
     Ok((links, memory as u64))
 }
 
 fn link(
     node: &Node,
-    agents: &[String],
+    agents: &BTreeMap<&str, AgentId>,
     variables: &Variables,
 ) -> Result<([AgentId; 2], Interface), Refusal> {
     let form = "write a link as `{between: [a0, a1], variables: [x]}`";
@@ -59,8 +55,9 @@ fn link(
     node.check_keys(&["between", "variables"])?;
     let agent = |node: &Node| {
         let name = node.text()?;
-        agents.iter().position(|agent| agent == name).ok_or_else(|| {
-            node.refuse(format_args!("no agent is called `{name}`")).hint(suggest(name, agents))
+        agents.get(name).copied().ok_or_else(|| {
+            node.refuse(format_args!("no agent is called `{name}`"))
+                .hint(suggest(name, agents.keys()))
         })
     };
     let variable = |node: &Node| {

@@ -56,7 +56,9 @@ fn refuses_what_cannot_run() {
         ("links.0", "[a, b]", "a link is a map"),
         ("links.0.between", "[a, e]", "no agent is called `e`"),
         ("links.0.variables", "[move]", "`move` is not among"),
-        ("links.2.between", "[c, a]", "closes a cycle"),
+        ("links.2.between", "[c, a]", "a cycle through `b`, `a`, `c`"),
+        ("links.2.between", "[c, b]", "given twice"),
+        ("links.2.between", "[c, c]", "`c` is linked to itself"),
         ("links.1.variables", "[y]", "`x` is on links that do not meet"),
     ] {
         let refusal = read(&[(key, value)]).err().unwrap_or_else(|| panic!("{key}={value} passed"));

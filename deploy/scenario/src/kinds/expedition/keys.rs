@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
+use sepset_model::Topology;
 use sepset_model::expedition::{Rules, Terrain};
-use sepset_model::hypertree::rooted_at;
 use serde::Deserialize;
 
 use super::{Expedition, Planner, map};
-use crate::{Document, Node, Refusal};
+use crate::{Document, Forest, Node, Refusal};
 
 const KEYS: [&str; 11] = [
     "terrain",
@@ -111,13 +111,10 @@ fn hypertree(list: &Node, group_size: usize) -> Result<Vec<[usize; 2]>, Refusal>
         };
         links.push([member(a)?, member(b)?]);
     }
-    let places = rooted_at(group_size, &links, &[]);
-    if let Some(apart) = (1..group_size).find(|&member| places[member].parent.is_none()) {
+    let remedy = format!("a hypertree of {group_size} agents has {} links", group_size - 1);
+    let forest = Forest::new(&Topology::numbered(group_size), &links, list.items()?, &remedy)?;
+    if let Some(apart) = (1..group_size).find(|&member| forest.parent(member).is_none()) {
         return Err(list.refuse(format!("no links lead from a0 to a{apart}")));
-    }
-    if links.len() >= group_size {
-        let hint = format!("a hypertree of {group_size} agents has {} links", group_size - 1);
-        return Err(list.refuse("the links form a cycle").hint(hint));
     }
     Ok(links)
 }
