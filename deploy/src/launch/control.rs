@@ -18,6 +18,7 @@ use tokio::sync::{mpsc, oneshot};
 use crate::folder::{at, read_json};
 use crate::role::stored::write_secret;
 use crate::role::tether::line;
+use crate::serve::accept;
 
 const FILE: &str = "control.json";
 const LONGEST_REQUEST: u64 = 1024;
@@ -56,7 +57,8 @@ impl Control {
         std::fs::rename(&draft, &file).map_err(at(&file))?;
         let (sender, requests) = mpsc::channel(1);
         tokio::spawn(async move {
-            while let Ok((stream, _)) = listener.accept().await {
+            loop {
+                let stream = accept(&listener).await;
                 tokio::spawn(tokio::time::timeout(
                     TIMEOUT,
                     serve(stream, contact.token.clone(), sender.clone()),

@@ -171,6 +171,32 @@ fn a_running_fleet_can_be_followed_watched_and_scraped() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn servers_outlast_a_shortage_of_files() {
+    use rustix::process::{Pid, Resource, Rlimit, getrlimit, prlimit};
+
+    fn starve<T>(server: &Running, call: impl FnOnce() -> T) -> T {
+        let set = |limit| prlimit(Some(Pid::from_child(&server.child)), Resource::Nofile, limit);
+        let usual = set(Rlimit { current: Some(0), ..getrlimit(Resource::Nofile) }).unwrap();
+        let caller = call();
+        wait_for("a failure", || server.stderr().contains("cannot accept").then_some(()));
+        set(usual).unwrap();
+        caller
+    }
+
+    let sandbox = Sandbox::new();
+    sandbox.write("small.yaml", "{kind: congestion, agents: 2, steps: 2}");
+    let fleet = held(&sandbox, "small.yaml");
+    let watcher = sandbox.start("watch run");
+    let watched = address(&watcher);
+    assert!(get(&watched, "localhost", "/run").starts_with("HTTP/1.1 200"));
+    starve(&watcher, || TcpStream::connect(&watched).unwrap());
+    assert!(get(&watched, "localhost", "/run").starts_with("HTTP/1.1 200"));
+    starve(&fleet, || sandbox.start("fault run go")).finish().exits(0);
+    fleet.finish().exits(0);
+}
+
+#[test]
 fn jaeger_joins_no_two_processes() {
     let sandbox = Sandbox::new();
     sandbox.write("small.yaml", "{kind: congestion, agents: 3}");
