@@ -1,8 +1,10 @@
 //! `sepset sweep` and `sepset measure`, as a user runs them.
 
+use std::io::Write;
+
 use serde_json::{Value, json};
 
-use crate::support::{Running, Sandbox, wait_for};
+use crate::support::{Ran, Running, Sandbox, wait_for};
 
 const FILES: [&str; 4] = ["runs.csv", "summary.json", "value.svg", "curves.svg"];
 const JOURNAL: &str = "sweep-journal.jsonl";
@@ -76,6 +78,24 @@ fn runs_are_reused_only_while_they_would_come_out_the_same() {
     sandbox.write("game.yaml", "{kind: congestion, agents: 12, capacity: 3, steps: 40}");
     assert!(!notes("--out s --runs 2 --vary actions=2,3").contains("resuming"));
     assert_eq!(notes("--runs 2"), notes("--runs 2"), "a finished sweep is run again");
+}
+
+#[test]
+fn a_scenario_may_come_through_a_pipe() {
+    let sandbox = game();
+    let flags = "--vary actions=2,3 --runs 2 --out s";
+    let piped = |scenario: &str| {
+        let (reader, mut writer) = std::io::pipe().unwrap();
+        writer.write_all(scenario.as_bytes()).unwrap();
+        drop(writer);
+        let mut sweep = sandbox.command(&format!("sweep /dev/stdin {flags}"));
+        Ran::from(sweep.stdin(reader).output().unwrap()).exits(0)
+    };
+    let scenario = sandbox.read("game.yaml");
+    let table = piped(&scenario).stdout;
+    assert_eq!(table, sandbox.sepset(&format!("sweep game.yaml {flags}")).exits(0).stdout);
+    let faulty = scenario.replace('}', ", faults: [{outage: 0.5}]}");
+    assert!(!piped(&faulty).stderr.contains("resuming"));
 }
 
 #[test]

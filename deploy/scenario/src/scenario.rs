@@ -33,8 +33,17 @@ pub struct Input {
 impl Input {
     /// Reads and validates the scenario.
     pub fn read(&self, registry: &Registry) -> Result<Scenario, Refusal> {
-        let mut files = Files::read(&self.files)?;
-        if !files.are_imported() && self.distribution.is_none() {
+        self.read_files(self.open()?, registry)
+    }
+
+    /// Takes in the files, for those who read them many times. A pipe can be opened only once.
+    pub fn open(&self) -> Result<Files, Refusal> {
+        Files::read(&self.files, self.distribution.as_deref())
+    }
+
+    /// As [`Input::read`], for files that have been opened already.
+    pub fn read_files(&self, mut files: Files, registry: &Registry) -> Result<Scenario, Refusal> {
+        if !files.are_imported() {
             return self.read_document(files.main().clone(), registry);
         }
         let (network, faults) = self.network(files)?;
@@ -46,7 +55,7 @@ impl Input {
 
     /// Restates a design problem of any format as a native scenario.
     pub fn convert(&self) -> Result<String, Refusal> {
-        let (network, faults) = self.network(Files::read(&self.files)?)?;
+        let (network, faults) = self.network(self.open()?)?;
         let mut text = Native(&network).to_string();
         if let Some(faults) = faults {
             Faults::read(Some(&faults), self, true)?;
@@ -59,7 +68,7 @@ impl Input {
     fn network(&self, mut files: Files) -> Result<(Network, Option<Node>), Refusal> {
         self.override_keys(files.main())?;
         let faults = files.main().remove("faults");
-        Ok((files.network(self.distribution.as_deref())?, faults))
+        Ok((files.network()?, faults))
     }
 
     fn override_keys(&self, document: &mut Document) -> Result<(), Refusal> {

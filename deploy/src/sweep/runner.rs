@@ -48,10 +48,12 @@ impl Sweep {
         let last = seed.checked_add(runs as u64 - 1);
         let last =
             last.ok_or_else(|| Refusal::new("the last seed would be too large").within("--seed"))?;
+        let files = base.open()?;
+        let common = common_hash(&files, &timing)?;
         let read = |cell| -> Result<Cell> {
             let input = grid.input(cell, base)?;
-            let scenario = input.read(registry)?;
-            Ok(Cell { fingerprint: fingerprint(input, &scenario.fleet(seed)?, &timing)?, scenario })
+            let scenario = input.read_files(files.clone(), registry)?;
+            Ok(Cell { fingerprint: fingerprint(common, input, &scenario.fleet(seed)?), scenario })
         };
         let about = |cell| match grid.axes.is_empty() {
             true => read(cell),
@@ -132,18 +134,22 @@ impl Sweep {
     }
 }
 
-/// Changes with anything that could change a result, so that a stale run is never reused.
-fn fingerprint(mut input: Input, fleet: &Fleet, timing: &Timing) -> Result<u64> {
+/// What all the cells' fingerprints start from.
+fn common_hash(files: &impl Hash, timing: &Timing) -> Result<u64> {
     let mut hasher = DefaultHasher::new();
     // Policies are compiled in, so another build may play differently.
     let program = std::env::current_exe()?.metadata()?;
-    (program.len(), program.modified()?).hash(&mut hasher);
-    for file in std::mem::take(&mut input.files).into_iter().chain(input.distribution.take()) {
-        std::fs::read(file)?.hash(&mut hasher);
-    }
-    format!("{input:?} {timing:?}").hash(&mut hasher);
+    (program.len(), program.modified()?, files, format!("{timing:?}")).hash(&mut hasher);
+    Ok(hasher.finish())
+}
+
+/// Changes with anything that could change a result, so that a stale run is never reused.
+fn fingerprint(common: u64, input: Input, fleet: &Fleet) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    let options = Input { files: vec![], distribution: None, ..input };
+    (common, format!("{options:?}")).hash(&mut hasher);
     // The parts stand for the files that the scenario names.
     fleet.rules().get().hash(&mut hasher);
     (0..fleet.topology().agents.len()).for_each(|agent| fleet.part(agent).get().hash(&mut hasher));
-    Ok(hasher.finish())
+    hasher.finish()
 }

@@ -50,6 +50,11 @@ impl Document {
         &self.root
     }
 
+    /// The text that it was parsed from.
+    pub(crate) fn text(&self) -> &str {
+        &self.root.source.text
+    }
+
     /// The folder that relative file names start from.
     pub fn folder(&self) -> &Path {
         &self.folder

@@ -1,6 +1,8 @@
 //! Tells the formats apart, and reads those that are not native.
 
+use std::hash::{Hash, Hasher};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use sepset_model::design::Network;
 
@@ -10,16 +12,25 @@ use crate::document::Source;
 use crate::{Document, Refusal};
 
 /// The files of one scenario, parsed but not yet understood.
+#[derive(Clone)]
 pub struct Files {
     /// A native scenario or the parts of a pyDCOP problem. Beside XCSP, one for options to set.
     documents: Vec<Document>,
-    xcsp: Option<Source>,
+    xcsp: Option<Arc<Source>>,
+    /// Says which agent owns each variable of an imported problem.
+    distribution: Option<Document>,
 }
 
 impl Files {
     /// Reads one file of any format, or the parts of a pyDCOP problem.
-    pub fn read(paths: &[PathBuf]) -> Result<Self, Refusal> {
-        Self::new(paths.iter().map(|path| Source::read(path)).collect::<Result<_, _>>()?)
+    pub(crate) fn read(paths: &[PathBuf], distribution: Option<&Path>) -> Result<Self, Refusal> {
+        let files =
+            Self::new(paths.iter().map(|path| Source::read(path)).collect::<Result<_, _>>()?)?;
+        if distribution.is_some() && !files.are_imported() {
+            let hint = "a native scenario says itself what each agent holds";
+            return Err(Refusal::new("`-d` is for imported problems").hint(hint));
+        }
+        Ok(Self { distribution: distribution.map(read_distribution).transpose()?, ..files })
     }
 
     /// As [`Files::read`], for one text.
@@ -34,7 +45,7 @@ impl Files {
             Some(xcsp) => vec![Document::parse(&xcsp.name, "")?],
             None => sources.into_iter().map(Document::from_source).collect::<Result<_, _>>()?,
         };
-        let files = Self { documents, xcsp };
+        let files = Self { documents, xcsp: xcsp.map(Arc::new), distribution: None };
         if count != 1 && !files.is_pydcop() {
             let hint = "only a pyDCOP problem may be split over several";
             return Err(Refusal::new("a scenario is one file").hint(hint));
@@ -57,21 +68,16 @@ impl Files {
         &mut self.documents[0]
     }
 
-    /// The design problem, with owners from pyDCOP's `distribution` file if there is one.
-    pub fn network(&self, distribution: Option<&Path>) -> Result<Network, Refusal> {
+    /// The design problem.
+    pub(crate) fn network(&self) -> Result<Network, Refusal> {
         if !self.are_imported() {
-            if distribution.is_some() {
-                let hint = "a native scenario says itself what each agent holds";
-                return Err(Refusal::new("`-d` is for imported problems").hint(hint));
-            }
             let kind = self.documents[0].root().require("kind")?;
             return match kind.text()? {
                 "design" => native::network(&self.documents[0]),
                 _ => Err(kind.expected("`design`")),
             };
         }
-        let distribution = distribution.map(read_distribution).transpose()?;
-        let xml = self.xcsp.as_ref().map(Xml::parse).transpose()?;
+        let xml = self.xcsp.as_deref().map(Xml::parse).transpose()?;
         let root = self.documents[0].root();
         let mut problem = match &xml {
             Some(xml) => {
@@ -80,11 +86,19 @@ impl Files {
             }
             None => pydcop::problem(&self.documents)?,
         };
-        if let Some(document) = &distribution {
+        if let Some(document) = &self.distribution {
             let hosts = document.root().require("distribution")?.entries()?;
             problem.distribute(hosts.iter().map(|(agent, hosted)| (agent, hosted)))?;
         }
         problem.into_network().map_err(|refusal| refusal.within(root.file()))
+    }
+}
+
+/// By their texts, wherever those came from.
+impl Hash for Files {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.documents.iter().chain(&self.distribution).for_each(|file| file.text().hash(state));
+        self.xcsp.as_ref().map(|source| &source.text).hash(state);
     }
 }
 

@@ -15,7 +15,7 @@ use crate::Refusal;
 use crate::kinds::design::Native;
 
 fn try_read(text: &str) -> Result<Network, Refusal> {
-    Files::parse("test", text)?.network(None)
+    Files::parse("test", text)?.network()
 }
 
 /// Reads a problem, and checks on the way that it survives conversion.
@@ -32,7 +32,7 @@ fn read_files(parts: usize, files: &[(&str, &str)]) -> Result<Network, Refusal> 
     let paths: Vec<_> = files.iter().map(|(name, _)| folder.path().join(name)).collect();
     paths.iter().zip(files).for_each(|(path, (_, text))| fs::write(path, text).unwrap());
     let owners = paths.iter().find(|path| path.ends_with("owners.yaml"));
-    Files::read(&paths[..parts])?.network(owners.map(|path| path.as_path()))
+    Files::read(&paths[..parts], owners.map(|path| path.as_path()))?.network()
 }
 
 /// Each edit of `text` must be refused on the given line, with the given words.
