@@ -108,7 +108,8 @@ impl<W: World> Referee<W> {
         let mut links = self.world.blocked(&self.setup.links);
         links.sort_unstable();
         let (blocked, mut agents) = (links.len(), vec![]);
-        for (fault, draws) in &self.announced {
+        for (fault, draws) in self.announced.iter().filter(|(fault, _)| fault.is_announced_in(step))
+        {
             let before = links.len() + agents.len();
             for (index, &[a, b]) in self.setup.links.iter().enumerate() {
                 let hit = fault.announces(draws, step, Party::Agent(a), Party::Agent(b));

@@ -132,6 +132,17 @@ impl Fault {
         matches!(self, Self::Kill(..) | Self::Pause(..))
     }
 
+    /// Whether it is announced, and can have any link down in `step`.
+    #[inline]
+    pub fn is_announced_in(&self, step: u32) -> bool {
+        match self {
+            Self::Cut(_, period) => {
+                period.until().is_some_and(|until| (period.at..until).contains(&step))
+            }
+            _ => self.is_announced(),
+        }
+    }
+
     /// Whether this fault, if announced, has the link between `a` and `b` down in `step`.
     ///
     /// `draws` is the fault's own stream. The answer depends on nothing that happened before.
@@ -142,10 +153,7 @@ impl Fault {
                 let link = a.min(b).number() << 32 | a.max(b).number();
                 touches(links, a, b) && draws.at(step.into()).at(link).chance(*chance)
             }
-            Self::Cut(ends, period) => {
-                let during = period.until().is_some_and(|until| (period.at..until).contains(&step));
-                during && touches(&Some(*ends), a, b)
-            }
+            Self::Cut(ends, _) => self.is_announced_in(step) && touches(&Some(*ends), a, b),
             _ => false,
         }
     }
