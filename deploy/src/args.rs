@@ -7,7 +7,7 @@ use std::time::Duration;
 use bytesize::ByteSize;
 use sepset_model::actor::Timing;
 use sepset_model::fault::Fault;
-use sepset_scenario::{Fleet, Input, Limits, faults};
+use sepset_scenario::{Fleet, Input, Limits, Refusal, Registry, Scenario, faults};
 use sepset_trace::Recording;
 
 // Which scenario, and what to change in it.
@@ -57,6 +57,15 @@ impl ScenarioArgs {
             outage: self.outage,
             limits,
         }
+    }
+
+    /// Reads the scenario, and passes on its note.
+    pub fn read(&self, registry: &Registry) -> Result<Scenario, Refusal> {
+        let scenario = self.input().read(registry)?;
+        if let Some(note) = scenario.note() {
+            eprintln!("note: {note}");
+        }
+        Ok(scenario)
     }
 
     /// The arguments that say the same on a command line.

@@ -26,3 +26,22 @@ fn a_refusal_passes_no_escape_from_a_file_to_the_terminal() {
     let ran = sandbox.sepset("check odd.yaml").exits(2);
     assert!(ran.stderr.contains("unknown key") && !ran.stderr.contains('\x1b'), "{:?}", ran.stderr);
 }
+
+#[test]
+fn a_fault_past_the_last_step_is_pointed_out_and_stops_nothing() {
+    let sandbox = Sandbox::new();
+    let cut = "{cut: [a0, a1], at: 5, for: 1 step}";
+    sandbox.write("late.yaml", &format!("kind: congestion\nagents: 2\nsteps: 5\nfaults: [{cut}]"));
+    let note = "late.yaml:4:30: a fault at step 5 never fires, because the last step is 4";
+    for command in ["check", "run --on sim --no-record", "chaos --replay --processes"] {
+        let ran = sandbox.sepset(&format!("{command} late.yaml")).exits(0);
+        assert!(ran.stderr.contains(note), "{ran:?}");
+    }
+    assert_eq!(sandbox.sepset("check late.yaml --set steps=6").exits(0).stderr, "");
+    let ran = sandbox.sepset("sweep late.yaml --vary steps=6,5,4 --runs 1 --no-record").exits(0);
+    assert!(
+        ran.stderr.contains(&format!("2 of 3 combinations, such as steps=5: {note}")),
+        "{ran:?}"
+    );
+    assert_eq!(ran.stderr.matches("note:").count(), 1);
+}

@@ -38,6 +38,10 @@ impl Kind for External {
         }
     }
 
+    fn steps(&self) -> Option<u32> {
+        Some(self.rules.steps)
+    }
+
     fn memory(&self) -> u64 {
         self.memory
     }

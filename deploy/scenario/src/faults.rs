@@ -56,6 +56,22 @@ impl Faults {
         };
         self.written.iter().map(resolve).chain(self.flagged.iter().copied().map(Ok)).collect()
     }
+
+    /// Points at the first fault that begins after a run of `steps` has ended.
+    pub fn too_late(&self, steps: u32) -> Option<Refusal> {
+        let starts = self.written.iter().filter_map(|fault| fault.get("at"));
+        let mut late = starts
+            .filter_map(|node| Some((node, node.read().ok().filter(|&at: &u32| at >= steps)?)));
+        let (node, at) = late.next()?;
+        let more = match late.count() {
+            0 => String::new(),
+            more => format!(" (and {more} more)"),
+        };
+        let last = steps.saturating_sub(1);
+        Some(node.refuse(format_args!(
+            "a fault at step {at}{more} never fires, because the last step is {last}"
+        )))
+    }
 }
 
 fn read_fault(node: &Node, topology: &Topology) -> Result<Fault, Refusal> {

@@ -54,6 +54,11 @@ pub trait Kind: Sized + Send + Sync + 'static {
     /// Divides the scenario between the processes of one run.
     fn plan(&self, seed: u64) -> Plan<Self>;
 
+    /// How many steps a run has at most, so that a fault that begins too late can be pointed out.
+    fn steps(&self) -> Option<u32> {
+        None
+    }
+
     /// The bytes that its tables need, over the whole fleet.
     fn memory(&self) -> u64 {
         0

@@ -90,6 +90,7 @@ pub(crate) trait AnyKind: Any + Send + Sync {
     fn is_foreign(&self) -> bool;
     fn value_label(&self) -> &'static str;
     fn plan(&self, seed: u64) -> Box<dyn AnyPlan>;
+    fn steps(&self) -> Option<u32>;
     fn memory(&self) -> u64;
     fn memory_of(&self, agent: AgentId) -> Option<u64>;
     fn image(&self, party: Party) -> Option<&str>;
@@ -118,6 +119,10 @@ impl<K: Kind> AnyKind for K {
 
     fn plan(&self, seed: u64) -> Box<dyn AnyPlan> {
         Box::new(Kind::plan(self, seed))
+    }
+
+    fn steps(&self) -> Option<u32> {
+        Kind::steps(self)
     }
 
     fn memory(&self) -> u64 {

@@ -155,6 +155,11 @@ impl Scenario {
         Ok(Fleet { kind: self.kind.clone(), plan, seed, faults })
     }
 
+    /// What is likely a mistake, but no reason to refuse: a run may be cut short on purpose.
+    pub fn note(&self) -> Option<Refusal> {
+        self.faults.too_late(self.kind.steps()?)
+    }
+
     /// The name of its kind.
     pub fn kind(&self) -> &'static str {
         self.kind.name()

@@ -56,7 +56,7 @@ enum Stop {
 }
 
 pub fn main(args: &Args, registry: &Registry) -> Result<Exit> {
-    let scenario = args.scenario.input().read(registry)?;
+    let scenario = args.scenario.read(registry)?;
     let runs = if args.replay { 1 } else { args.runs };
     let first = args.scenario.seed;
     let last = first
@@ -161,7 +161,7 @@ fn run_processes(options: &[String], timing: &Timing) -> Result<Result<Outcome, 
     let log = String::from_utf8_lossy(&output.stderr);
     let outcome: Option<Outcome> = serde_json::from_slice(&output.stdout).ok();
     Ok(outcome
-        .filter(|_| log.is_empty())
+        .filter(|_| log.lines().all(|line| line.starts_with("note: ")))
         .ok_or_else(|| Promise::Ends.broken(format_args!("{}: {}", output.status, log.trim()))))
 }
 

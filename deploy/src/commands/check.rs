@@ -26,7 +26,7 @@ pub struct Args {
 }
 
 pub fn main(args: &Args, registry: &Registry) -> Result<Exit> {
-    let scenario = args.scenario.input().read(registry)?;
+    let scenario = args.scenario.read(registry)?;
     let fleet = scenario.fleet(args.scenario.seed)?;
     let topology = fleet.topology();
     let (agents, links) = (topology.agents.len(), topology.links.len());

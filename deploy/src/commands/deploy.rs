@@ -51,7 +51,7 @@ enum To {
 }
 
 pub fn main(args: &Args, registry: &Registry) -> Result<Exit> {
-    let fleet = args.scenario.input().read(registry)?.fleet(args.scenario.seed)?;
+    let fleet = args.scenario.read(registry)?.fleet(args.scenario.seed)?;
     if let Some(fault) = fleet.faults.iter().find(|fault| fault.needs_launcher()) {
         let written = faults::write(fault, &fleet.topology().agents);
         let cause = format!("the fault {written} needs a launcher, and a deployed fleet has none");

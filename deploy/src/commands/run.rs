@@ -66,7 +66,7 @@ enum On {
 }
 
 pub fn main(args: &Args, registry: &Registry) -> Result<Exit> {
-    let scenario = args.scenario.input().read(registry)?;
+    let scenario = args.scenario.read(registry)?;
     let fleet = scenario.fleet(args.scenario.seed)?;
     let timing =
         Timing { pace: args.pace.unwrap_or_default(), hold: args.hold, ..args.waits.timing() };

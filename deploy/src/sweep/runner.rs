@@ -60,6 +60,7 @@ impl Sweep {
             false => read(cell).with_context(|| format!("with {}", grid.name(cell))),
         };
         let cells: Vec<Cell> = (0..grid.cells()).map(about).collect::<Result<_>>()?;
+        print_note(&grid, &cells);
         let largest = cells.iter().map(|cell| cell.scenario.memory()).fold(1, u64::max);
         let room = usize::try_from(base.limits.memory / largest).unwrap_or(usize::MAX).max(1);
         Ok(Self { grid, cells, seeds: seed..=last, runs, timing, room })
@@ -131,6 +132,19 @@ impl Sweep {
         let run = Run::new(seed, &outcome);
         journal.map_or(Ok(()), |journal| journal.record(*fingerprint, &run))?;
         Ok(run)
+    }
+}
+
+/// Only the first, since the combinations mostly have the same to say.
+fn print_note(grid: &Grid, cells: &[Cell]) {
+    let mut notes =
+        cells.iter().enumerate().filter_map(|(i, cell)| Some((i, cell.scenario.note()?)));
+    let Some((cell, note)) = notes.next() else { return };
+    match (1 + notes.count(), cells.len()) {
+        (_, 1) => eprintln!("note: {note}"),
+        (some, all) => {
+            eprintln!("note: in {some} of {all} combinations, such as {}: {note}", grid.name(cell))
+        }
     }
 }
 

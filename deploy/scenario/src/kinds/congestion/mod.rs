@@ -64,6 +64,10 @@ impl Kind for Congestion {
         }
     }
 
+    fn steps(&self) -> Option<u32> {
+        Some(self.rules.steps)
+    }
+
     fn memory(&self) -> u64 {
         let game = &self.rules.game;
         let (agents, actions) = (game.agents() as u64, game.actions() as u64);

@@ -67,6 +67,10 @@ impl Kind for Expedition {
         Plan { topology, rules: self.rules.clone(), parts }
     }
 
+    fn steps(&self) -> Option<u32> {
+        Some(self.rules.steps)
+    }
+
     fn memory(&self) -> u64 {
         self.bytes() as u64
     }
