@@ -1,5 +1,7 @@
 //! The handshake: both ends must agree on the protocol, the run and the link's interface.
 
+use std::collections::BTreeMap;
+
 use sepset_model::delivery::Peer;
 use sepset_model::{Domain, Interface};
 use tonic::Status;
@@ -42,9 +44,10 @@ fn difference(ours: Side, theirs: Side) -> Option<String> {
         return Some("only one of them has the link running both ways".into());
     };
     let lacks = |(has, here): (_, &v1::Interface), (other, there): (_, &v1::Interface)| {
+        let twins: BTreeMap<_, _> = there.variables.iter().map(|twin| (&twin.name, twin)).collect();
         here.variables.iter().find_map(|variable| {
             let name = &variable.name;
-            match there.variables.iter().find(|twin| &twin.name == name) {
+            match twins.get(name) {
                 None => Some(format!("{has} has `{name}`, and {other} does not")),
                 Some(twin) if values(twin) != values(variable) => Some(format!(
                     "`{name}` is {} at {has}, and {} at {other}",
@@ -78,4 +81,20 @@ fn declare(interface: &Interface) -> v1::Interface {
         v1::Variable { id: variable.id.0, name: variable.name.to_string(), states, least, most }
     });
     v1::Interface { variables: variables.collect() }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_one_difference_in_a_wide_interface_is_named() {
+        let hello = |name: &str, width| {
+            let variable = |id| v1::Variable { id, name: format!("x{id}"), ..Default::default() };
+            let says = Some(v1::Interface { variables: (0..width).map(variable).collect() });
+            v1::Hello { name: name.into(), hears: says.clone(), says, ..Default::default() }
+        };
+        let status = agree(&hello("a", 100_000), &hello("b", 100_001)).unwrap_err();
+        assert!(status.message().ends_with("b has `x100000`, and a does not"), "{status}");
+    }
 }
