@@ -1,4 +1,4 @@
-//! G*, in time that is linear in the agents for each distinct capacity.
+//! G*, in time that is nearly linear in the agents and the actions.
 //!
 //! f is concave up to twice the capacity and convex beyond. If two actions were both loaded past
 //! that bend, moving agents from one to the other would lose nothing in one of the two directions.
@@ -6,9 +6,12 @@
 //! hand out agents by falling marginal gain.
 
 use std::cmp::Ordering;
-use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
+use std::collections::{BTreeMap, BinaryHeap};
 
 use super::Game;
+
+/// At this many times its capacity, what an action pays is lost in rounding.
+const SWAMPED: f64 = 50.0;
 
 /// What one more agent adds to an action that has `count` already.
 #[derive(Clone, Copy, PartialEq)]
@@ -35,33 +38,44 @@ impl PartialOrd for Margin {
 impl Game {
     /// The number of agents on each action in a best joint action.
     pub fn optimum(&self) -> Vec<u32> {
-        let agents = self.agents();
         let margins = self.concave_margins();
-        let without = |spill| margins.iter().filter(move |m| m.action != spill).take(agents);
-        // The action that takes the overflow, and how many agents the others take.
-        let mut best = (f64::NEG_INFINITY, 0, 0);
+        let counts_after = |placed: usize| {
+            let mut counts = vec![0; self.actions()];
+            margins[..placed].iter().for_each(|margin| counts[margin.action] += 1);
+            counts
+        };
         // Actions of one capacity are alike, so the last stands for them all.
         let last: BTreeMap<_, _> = self.capacities().iter().map(|c| c.to_bits()).zip(0..).collect();
-        for spill in BTreeSet::from_iter(last.into_values()) {
-            let sums = without(spill).scan(0.0, |sum, margin| {
-                *sum += margin.gain;
-                Some(*sum)
-            });
-            for (placed, sum) in std::iter::once(0.0).chain(sums).enumerate() {
-                let value = sum + self.scaled_payoff(spill, (agents - placed) as u32, 1.0);
+        // No action is overloaded while another would gain by one more.
+        let least = margins.partition_point(|margin| margin.gain > 0.0);
+        let (mut counts, mut gains) = (counts_after(least), 0.0);
+        // How many agents go by their margins, and the action that takes the rest.
+        let mut best = (f64::NEG_INFINITY, 0, 0);
+        for placed in least..=margins.len() {
+            let rest = (self.agents() - placed) as u32;
+            // Placing more at a loss cannot pay if the rest still swamp their action. This bounds
+            // the work by the sum of the capacities, which is below the agents if any are left.
+            let may_pay =
+                |&&k: &&usize| placed == least || f64::from(rest) <= SWAMPED * self.capacities()[k];
+            for &spill in last.values().rev().take_while(may_pay) {
+                let payoff = |count| self.scaled_payoff(spill, count, 1.0);
+                let value = gains + (payoff(counts[spill] + rest) - payoff(counts[spill]));
                 if value >= best.0 {
-                    best = (value, spill, placed);
+                    best = (value, placed, spill);
                 }
             }
+            if let Some(next) = margins.get(placed) {
+                counts[next.action] += 1;
+                gains += next.gain;
+            }
         }
-        let (_, spill, placed) = best;
-        let mut counts = vec![0; self.actions()];
-        without(spill).take(placed).for_each(|margin| counts[margin.action] += 1);
-        counts[spill] = (agents - placed) as u32;
+        let (_, placed, spill) = best;
+        let mut counts = counts_after(placed);
+        counts[spill] += (self.agents() - placed) as u32;
         counts
     }
 
-    /// The gains before each action's bend, best first: enough to place everybody without any one.
+    /// The gains before each action's bend, best first, and at most one for each agent.
     fn concave_margins(&self) -> Vec<Margin> {
         let margin = |action, count| {
             let payoff = |count| self.scaled_payoff(action, count, 1.0);
@@ -69,7 +83,7 @@ impl Game {
         };
         let mut open: BinaryHeap<_> = (0..self.actions()).map(|k| margin(k, 0)).collect();
         let mut margins = vec![];
-        while let Some(last) = open.pop().filter(|_| margins.len() < 2 * self.agents()) {
+        while let Some(last) = open.pop().filter(|_| margins.len() < self.agents()) {
             margins.push(last);
             let next = margin(last.action, last.count + 1);
             // Only at the bend are the gains compared: elsewhere rounding could mislead.
@@ -109,10 +123,19 @@ mod tests {
     }
 
     #[test]
+    fn the_largest_game_gives_up_its_smallest_action() {
+        let capacities: Vec<_> = (0..10_000).map(|k| 10.0 + f64::from(k) / 100.0).collect();
+        let counts = Game::new(1_000_000, capacities.clone()).optimum();
+        assert_eq!(counts.iter().sum::<u32>(), 1_000_000);
+        let is_full = |k: &usize| (f64::from(counts[*k]) - capacities[*k]).abs() < 1.0;
+        assert_eq!((0..10_000).filter(|k| !is_full(k)).collect::<Vec<_>>(), [0]);
+    }
+
+    #[test]
     fn agrees_with_trying_every_split() {
         let mut draws = Stream::new(1);
         for _ in 0..3000 {
-            let (agents, actions) = (1 + draws.below(50), 1 + draws.below(5));
+            let (agents, actions) = (1 + draws.below(150), 1 + draws.below(5));
             let largest = [0.7, 3.0, 12.0, 200.0][draws.below(4)];
             let halves = draws.chance(0.5);
             let capacity = |_| match 0.05 + largest * draws.unit() {
