@@ -148,3 +148,11 @@ fn measure_has_a_row_for_each_utility_and_level() {
     assert!(names.iter().all(|name| name.ends_with("0.25")), "{names:?}");
     assert_eq!((&rows[15]["utility"], &rows[15]["messages"]), (&json!("tree"), &json!(22)));
 }
+
+#[test]
+fn measure_offers_only_the_options_that_it_heeds() {
+    let help = Sandbox::new().sepset("measure --help").exits(0).stdout;
+    for option in ["--loss", "--outage", "--approximate", "--max-cells", "--distribution"] {
+        assert!(!help.contains(option), "{help}");
+    }
+}

@@ -1,21 +1,25 @@
 //! `sepset measure`: the factoredness and learnability of each utility in a congestion game.
 
 use std::io::Write;
+use std::path::PathBuf;
 
 use anyhow::Result;
+use bytesize::ByteSize;
 use rayon::prelude::*;
 use sepset_agent::collectives::{Measures, measure};
 use sepset_model::congestion::Utility;
 use sepset_scenario::kinds::congestion::Congestion;
-use sepset_scenario::{Refusal, Registry};
+use sepset_scenario::{Input, Limits, Refusal, Registry};
 use serde::Serialize;
 
-use crate::args::ScenarioArgs;
+use crate::args::key_and_value;
 use crate::exit::Exit;
 use crate::sweep::aligned;
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// A scenario of `kind: congestion`
+    scenario: PathBuf,
     /// The communication levels to measure at [default: the scenario's]
     #[arg(long, value_name = "B,…", value_delimiter = ',', value_parser = level)]
     communication: Vec<f64>,
@@ -26,8 +30,15 @@ pub struct Args {
     /// Print the table as JSON
     #[arg(long)]
     json: bool,
-    #[command(flatten)]
-    scenario: ScenarioArgs,
+    /// The seed of all randomness
+    #[arg(long, value_name = "S", default_value_t = 0)]
+    seed: u64,
+    /// Override a key of the scenario; VALUE is YAML
+    #[arg(long, value_name = "KEY=VALUE", value_parser = key_and_value)]
+    set: Vec<(String, String)>,
+    /// The memory that the game may need; `relay` is left out where it needs more
+    #[arg(long, value_name = "SIZE", default_value = "4GiB")]
+    memory: ByteSize,
 }
 
 #[derive(Serialize)]
@@ -43,7 +54,12 @@ struct Row {
 }
 
 pub fn main(args: &Args, registry: &Registry) -> Result<Exit> {
-    let input = args.scenario.input();
+    let input = Input {
+        files: vec![args.scenario.clone()],
+        set: args.set.clone(),
+        limits: Limits { memory: args.memory.0, ..Limits::default() },
+        ..Input::default()
+    };
     let scenario = input.read(registry)?;
     let game = scenario.as_kind::<Congestion>().filter(|game| game.rules.game.actions() > 1);
     let game = game.ok_or_else(|| {
@@ -71,13 +87,7 @@ pub fn main(args: &Args, registry: &Registry) -> Result<Exit> {
         Some(Row {
             utility,
             communication,
-            measures: measure(
-                utility,
-                &rules.game,
-                communication,
-                args.samples,
-                args.scenario.seed,
-            ),
+            measures: measure(utility, &rules.game, communication, args.samples, args.seed),
             broadcast: utility.needs_broadcast(),
             messages: game.messages(),
             bytes: game.messages() * game.message_bytes(),
