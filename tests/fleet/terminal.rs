@@ -45,3 +45,11 @@ fn a_fault_past_the_last_step_is_pointed_out_and_stops_nothing() {
     );
     assert_eq!(ran.stderr.matches("note:").count(), 1);
 }
+
+#[test]
+fn a_name_without_its_extension_gets_a_hint() {
+    let sandbox = Sandbox::new();
+    sandbox.example("ebike.yaml");
+    let ran = sandbox.sepset("run ebike").exits(2);
+    assert!(ran.stderr.contains("did you mean `ebike.yaml`?"), "{ran:?}");
+}

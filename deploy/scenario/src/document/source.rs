@@ -25,9 +25,10 @@ impl Source {
         let name = path.display().to_string();
         let unreadable = |error| Refusal::new(format!("cannot be read: {error}")).within(&name);
         if path.is_dir() {
-            return Err(Refusal::new("this is a folder, where a file is needed").within(&name));
+            let refusal = Refusal::new("this is a folder, where a file is needed").within(&name);
+            return Err(suggest_extension(refusal, path));
         }
-        let file = File::open(path).map_err(unreadable)?;
+        let file = File::open(path).map_err(|error| suggest_extension(unreadable(error), path))?;
         let size = file.metadata().map_err(unreadable)?.len();
         check_size(&name, size)?;
         // A pipe reports no size, so the read has its own limit.
@@ -70,6 +71,14 @@ impl Source {
 
     pub fn refuse(&self, position: Position, cause: impl Display) -> Refusal {
         self.locate(Refusal::new(cause), position)
+    }
+}
+
+fn suggest_extension(refusal: Refusal, path: &Path) -> Refusal {
+    let longer = ["yaml", "yml", "json", "xml"].map(|ending| path.with_added_extension(ending));
+    match longer.iter().find(|file| file.is_file()) {
+        Some(file) => refusal.hint(format_args!("did you mean `{}`?", file.display())),
+        None => refusal,
     }
 }
 
