@@ -53,3 +53,16 @@ fn a_name_without_its_extension_gets_a_hint() {
     let ran = sandbox.sepset("run ebike").exits(2);
     assert!(ran.stderr.contains("did you mean `ebike.yaml`?"), "{ran:?}");
 }
+
+#[test]
+fn a_manifest_that_is_given_as_a_scenario_is_called_what_it_is() {
+    let sandbox = Sandbox::new();
+    sandbox.write("manifest.yaml", include_str!("../../examples/parties/manifest.yaml"));
+    sandbox.example("ebike.yaml");
+    sandbox.sepset("run ebike.yaml --on sim --out run").exits(0);
+    for (file, what) in [("manifest.yaml", "separate parties"), ("run/run.json", "record of a run")]
+    {
+        let ran = sandbox.sepset(&format!("run {file}")).exits(2);
+        assert!(ran.stderr.contains(what), "{ran:?}");
+    }
+}

@@ -41,10 +41,11 @@ impl Files {
     fn new(mut sources: Vec<Source>) -> Result<Self, Refusal> {
         let count = sources.len();
         let xcsp = sources.iter().position(Source::is_xml).map(|at| sources.swap_remove(at));
-        let documents = match &xcsp {
+        let documents: Vec<_> = match &xcsp {
             Some(xcsp) => vec![Document::parse(&xcsp.name, "")?],
             None => sources.into_iter().map(Document::from_source).collect::<Result<_, _>>()?,
         };
+        documents.iter().try_for_each(check_is_no_manifest)?;
         let files = Self { documents, xcsp: xcsp.map(Arc::new), distribution: None };
         if count != 1 && !files.is_pydcop() {
             let hint = "only a pyDCOP problem may be split over several";
@@ -100,6 +101,25 @@ impl Hash for Files {
         self.documents.iter().chain(&self.distribution).for_each(|file| file.text().hash(state));
         self.xcsp.as_ref().map(|source| &source.text).hash(state);
     }
+}
+
+/// sepset's other files share keys with scenarios, and would be refused as broken ones.
+fn check_is_no_manifest(document: &Document) -> Result<(), Refusal> {
+    let root = document.root();
+    let has = |key| root.get(key).is_some();
+    let (what, hint) = if has("sepset") && has("topology") {
+        (
+            "the record of a run",
+            "run the scenario's own file, or give this folder to `sepset report`",
+        )
+    } else if has("coordinator") && has("agents") && !has("kind") {
+        let hint = "each party gives it to `sepset agent` or `sepset coordinator`, with --manifest";
+        ("a manifest of separate parties", hint)
+    } else {
+        return Ok(());
+    };
+    let refusal = Refusal::new(format_args!("this is {what}, and not a scenario"));
+    Err(refusal.within(root.file()).hint(hint))
 }
 
 fn read_distribution(path: &Path) -> Result<Document, Refusal> {
