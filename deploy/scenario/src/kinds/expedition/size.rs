@@ -1,22 +1,29 @@
-//! How large a team's tables are, worked out before any is made.
+//! How large a team's tables and observations are, worked out before any is made.
 
 use bytesize::ByteSize;
+use foldhash::HashMap;
 use sepset_agent::expedition::CREW;
+use sepset_model::AgentId;
+use sepset_model::expedition::{Cell, Rules, Site, Terrain};
 
 use super::{Expedition, Planner};
 use crate::{Limits, Node, Refusal};
 
 impl Expedition {
-    /// Refuses a team whose tables would not fit.
+    /// Refuses a team that would not fit.
     pub(super) fn fit(&self, root: &Node, limits: &Limits) -> Result<(), Refusal> {
         let limit = match limits.max_cells {
             Some(most) if self.cells() > most as f64 => format!("--max-cells is {most}"),
             _ if self.bytes() > limits.memory as f64 => {
-                format!(
-                    "the team needs {}, but --memory is {}",
-                    self.needs(),
-                    ByteSize(limits.memory)
-                )
+                let (needs, memory) = (self.needs(), ByteSize(limits.memory));
+                let limit = format!("the team needs {needs}, but --memory is {memory}");
+                if self.observation_bytes() > self.table_bytes() {
+                    let (agents, radius) = (self.rules.agents(), self.rules.radius);
+                    let cause = format!("{agents} agents see too much at radius {radius}: {limit}");
+                    let hint = "lower `radius`, `groups` or `group_size`, or raise --memory";
+                    return Err(root.at("radius").refuse(cause).hint(hint));
+                }
+                limit
             }
             _ => return Ok(()),
         };
@@ -30,8 +37,37 @@ impl Expedition {
         Err(root.at(key).refuse(cause).hint(hint))
     }
 
-    /// The memory for all tables. As a float it cannot overflow.
+    /// The memory for the whole team. As a float it cannot overflow.
     pub(super) fn bytes(&self) -> f64 {
+        self.table_bytes() + self.observation_bytes()
+    }
+
+    /// What all see in one round, which is held by the coordinator and by the agents.
+    fn observation_bytes(&self) -> f64 {
+        let Rules { ref terrain, radius, groups, group_size, .. } = self.rules;
+        let field = self.rules.field();
+        let diamond = f64::from(2 * radius * (radius + 1) + 1);
+        let cells = diamond.min(f64::from(field.width) * f64::from(field.height));
+        // A generated tile has two groups, and about this share of high cells.
+        let generated = |share: f64| {
+            let tiles = (cells / f64::from(Rules::TILE.pow(2))).ceil() as usize;
+            (share * cells, groups.min(2 * tiles) * group_size)
+        };
+        let (sites, agents) = match terrain {
+            Terrain::Dense => generated(0.22),
+            Terrain::Barren => generated(0.021),
+            Terrain::Path => generated(0.015),
+            Terrain::Map(map) => {
+                let sites = most_in_sight(map.sites.iter().map(|site| site.at), radius);
+                (sites as f64, most_in_sight(map.starts.iter().copied(), radius))
+            }
+        };
+        let each =
+            sites * size_of::<Site>() as f64 + (agents * size_of::<(AgentId, Cell)>()) as f64;
+        2.0 * self.rules.agents() as f64 * each
+    }
+
+    fn table_bytes(&self) -> f64 {
         let in_a_group = match self.planner {
             // One at each end of a link, and the copy that crosses it.
             Planner::Cdn | Planner::Route => 3 * self.links.len().max(1),
@@ -80,4 +116,11 @@ impl Expedition {
         };
         format!("{table} at horizon {horizon} (5^{} cells)", self.moves())
     }
+}
+
+/// About the most of these that are seen from one place: those in the fullest square of that width.
+fn most_in_sight(cells: impl Iterator<Item = Cell>, radius: i32) -> usize {
+    let (side, mut squares) = (2 * radius + 1, HashMap::default());
+    cells.for_each(|cell| *squares.entry((cell.x / side, cell.y / side)).or_default() += 1);
+    squares.into_values().max().unwrap_or(0)
 }

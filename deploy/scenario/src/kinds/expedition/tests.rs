@@ -1,4 +1,5 @@
 use sepset_agent::Policy;
+use sepset_coordinator::World;
 use sepset_model::actor::Timing;
 use sepset_sim::lockstep::Lockstep;
 
@@ -174,12 +175,32 @@ fn the_picture_has_a_track_for_each_agent_and_a_mark_for_each_meeting() {
 }
 
 #[test]
+fn the_memory_is_near_what_two_copies_of_the_observations_take() {
+    for keys in [
+        "groups: 8, radius: 1000",
+        "groups: 8, radius: 1000, terrain: barren",
+        "groups: 8, radius: 1000, terrain: path",
+        "groups: 8, radius: 20",
+        "groups: 1, group_size: 200, map: {starts: [[0, 0]], cells: [{at: [1, 1]}]}",
+    ] {
+        let scenario = read(&format!("planner: grdu, {keys}")).unwrap();
+        let rules = &scenario.as_kind::<Expedition>().unwrap().rules;
+        let world = <Expedition as Kind>::World::new(rules.clone(), 0).unwrap();
+        let seen = (0..rules.agents()).map(|agent| world.observe(agent));
+        let bytes: usize = seen.map(|o| size_of_val(&*o.sites) + size_of_val(&*o.others)).sum();
+        let ratio = scenario.memory() as f64 / (2 * bytes) as f64;
+        assert!((0.9..2.0).contains(&ratio), "{keys}: {ratio}");
+    }
+}
+
+#[test]
 fn bad_scenarios_are_refused_by_name() {
     let map = |keys: &str| format!("groups: 1, map: {{width: 4, {keys}}}");
     let cases = [
         ("horizon: 6".into(), "the interface of a0 and a1 at horizon 6 (5^12 cells) is too large"),
         ("planner: rmm, group_size: 6".into(), "the payoff matrix of `rmm` for a group of 6"),
         ("planner: convention, group_size: 1000".into(), "needs more than"),
+        ("planner: grdu, groups: 2000, radius: 1000".into(), "6000 agents see too much"),
         ("horizon: 0".into(), "`horizon` is from 1 to 8"),
         ("groups: 10000, group_size: 1000".into(), "more than 100000 agents"),
         ("planer: cdn".into(), "did you mean `planner`"),
