@@ -1,8 +1,10 @@
 //! From a foreign policy's tables, which name their variables, to the engine's, and back to an action.
 
+use std::borrow::Cow;
+
 use sepset_agent::engine::{self, Axes, Buckets, Sizes, Solution, Strategy};
 use sepset_model::{Domain, Seat, Table, Variable};
-use sepset_scenario::suggest;
+use sepset_scenario::{composed, suggest};
 use sepset_wire::v1;
 use serde_json::Value;
 
@@ -102,7 +104,8 @@ impl Vocabulary {
     }
 
     fn find_all(&self, names: &[String]) -> Result<Vec<Variable>, String> {
-        let find = |(index, name): (usize, &String)| match self
+        let names: Vec<_> = names.iter().map(|name| composed(name)).collect();
+        let find = |(index, name): (usize, &Cow<str>)| match self
             .0
             .binary_search_by(|variable| (*variable.name).cmp(name))
         {

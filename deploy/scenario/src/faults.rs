@@ -6,7 +6,7 @@ use sepset_model::fault::{Fault, Length, Links, Party, Period};
 use sepset_model::{COORDINATOR, Topology};
 use serde_json::{Value, json};
 
-use crate::{Input, Node, Refusal, suggest};
+use crate::{Input, Node, Refusal, composed, suggest};
 
 /// Each fault's key, with the others that may stand beside it.
 const KEYS: [(&str, &[&str]); 7] = [
@@ -150,7 +150,7 @@ fn check(fault: &Fault, one_step: bool) -> Result<(), Refusal> {
 
 /// The agent, or the coordinator, with this name.
 pub fn party(name: &str, topology: &Topology) -> Result<Party, Refusal> {
-    let agent = || topology.find(name).map(Party::Agent);
+    let agent = || topology.find(&composed(name)).map(Party::Agent);
     (name == COORDINATOR).then_some(Party::Coordinator).or_else(agent).ok_or_else(|| {
         let names = topology.agents.iter().map(String::as_str).chain([COORDINATOR]);
         Refusal::new(format_args!("there is no agent `{name}`")).hint(suggest(name, names))

@@ -15,7 +15,7 @@ pub use document::{Document, Node};
 pub use fleet::Fleet;
 pub use forest::Forest;
 pub use kind::{Kind, Limits, Plan};
-pub use names::{check_agent_name, check_name, listed};
+pub use names::{check_agent_name, check_name, composed, listed};
 pub use refusal::{Refusal, suggest};
 pub use registry::{Entry, Registry};
 pub use scenario::{Input, Scenario};

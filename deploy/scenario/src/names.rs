@@ -1,8 +1,10 @@
 //! What a name may be, and how a list of them is shown.
 
+use std::borrow::Cow;
 use std::fmt::Display;
 
 use sepset_model::COORDINATOR;
+use unicode_normalization::{UnicodeNormalization, is_nfc};
 
 use crate::Refusal;
 
@@ -23,6 +25,12 @@ pub fn check_name(name: &str) -> Result<(), Refusal> {
         )));
     }
     Ok(())
+}
+
+/// Text in Unicode's NFC, so that `é` is one name whether it was typed as one character or two.
+#[inline]
+pub fn composed(text: &str) -> Cow<'_, str> {
+    if text.is_ascii() || is_nfc(text) { text.into() } else { Cow::Owned(text.nfc().collect()) }
 }
 
 /// The first `most` names with commas between, and how many more there are.

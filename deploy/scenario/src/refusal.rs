@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display};
 
-use crate::names::listed;
+use crate::names::{composed, listed};
 
 /// How many characters of a line are shown on each side of the caret.
 const WINDOW: usize = 48;
@@ -145,6 +145,12 @@ impl std::error::Error for Refusal {}
 pub fn suggest(given: &str, valid: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     let valid: Vec<_> = valid.into_iter().collect();
     let names = || valid.iter().map(AsRef::as_ref);
+    let normal = composed(given);
+    if normal != given && names().any(|name| name == normal) {
+        return format!(
+            "`{normal}` looks the same, but is in Unicode's composed form (NFC): copy it"
+        );
+    }
     let listed = quoted(names());
     match (valid.len(), nearest(given, names())) {
         (0, _) => "there is nothing to choose from here".to_owned(),

@@ -11,7 +11,7 @@ use crate::faults::Faults;
 use crate::kinds::design::read::Files;
 use crate::kinds::design::{Design, Native};
 use crate::registry::AnyKind;
-use crate::{Document, Fleet, Kind, Limits, Node, Refusal, Registry, suggest};
+use crate::{Document, Fleet, Kind, Limits, Node, Refusal, Registry, composed, suggest};
 
 /// Files and options, as a command was given them.
 #[derive(Clone, Debug, Default)]
@@ -76,7 +76,7 @@ impl Input {
             // Reaching inside a misspelt agent would quietly add an empty one.
             if let ["agents", name, _, ..] = key.split('.').collect::<Vec<_>>()[..]
                 && let Some(agents) = document.root().get("agents").filter(|node| node.is_map())
-                && agents.get(name).is_none()
+                && agents.get(&composed(name)).is_none()
             {
                 let names = agents.entries()?.iter().filter_map(|(name, _)| name.text().ok());
                 let refusal = Refusal::new(format_args!("there is no agent `{name}`"));

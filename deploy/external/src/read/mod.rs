@@ -123,10 +123,11 @@ impl<'a> Layers<'a> {
 
     fn program(&self, folder: &Path) -> Result<Program, Refusal> {
         let mut settings = Map::new();
-        for (key, value) in
-            self.all("settings").map(Node::entries).collect::<Result<Vec<_>, _>>()?.concat()
-        {
-            settings.insert(key.text()?.into(), value.read()?);
+        // Settings and commands are the program's own, and may name files.
+        for map in self.all("settings").map(Node::as_written) {
+            for (key, value) in map.entries()? {
+                settings.insert(key.text()?.into(), value.read()?);
+            }
         }
         let command = self.command()?;
         Ok(Program {
@@ -141,7 +142,7 @@ impl<'a> Layers<'a> {
 
     fn command(&self) -> Result<Vec<String>, Refusal> {
         let hint = "write it as in `command: python policy.py`, or as a list of words";
-        let Some(node) = self.all("command").last() else {
+        let Some(node) = self.all("command").last().map(Node::as_written) else {
             return Err(self.place.refuse("no `command` is given").hint(hint));
         };
         let words = if node.is_list() { Some(node.read()?) } else { shlex::split(node.text()?) };

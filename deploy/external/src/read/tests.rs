@@ -65,3 +65,11 @@ fn refuses_what_cannot_run() {
         assert!(refusal.cause().contains(cause), "{key}={value}: {refusal}");
     }
 }
+
+#[test]
+fn a_program_gets_its_command_and_settings_as_they_were_written() {
+    let file = "cafe\u{301}.py";
+    let external = read(&[("policy.command", file), ("policy.settings.rate", file)]).unwrap();
+    let program = &external.parts[0].program;
+    assert!(program.command == [file] && program.settings.contains(file));
+}

@@ -14,7 +14,7 @@ use crate::refusal::Position;
 /// Reads a JSON object or array. `None` means that the text is something else, perhaps YAML.
 pub(super) fn parse(source: &Arc<Source>) -> Option<Result<Node, Refusal>> {
     let builder = Builder::new(source);
-    let mut scanner = Scanner { text: &source.text, at: 0, builder };
+    let mut scanner = Scanner { source, text: &source.text, at: 0, builder };
     if !matches!(scanner.peek(), Some(b'{' | b'[')) {
         return None;
     }
@@ -31,6 +31,7 @@ enum Stop {
 }
 
 struct Scanner<'a> {
+    source: &'a Source,
     text: &'a str,
     at: usize,
     builder: Builder<'a>,
@@ -114,9 +115,9 @@ impl Scanner<'_> {
         self.at += 1;
         let text = if escaped {
             let decoded = serde_json::from_str::<String>(&self.text[start..self.at]);
-            Text::Decoded(decoded.map_err(|_| Stop::NotJson)?.into())
+            Text::keep(self.source, &decoded.map_err(|_| Stop::NotJson)?)
         } else {
-            Text::Verbatim(start as u32 + 1..self.at as u32 - 1)
+            Text::keep(self.source, &self.text[start + 1..self.at - 1])
         };
         self.builder.push(position, Value::Scalar { text, plain: false });
         Ok(())

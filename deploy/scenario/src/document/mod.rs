@@ -18,7 +18,7 @@ use std::sync::Arc;
 pub use node::Node;
 pub(crate) use source::Source;
 
-use crate::Refusal;
+use crate::{Refusal, composed};
 
 /// The most lists and maps that may stand inside one another.
 pub(crate) const MOST_DEPTH: usize = 64;
@@ -63,6 +63,7 @@ impl Document {
     /// Applies `--set KEY=VALUE`. The key is a dotted path of keys and list indices.
     pub fn set(&mut self, key: &str, yaml_value: &str) -> Result<(), Refusal> {
         let source = Arc::new(Source::option(format!("--set {key}"), yaml_value)?);
+        let key = composed(key);
         let path: Vec<_> = key.split('.').collect();
         if path.contains(&"") || path.len() > MOST_DEPTH {
             return Err(Refusal::new("expected a key such as `steps` or `agents.frame.weight`")

@@ -1,5 +1,6 @@
 //! A value in a document, with its place.
 
+use std::borrow::Cow;
 use std::fmt::{self, Display};
 use std::ops::{Range, RangeInclusive};
 use std::sync::Arc;
@@ -8,7 +9,7 @@ use serde::Deserialize;
 
 use super::Source;
 use crate::refusal::Position;
-use crate::{Refusal, suggest};
+use crate::{Refusal, composed, suggest};
 
 /// A scalar, list or map. Clones share their contents.
 #[derive(Clone)]
@@ -34,14 +35,21 @@ pub(super) enum Value {
 pub(super) enum Text {
     /// Bytes of the source, which most scalars are.
     Verbatim(Range<u32>),
-    Decoded(Arc<str>),
+    /// A thin pointer, as a wide one beside the next would make every node larger.
+    Decoded(Arc<String>),
+    /// Text that was not in NFC: in that form, and as it was written.
+    Composed(Arc<(String, Text)>),
 }
 
 impl Text {
     pub fn keep(source: &Source, text: &str) -> Self {
-        match source.position_of(text) {
+        let written = match source.position_of(text) {
             Some(Position(start)) => Self::Verbatim(start..start + text.len() as u32),
-            None => Self::Decoded(text.into()),
+            None => Self::Decoded(Arc::new(text.into())),
+        };
+        match composed(text) {
+            Cow::Borrowed(_) => written,
+            Cow::Owned(text) => Self::Composed(Arc::new((text, written))),
         }
     }
 }
@@ -102,11 +110,26 @@ impl Node {
         Ok(())
     }
 
-    /// A scalar, as it was typed.
+    /// A scalar as it was typed, but in Unicode's NFC. For a path, see [`Self::as_written`].
     pub fn text(&self) -> Result<&str, Refusal> {
         self.scalar()
             .filter(|text| !(text.is_empty() && self.is_plain()))
             .ok_or_else(|| self.expected("a name or other single value"))
+    }
+
+    /// A copy whose text is not normalised, for paths: a file system may tell the forms apart.
+    #[must_use]
+    pub fn as_written(&self) -> Node {
+        self.holding(match &self.value {
+            Value::Scalar { text: Text::Composed(forms), plain } => {
+                Value::Scalar { text: forms.1.clone(), plain: *plain }
+            }
+            Value::Scalar { .. } => self.value.clone(),
+            Value::List(items) => Value::List(items.iter().map(Self::as_written).collect()),
+            Value::Map(entries) => Value::Map(
+                entries.iter().map(|(key, value)| (key.as_written(), value.as_written())).collect(),
+            ),
+        })
     }
 
     /// Reads this node as a `T`. A refusal points at the node at fault.
@@ -144,6 +167,9 @@ impl Node {
 
     /// As [`Self::locate`], at a byte of this scalar's text.
     pub(crate) fn locate_inside(&self, offset: usize, refusal: Refusal) -> Refusal {
+        if let Value::Scalar { text: Text::Composed(_), .. } = self.value {
+            return self.locate(refusal);
+        }
         // Quotes, indentation and folding come between them, but the characters keep their order.
         let (file, text) = (&self.source.text, self.scalar().unwrap_or_default());
         let start = file.floor_char_boundary(self.position.0 as usize);
@@ -186,6 +212,7 @@ impl Node {
         Some(match text {
             Text::Verbatim(bytes) => &self.source.text[bytes.start as usize..bytes.end as usize],
             Text::Decoded(text) => text,
+            Text::Composed(forms) => &forms.0,
         })
     }
 
@@ -221,7 +248,7 @@ impl Node {
         match entries.iter_mut().find(|(key, _)| key.scalar() == Some(step)) {
             Some((_, value)) => *value = value.with(rest, new)?,
             None => {
-                let text = Text::Decoded(step.into());
+                let text = Text::keep(&new.source, step);
                 let key = new.holding(Value::Scalar { text, plain: true });
                 entries.push((key, new.holding(Value::Map([].into())).with(rest, new)?));
             }

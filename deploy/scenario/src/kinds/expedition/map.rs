@@ -16,7 +16,7 @@ const REWARDS: std::ops::RangeInclusive<f64> = -1_000_000.0..=1_000_000.0;
 pub fn read(given: &Node, folder: &Path, groups: usize, group_size: usize) -> Result<Map, Refusal> {
     let root = &match given.is_map() {
         true => given.clone(),
-        false => Document::read(&folder.join(given.text()?))?.root().clone(),
+        false => Document::read(&folder.join(given.as_written().text()?))?.root().clone(),
     };
     root.check_keys(&KEYS)?;
     let field = Field {

@@ -53,7 +53,7 @@ pub fn network(document: &Document) -> Result<Network, Refusal> {
 
 /// The subnet in a file of its own, as YAML, JSON or BIFXML.
 fn load(name: &Node, folder: &Path, loaded: &mut HashMap<PathBuf, Node>) -> Result<Node, Refusal> {
-    let entry = match loaded.entry(folder.join(name.text()?)) {
+    let entry = match loaded.entry(folder.join(name.as_written().text()?)) {
         Entry::Occupied(entry) => return Ok(entry.get().clone()),
         Entry::Vacant(entry) => entry,
     };

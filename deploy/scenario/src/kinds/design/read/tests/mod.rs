@@ -92,3 +92,24 @@ fn files_saved_on_windows_read_the_same() {
         assert_eq!(read(&format!("\u{feff}{}", text.replace('\n', "\r\n"))), read(text));
     }
 }
+
+#[test]
+fn a_name_is_the_same_in_either_unicode_form() {
+    let (one, two) = ("\u{f6}", "o\u{308}");
+    assert_eq!(read(&native::SCENARIO.replacen(one, two, 1)), read(native::SCENARIO));
+
+    let subnets = |file: &str, json: &str, xml: &str| {
+        let agents = format!(r#""a": {{"design": {{"{json}": [0]}}}}, "b": {{"file": "{file}"}}"#);
+        let variable = format!("<NAME>{xml}</NAME><OUTCOME>0</OUTCOME>");
+        let top = format!(r#"{{"kind": "design", "agents": {{{agents}}}}}"#);
+        let own = format!(
+            "<BIF><NETWORK><VARIABLE TYPE='decision'>{variable}</VARIABLE></NETWORK></BIF>"
+        );
+        read_files(1, &[("top", &top), (file, &own)]).unwrap()
+    };
+    let clean = subnets(one, one, one);
+    assert_eq!(clean.variables.len(), 1);
+    assert_eq!(subnets(two, two, one), clean);
+    assert_eq!(subnets(one, r"o\u0308", two), clean);
+    assert!(crate::suggest(two, [one]).contains("NFC"));
+}
