@@ -134,7 +134,7 @@ impl<W: World> Referee<W> {
     }
 
     /// Adds absent agents, and their links, to what is down.
-    pub fn leave_out(&self, down: &mut Down, absent: impl IntoIterator<Item = AgentId>) {
+    pub(crate) fn leave_out(&self, down: &mut Down, absent: impl IntoIterator<Item = AgentId>) {
         down.agents.extend(absent);
         down.agents.sort_unstable();
         down.agents.dedup();
@@ -148,12 +148,12 @@ impl<W: World> Referee<W> {
     }
 
     /// Notes that a fault kept an agent or a message out of a step.
-    pub fn degrade(&mut self, step: u32) {
+    pub(crate) fn degrade(&mut self, step: u32) {
         self.degraded.insert(step);
     }
 
     /// The steps from `first` on that count as degraded so far.
-    pub fn degraded_from(&self, first: u32) -> impl Iterator<Item = u32> {
+    pub(crate) fn degraded_from(&self, first: u32) -> impl Iterator<Item = u32> {
         self.degraded.range(first..).copied()
     }
 
@@ -179,7 +179,7 @@ impl<W: World> Referee<W> {
     }
 
     /// The world utility that is broadcast after the last round, if any is.
-    pub fn broadcast(&self) -> Option<f64> {
+    pub(crate) fn broadcast(&self) -> Option<f64> {
         self.broadcast
     }
 

@@ -26,11 +26,6 @@ pub struct Expedition {
 }
 
 impl Expedition {
-    /// Where each agent stands.
-    pub fn positions(&self) -> &[Cell] {
-        &self.positions
-    }
-
     fn actions_per_round(&self) -> u32 {
         self.rules.horizon / self.rounds_per_step()
     }

@@ -53,7 +53,7 @@ fn a_site_pays_two_of_a_crowd_or_one_alone_and_only_once() {
 fn start_cells_are_ordinary_and_swapping_places_is_not_meeting() {
     let mut world = row(&[0, 1], &[0, 1]);
     assert_eq!(play(&mut world, &[Move::East, Move::West]), [1.0, 1.0]);
-    assert_eq!(world.positions(), [Cell::new(1, 0), Cell::new(0, 0)]);
+    assert_eq!(world.positions, [Cell::new(1, 0), Cell::new(0, 0)]);
 }
 
 #[test]

@@ -88,7 +88,7 @@ impl Input {
     }
 
     /// As [`Input::read`], for a document that has been parsed already.
-    pub fn read_document(
+    pub(crate) fn read_document(
         &self,
         mut document: Document,
         registry: &Registry,

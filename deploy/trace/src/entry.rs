@@ -81,7 +81,7 @@ pub enum Hop {
 
 impl Hop {
     /// The lag of an arrival.
-    pub fn lag(self) -> Option<u64> {
+    pub(crate) fn lag(self) -> Option<u64> {
         match self {
             Self::Receive(lag) | Self::Discard(lag, _) => Some(lag),
             Self::Send | Self::Resend | Self::Lose(_) => None,

@@ -59,7 +59,7 @@ impl Names {
     }
 
     /// A process's name, or the launcher's.
-    pub fn author(&self, author: Author) -> &str {
+    pub(crate) fn author(&self, author: Author) -> &str {
         author.map_or(&self.launcher, |party| self.party(party))
     }
 

@@ -44,7 +44,7 @@ pub type Links = Option<[Party; 2]>;
 
 /// Whether a fault on `links` touches the link between `a` and `b`.
 #[inline]
-pub fn touches(links: &Links, a: Party, b: Party) -> bool {
+pub(crate) fn touches(links: &Links, a: Party, b: Party) -> bool {
     match *links {
         Some(ends) => ends == [a, b] || ends == [b, a],
         None => a != Party::Coordinator && b != Party::Coordinator,

@@ -9,7 +9,8 @@ use sepset_model::Var;
 use sepset_model::fault::Party;
 
 pub use json::json;
-pub use text::{describe, text};
+pub(crate) use text::describe;
+pub use text::text;
 
 use crate::{Author, Deed, Entry, Names};
 

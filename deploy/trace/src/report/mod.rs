@@ -154,7 +154,7 @@ impl Digest {
     }
 
     /// The steps whose messages are kept.
-    pub fn drawn(&self) -> Vec<u32> {
+    fn drawn(&self) -> Vec<u32> {
         let open = self.trip.as_ref().map(|trip| trip.step(self.learners));
         let open = open.filter(|step| !self.drawn.contains_key(step));
         self.drawn.keys().copied().chain(open).collect()

@@ -85,7 +85,7 @@ impl Game {
     }
 
     /// The number of agents on each action.
-    pub fn count_interface(&self) -> Interface {
+    fn count_interface(&self) -> Interface {
         let count = |k| Variable::integer(Var(k), format!("count{k}"), 0..=self.agents() as i32);
         Interface::new((0..self.actions() as u32).map(count))
     }

@@ -18,7 +18,7 @@ use crate::{Document, Kind, Limits, Plan, Refusal};
 /// How a team plans.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Planner {
+enum Planner {
     /// The paper's collaborative design network.
     #[default]
     Cdn,
@@ -36,7 +36,7 @@ pub enum Planner {
 
 impl Planner {
     /// What the key `planner` calls it.
-    pub fn name(self) -> &'static str {
+    fn name(self) -> &'static str {
         ["cdn", "rmm", "convention", "grdu", "grdb", "route"][self as usize]
     }
 }

@@ -34,7 +34,8 @@ impl Files {
     }
 
     /// As [`Files::read`], for one text.
-    pub fn parse(name: &str, text: &str) -> Result<Self, Refusal> {
+    #[cfg(test)]
+    pub(super) fn parse(name: &str, text: &str) -> Result<Self, Refusal> {
         Self::new(vec![Source::new(name.to_owned(), text.to_owned())?])
     }
 
@@ -60,12 +61,12 @@ impl Files {
     }
 
     /// Whether they are pyDCOP or XCSP, and not a native scenario.
-    pub fn are_imported(&self) -> bool {
+    pub(crate) fn are_imported(&self) -> bool {
         self.xcsp.is_some() || self.is_pydcop()
     }
 
     /// The document that holds the common keys, and that `--set` changes.
-    pub fn main(&mut self) -> &mut Document {
+    pub(crate) fn main(&mut self) -> &mut Document {
         &mut self.documents[0]
     }
 

@@ -23,5 +23,5 @@ mod xml;
 use sepset_model::design::Network;
 
 pub use import::Files;
-pub use manifest::{Manifest, manifest};
-pub use native::network;
+pub(super) use manifest::{Manifest, manifest};
+pub(super) use native::network;
