@@ -1,8 +1,10 @@
 //! `sepset sweep` and `sepset measure`, as a user runs them.
 
+use std::io::Write;
+
 use serde_json::{Value, json};
 
-use crate::support::{Running, Sandbox, wait_for};
+use crate::support::{Ran, Running, Sandbox, wait_for};
 
 const FILES: [&str; 4] = ["runs.csv", "summary.json", "value.svg", "curves.svg"];
 const JOURNAL: &str = "sweep-journal.jsonl";
@@ -79,6 +81,24 @@ fn runs_are_reused_only_while_they_would_come_out_the_same() {
 }
 
 #[test]
+fn a_scenario_may_come_through_a_pipe() {
+    let sandbox = game();
+    let flags = "--vary actions=2,3 --runs 2 --out s";
+    let piped = |scenario: &str| {
+        let (reader, mut writer) = std::io::pipe().unwrap();
+        writer.write_all(scenario.as_bytes()).unwrap();
+        drop(writer);
+        let mut sweep = sandbox.command(&format!("sweep /dev/stdin {flags}"));
+        Ran::from(sweep.stdin(reader).output().unwrap()).exits(0)
+    };
+    let scenario = sandbox.read("game.yaml");
+    let table = piped(&scenario).stdout;
+    assert_eq!(table, sandbox.sepset(&format!("sweep game.yaml {flags}")).exits(0).stdout);
+    let faulty = scenario.replace('}', ", faults: [{outage: 0.5}]}");
+    assert!(!piped(&faulty).stderr.contains("resuming"));
+}
+
+#[test]
 fn runs_without_a_value_are_counted_and_not_averaged() {
     let sandbox = game();
     let mut command = sandbox.command("sweep game.yaml --runs 3 --out s --vary");
@@ -127,4 +147,12 @@ fn measure_has_a_row_for_each_utility_and_level() {
     assert_eq!(names[..2], [r#""ttu" 0.25"#, r#""eeu" 0.25"#]);
     assert!(names.iter().all(|name| name.ends_with("0.25")), "{names:?}");
     assert_eq!((&rows[15]["utility"], &rows[15]["messages"]), (&json!("tree"), &json!(22)));
+}
+
+#[test]
+fn measure_offers_only_the_options_that_it_heeds() {
+    let help = Sandbox::new().sepset("measure --help").exits(0).stdout;
+    for option in ["--loss", "--outage", "--approximate", "--max-cells", "--distribution"] {
+        assert!(!help.contains(option), "{help}");
+    }
 }

@@ -6,7 +6,7 @@ use sepset_model::fault::{Fault, Length, Links, Party, Period};
 use sepset_model::{COORDINATOR, Topology};
 use serde_json::{Value, json};
 
-use crate::{Input, Node, Refusal, suggest};
+use crate::{Input, Node, Refusal, composed, suggest};
 
 /// Each fault's key, with the others that may stand beside it.
 const KEYS: [(&str, &[&str]); 7] = [
@@ -55,6 +55,22 @@ impl Faults {
             Ok(fault)
         };
         self.written.iter().map(resolve).chain(self.flagged.iter().copied().map(Ok)).collect()
+    }
+
+    /// Points at the first fault that begins after a run of `steps` has ended.
+    pub fn too_late(&self, steps: u32) -> Option<Refusal> {
+        let starts = self.written.iter().filter_map(|fault| fault.get("at"));
+        let mut late = starts
+            .filter_map(|node| Some((node, node.read().ok().filter(|&at: &u32| at >= steps)?)));
+        let (node, at) = late.next()?;
+        let more = match late.count() {
+            0 => String::new(),
+            more => format!(" (and {more} more)"),
+        };
+        let last = steps.saturating_sub(1);
+        Some(node.refuse(format_args!(
+            "a fault at step {at}{more} never fires, because the last step is {last}"
+        )))
     }
 }
 
@@ -134,7 +150,7 @@ fn check(fault: &Fault, one_step: bool) -> Result<(), Refusal> {
 
 /// The agent, or the coordinator, with this name.
 pub fn party(name: &str, topology: &Topology) -> Result<Party, Refusal> {
-    let agent = || topology.find(name).map(Party::Agent);
+    let agent = || topology.find(&composed(name)).map(Party::Agent);
     (name == COORDINATOR).then_some(Party::Coordinator).or_else(agent).ok_or_else(|| {
         let names = topology.agents.iter().map(String::as_str).chain([COORDINATOR]);
         Refusal::new(format_args!("there is no agent `{name}`")).hint(suggest(name, names))

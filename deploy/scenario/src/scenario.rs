@@ -11,7 +11,7 @@ use crate::faults::Faults;
 use crate::kinds::design::read::Files;
 use crate::kinds::design::{Design, Native};
 use crate::registry::AnyKind;
-use crate::{Document, Fleet, Kind, Limits, Node, Refusal, Registry, suggest};
+use crate::{Document, Fleet, Kind, Limits, Node, Refusal, Registry, composed, suggest};
 
 /// Files and options, as a command was given them.
 #[derive(Clone, Debug, Default)]
@@ -33,8 +33,17 @@ pub struct Input {
 impl Input {
     /// Reads and validates the scenario.
     pub fn read(&self, registry: &Registry) -> Result<Scenario, Refusal> {
-        let mut files = Files::read(&self.files)?;
-        if !files.are_imported() && self.distribution.is_none() {
+        self.read_files(self.open()?, registry)
+    }
+
+    /// Takes in the files, for those who read them many times. A pipe can be opened only once.
+    pub fn open(&self) -> Result<Files, Refusal> {
+        Files::read(&self.files, self.distribution.as_deref())
+    }
+
+    /// As [`Input::read`], for files that have been opened already.
+    pub fn read_files(&self, mut files: Files, registry: &Registry) -> Result<Scenario, Refusal> {
+        if !files.are_imported() {
             return self.read_document(files.main().clone(), registry);
         }
         let (network, faults) = self.network(files)?;
@@ -46,7 +55,7 @@ impl Input {
 
     /// Restates a design problem of any format as a native scenario.
     pub fn convert(&self) -> Result<String, Refusal> {
-        let (network, faults) = self.network(Files::read(&self.files)?)?;
+        let (network, faults) = self.network(self.open()?)?;
         let mut text = Native(&network).to_string();
         if let Some(faults) = faults {
             Faults::read(Some(&faults), self, true)?;
@@ -59,7 +68,7 @@ impl Input {
     fn network(&self, mut files: Files) -> Result<(Network, Option<Node>), Refusal> {
         self.override_keys(files.main())?;
         let faults = files.main().remove("faults");
-        Ok((files.network(self.distribution.as_deref())?, faults))
+        Ok((files.network()?, faults))
     }
 
     fn override_keys(&self, document: &mut Document) -> Result<(), Refusal> {
@@ -67,7 +76,7 @@ impl Input {
             // Reaching inside a misspelt agent would quietly add an empty one.
             if let ["agents", name, _, ..] = key.split('.').collect::<Vec<_>>()[..]
                 && let Some(agents) = document.root().get("agents").filter(|node| node.is_map())
-                && agents.get(name).is_none()
+                && agents.get(&composed(name)).is_none()
             {
                 let names = agents.entries()?.iter().filter_map(|(name, _)| name.text().ok());
                 let refusal = Refusal::new(format_args!("there is no agent `{name}`"));
@@ -79,7 +88,7 @@ impl Input {
     }
 
     /// As [`Input::read`], for a document that has been parsed already.
-    pub fn read_document(
+    pub(crate) fn read_document(
         &self,
         mut document: Document,
         registry: &Registry,
@@ -144,6 +153,11 @@ impl Scenario {
         let plan = self.kind.plan(seed);
         let faults = self.faults.resolve(plan.topology())?;
         Ok(Fleet { kind: self.kind.clone(), plan, seed, faults })
+    }
+
+    /// What is likely a mistake, but no reason to refuse: a run may be cut short on purpose.
+    pub fn note(&self) -> Option<Refusal> {
+        self.faults.too_late(self.kind.steps()?)
     }
 
     /// The name of its kind.

@@ -1,12 +1,13 @@
 //! The text of a file, kept so that refusals can quote it.
 
+use std::borrow::Cow;
 use std::fmt::Display;
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use crate::Refusal;
 use crate::refusal::Position;
+use crate::{Refusal, composed};
 
 /// The size of the largest file that is read.
 const MOST_BYTES: u64 = 256 << 20;
@@ -25,9 +26,10 @@ impl Source {
         let name = path.display().to_string();
         let unreadable = |error| Refusal::new(format!("cannot be read: {error}")).within(&name);
         if path.is_dir() {
-            return Err(Refusal::new("this is a folder, where a file is needed").within(&name));
+            let refusal = Refusal::new("this is a folder, where a file is needed").within(&name);
+            return Err(suggest_extension(refusal, path));
         }
-        let file = File::open(path).map_err(unreadable)?;
+        let file = File::open(path).map_err(|error| suggest_extension(unreadable(error), path))?;
         let size = file.metadata().map_err(unreadable)?.len();
         check_size(&name, size)?;
         // A pipe reports no size, so the read has its own limit.
@@ -41,7 +43,14 @@ impl Source {
         if text.starts_with('\u{feff}') {
             text.remove(0);
         }
-        Ok(Self { folder: folder_of(Path::new(&name)), name, text, is_option: false })
+        let mut source = Self { folder: folder_of(Path::new(&name)), name, text, is_option: false };
+        // XML names no files. YAML does, and so is normalised a scalar at a time.
+        if source.is_xml()
+            && let Cow::Owned(text) = composed(&source.text)
+        {
+            source.text = text;
+        }
+        Ok(source)
     }
 
     pub fn option(name: String, text: &str) -> Result<Self, Refusal> {
@@ -70,6 +79,14 @@ impl Source {
 
     pub fn refuse(&self, position: Position, cause: impl Display) -> Refusal {
         self.locate(Refusal::new(cause), position)
+    }
+}
+
+fn suggest_extension(refusal: Refusal, path: &Path) -> Refusal {
+    let longer = ["yaml", "yml", "json", "xml"].map(|ending| path.with_added_extension(ending));
+    match longer.iter().find(|file| file.is_file()) {
+        Some(file) => refusal.hint(format_args!("did you mean `{}`?", file.display())),
+        None => refusal,
     }
 }
 

@@ -15,7 +15,7 @@ use crate::Refusal;
 use crate::kinds::design::Native;
 
 fn try_read(text: &str) -> Result<Network, Refusal> {
-    Files::parse("test", text)?.network(None)
+    Files::parse("test", text)?.network()
 }
 
 /// Reads a problem, and checks on the way that it survives conversion.
@@ -32,7 +32,7 @@ fn read_files(parts: usize, files: &[(&str, &str)]) -> Result<Network, Refusal> 
     let paths: Vec<_> = files.iter().map(|(name, _)| folder.path().join(name)).collect();
     paths.iter().zip(files).for_each(|(path, (_, text))| fs::write(path, text).unwrap());
     let owners = paths.iter().find(|path| path.ends_with("owners.yaml"));
-    Files::read(&paths[..parts])?.network(owners.map(|path| path.as_path()))
+    Files::read(&paths[..parts], owners.map(|path| path.as_path()))?.network()
 }
 
 /// Each edit of `text` must be refused on the given line, with the given words.
@@ -91,4 +91,25 @@ fn files_saved_on_windows_read_the_same() {
     for text in [native::SCENARIO, pydcop::PROBLEM, xcsp::PROBLEM] {
         assert_eq!(read(&format!("\u{feff}{}", text.replace('\n', "\r\n"))), read(text));
     }
+}
+
+#[test]
+fn a_name_is_the_same_in_either_unicode_form() {
+    let (one, two) = ("\u{f6}", "o\u{308}");
+    assert_eq!(read(&native::SCENARIO.replacen(one, two, 1)), read(native::SCENARIO));
+
+    let subnets = |file: &str, json: &str, xml: &str| {
+        let agents = format!(r#""a": {{"design": {{"{json}": [0]}}}}, "b": {{"file": "{file}"}}"#);
+        let variable = format!("<NAME>{xml}</NAME><OUTCOME>0</OUTCOME>");
+        let top = format!(r#"{{"kind": "design", "agents": {{{agents}}}}}"#);
+        let own = format!(
+            "<BIF><NETWORK><VARIABLE TYPE='decision'>{variable}</VARIABLE></NETWORK></BIF>"
+        );
+        read_files(1, &[("top", &top), (file, &own)]).unwrap()
+    };
+    let clean = subnets(one, one, one);
+    assert_eq!(clean.variables.len(), 1);
+    assert_eq!(subnets(two, two, one), clean);
+    assert_eq!(subnets(one, r"o\u0308", two), clean);
+    assert!(crate::suggest(two, [one]).contains("NFC"));
 }
