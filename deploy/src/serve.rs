@@ -6,7 +6,6 @@ use std::cell::RefCell;
 use std::convert::Infallible;
 use std::net::TcpListener;
 use std::rc::Rc;
-use std::time::Duration;
 
 use anyhow::Result;
 use hyper::body::Incoming;
@@ -18,14 +17,13 @@ use hyper::{Request, Response, StatusCode};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use sepset_trace::report::{Digest, page};
 use sepset_trace::{Merge, Metrics};
-use tokio::net::TcpStream;
+use sepset_wire::accept;
 
 use crate::commands::report::about;
 use crate::folder::RunFolder;
 
 const JSON: &str = "application/json";
 const TEXT: &str = "text/plain; charset=utf-8";
-const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 
 /// A run, as far as it has been read.
 pub struct Site {
@@ -113,20 +111,6 @@ impl Site {
                 step.map(|step| (JSON, digest.trips(step)))
             }
         })
-    }
-}
-
-/// The next connection. A failure passes, but may repeat at once, as when files have run out.
-pub async fn accept(listener: &tokio::net::TcpListener) -> TcpStream {
-    let mut told = false;
-    loop {
-        match listener.accept().await {
-            Ok((stream, _)) => return stream,
-            Err(error) if !told => tracing::warn!("cannot accept a connection for now: {error}"),
-            Err(_) => {}
-        }
-        told = true;
-        tokio::time::sleep(ACCEPT_PAUSE).await;
     }
 }
 

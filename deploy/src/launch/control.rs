@@ -10,6 +10,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use sepset_model::supervisor::Command;
 use sepset_scenario::Refusal;
+use sepset_wire::accept;
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
@@ -18,7 +19,6 @@ use tokio::sync::{mpsc, oneshot};
 use crate::folder::{at, read_json};
 use crate::role::stored::write_secret;
 use crate::role::tether::line;
-use crate::serve::accept;
 
 const FILE: &str = "control.json";
 const LONGEST_REQUEST: u64 = 1024;

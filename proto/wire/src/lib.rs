@@ -8,7 +8,7 @@ mod transport;
 
 pub use driver::{Host, Orders, drive};
 pub use identity::{Authority, Credentials, IdentityError, SigningRequest};
-pub use transport::{Endpoint, connect, probe};
+pub use transport::{Endpoint, accept, connect, probe};
 
 /// The generated types of `sepset.v1`.
 #[allow(missing_docs, clippy::doc_markdown, clippy::large_enum_variant)]

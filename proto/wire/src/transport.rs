@@ -9,9 +9,9 @@ use futures_util::stream::{self, BoxStream, Stream, StreamExt};
 use sepset_model::actor::Channel;
 use sepset_model::delivery::Wiring;
 use sepset_model::protocol::Frame;
+use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
-use tonic::transport::server::TcpIncoming;
 use tonic::transport::{self, Server};
 use tonic::{Code, Request, Response, Status, Streaming};
 use tonic_health::pb::HealthCheckRequest;
@@ -107,6 +107,20 @@ pub async fn probe(address: &str, peer: &str, credentials: &Credentials) -> Resu
     }
 }
 
+/// The next connection. A failure passes, but may repeat at once, as when files have run out.
+pub async fn accept(listener: &TcpListener) -> TcpStream {
+    let mut told = false;
+    loop {
+        match listener.accept().await {
+            Ok((stream, _)) => return stream,
+            Err(error) if !told => tracing::warn!("cannot accept a connection for now: {error}"),
+            Err(_) => {}
+        }
+        told = true;
+        tokio::time::sleep(Duration::from_millis(100)).await;
+    }
+}
+
 impl Transport {
     /// Starts listening, if the endpoint has a listener.
     pub fn start(
@@ -122,9 +136,11 @@ impl Transport {
             Arc::new(Self { endpoint, wiring, callers, driver, complaints: Mutex::default() });
         if let Some(listener) = listener {
             listener.set_nonblocking(true)?;
-            // The server's own `tcp_nodelay` does not reach connections from a given listener.
-            let incoming = TcpIncoming::from(tokio::net::TcpListener::from_std(listener)?)
-                .with_nodelay(Some(true));
+            let incoming = stream::unfold(TcpListener::from_std(listener)?, |listener| async {
+                let stream = accept(&listener).await;
+                // The server's own `tcp_nodelay` does not reach connections that it is handed.
+                Some((stream.set_nodelay(true).map(|()| stream), listener))
+            });
             let (_, health) = tonic_health::server::health_reporter();
             let server = Server::builder()
                 .tls_config(transport.endpoint.credentials.as_server().timeout(HANDSHAKE))?
