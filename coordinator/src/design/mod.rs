@@ -26,6 +26,8 @@ enum Finding {
     Missed { bound: f64 },
     /// The constraints of these agents leave nothing legal.
     Conflict(Vec<AgentId>),
+    /// No design beats the cutoff.
+    CutOff,
 }
 
 impl World for Review {
@@ -74,6 +76,9 @@ impl World for Review {
                 let names: Vec<_> = agents.iter().map(|&a| &self.rules.agents[a].0).collect();
                 Verdict::new(Status::Infeasible, None).with("conflict", names)
             }
+            Finding::CutOff => Verdict::new(Status::Infeasible, None)
+                .with("conflict", [""; 0])
+                .with("cutoff", self.rules.cutoff),
             Finding::Design { value, bound, public } => {
                 let mut verdict = match bound {
                     None => Verdict::new(Status::Optimal, Some(*value)),
@@ -107,9 +112,15 @@ impl Review {
                 split |= total.bound.is_some();
             }
         }
+        let sign = self.rules.objective.sign();
+        let passes = |total: f64| self.rules.cutoff.is_none_or(|cutoff| total > sign * cutoff);
+        if !passes(bound) {
+            return Finding::CutOff;
+        }
+        let legal = value.is_finite() && passes(value);
         // Adding zero turns a negative zero into a plain one.
-        let [value, bound] = [value, bound].map(|x| self.rules.objective.sign() * x + 0.0);
-        match (value.is_finite(), bound.is_finite()) {
+        let [value, bound] = [value, bound].map(|x| sign * x + 0.0);
+        match (legal, bound.is_finite()) {
             (true, true) => Finding::Design { value, bound: split.then_some(bound), public },
             (false, true) => Finding::Missed { bound },
             (_, false) => Finding::Unknown,

@@ -22,6 +22,8 @@ pub struct Network {
     pub name: Option<String>,
     /// Whether the utilities are gains or costs.
     pub objective: Objective,
+    /// A design whose total is no better than this is illegal.
+    pub cutoff: Option<f64>,
     /// Every design variable, with `variables[i].id == Var(i)`.
     pub variables: Vec<Variable>,
     /// One subnet for each agent.
@@ -86,6 +88,8 @@ impl Objective {
 pub struct Rules {
     /// Whether the total is a gain or a cost.
     pub objective: Objective,
+    /// A design whose total is no better than this is illegal.
+    pub cutoff: Option<f64>,
     /// Each agent's name, and its parent in the hypertree.
     pub agents: Vec<(String, Option<AgentId>)>,
     /// The variables that some link carries, in the order of their numbers.

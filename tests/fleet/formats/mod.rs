@@ -68,6 +68,27 @@ fn reaches_the_optimum(write: Writer) {
 }
 
 #[test]
+fn a_total_is_held_to_the_maximal_cost_also_once_converted() {
+    let sandbox = Sandbox::new();
+    // Each variable costs at least 3, so no single tuple is forbidden.
+    let problem = "<instance><domains><domain name='d'>0 1</domain></domains><variables>\
+        <variable name='x' domain='d'/><variable name='y' domain='d'/></variables><relations>\
+        <relation name='r' semantics='soft'>3: 0 | 4: 1</relation></relations>\
+        <constraints maximalCost='TOP'><constraint scope='x' reference='r'/>\
+        <constraint scope='y' reference='r'/></constraints></instance>";
+    for (top, status) in [("7", "optimal"), ("6", "infeasible")] {
+        sandbox.write("problem.xml", &problem.replace("TOP", top));
+        let read = |name| Input { files: vec![sandbox.path(name)], ..Input::default() };
+        sandbox.write("converted.yaml", &read("problem.xml").convert().unwrap());
+        for name in ["problem.xml", "converted.yaml"] {
+            assert_eq!(solve(&read(name))["status"], status, "{name} under {top}");
+        }
+    }
+    let said = sandbox.sepset("run converted.yaml --no-record").stdout;
+    assert!(said.contains("none does better than the cutoff of 6"), "{said}");
+}
+
+#[test]
 fn native_scenarios_reach_the_optimum() {
     reaches_the_optimum(writers::native);
 }

@@ -85,7 +85,7 @@ impl Design {
         interfaces: &[Carried],
         estimate: Estimate,
     ) -> Self {
-        let Network { name, objective, variables, subnets, .. } = network;
+        let Network { name, objective, cutoff, variables, subnets, .. } = network;
         let variable = |id: &Var| variables[id.0 as usize].clone();
         let mut topology =
             Topology { agents: subnets.iter().map(|s| s.name.clone()).collect(), links: vec![] };
@@ -102,6 +102,7 @@ impl Design {
         }
         let rules = Arc::new(Rules {
             objective,
+            cutoff,
             agents: topology
                 .agents
                 .iter()

@@ -137,6 +137,9 @@ impl Display for Explanation<'_> {
             writeln!(f, "The optimum is {side} {bound}. A higher --max-cells may do better.")?;
         }
         match (verdict.status, detail("assignment")) {
+            (Status::Infeasible, _) if let Some(cutoff) = detail("cutoff") => {
+                writeln!(f, "No design is legal, as none does better than the cutoff of {cutoff}.")
+            }
             (Status::Infeasible, _) => {
                 let names = detail("conflict").and_then(Value::as_array).into_iter().flatten();
                 let names = listed(names.filter_map(Value::as_str));

@@ -11,10 +11,11 @@ pub struct Native<'a>(pub &'a Network);
 
 impl Display for Native<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let Network { name, objective, variables, subnets, links, order: _ } = self.0;
+        let Network { name, objective, cutoff, variables, subnets, links, order: _ } = self.0;
         writeln!(f, "kind: design")?;
         name.iter().try_for_each(|name| writeln!(f, "name: {}", Name(name)))?;
         writeln!(f, "objective: {}", if *objective == Objective::Min { "min" } else { "max" })?;
+        cutoff.iter().try_for_each(|&cutoff| writeln!(f, "cutoff: {}", Number(cutoff)))?;
         writeln!(f, "agents:")?;
         subnets.iter().try_for_each(|subnet| Agent { subnet, variables }.fmt(f))?;
         let Some(links) = links else { return Ok(()) };

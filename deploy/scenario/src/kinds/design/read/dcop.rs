@@ -20,6 +20,7 @@ use crate::{Node, Refusal, suggest};
 pub(super) struct Problem<'a> {
     pub name: Option<&'a str>,
     pub objective: Objective,
+    pub cutoff: Option<f64>,
     pub variables: Vec<Unknown<'a>>,
     pub budget: Budget,
     pub work: Work,
@@ -91,6 +92,7 @@ impl<'a> Problem<'a> {
         Self {
             name,
             objective,
+            cutoff: None,
             variables: Vec::with_capacity(variables),
             budget: Budget::default(),
             work: Work::default(),
@@ -228,8 +230,8 @@ impl<'a> Problem<'a> {
             subnet.design.dedup();
         }
         let name = self.name.map(str::to_owned);
-        let (objective, order) = (self.objective, Some(order));
-        let network = Network { name, objective, variables, subnets, links: None, order };
+        let (objective, cutoff, order) = (self.objective, self.cutoff, Some(order));
+        let network = Network { name, objective, cutoff, variables, subnets, links: None, order };
         check_range(&network).map(|()| network)
     }
 }

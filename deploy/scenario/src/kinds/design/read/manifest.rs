@@ -83,6 +83,7 @@ pub fn manifest(document: &Document, own: Option<(&str, &Path)>) -> Result<Manif
     let network = Network {
         name: Some(root.require("name")?.read()?),
         objective: root.get("objective").map(Node::read).transpose()?.unwrap_or_default(),
+        cutoff: None,
         variables: shared.into_variables(),
         subnets,
         links,

@@ -15,7 +15,7 @@ use crate::{Document, Node, Refusal, suggest};
 /// Reads a scenario of `kind: design`.
 pub fn network(document: &Document) -> Result<Network, Refusal> {
     let root = document.root();
-    root.check_keys(&["kind", "name", "objective", "agents", "links", "faults"])?;
+    root.check_keys(&["kind", "name", "objective", "cutoff", "agents", "links", "faults"])?;
     let agents = root.require("agents")?.entries()?;
     if agents.is_empty() {
         return Err(root.at("agents").refuse("a design network needs at least one agent"));
@@ -42,6 +42,7 @@ pub fn network(document: &Document) -> Result<Network, Refusal> {
     let network = Network {
         name: given("name").map(Node::read).transpose()?,
         objective: given("objective").map(Node::read).transpose()?.unwrap_or_default(),
+        cutoff: given("cutoff").map(Node::read).transpose()?,
         variables,
         subnets,
         links,

@@ -39,6 +39,7 @@ pub fn network(seed: u64, linked: bool) -> Network {
     Network {
         name: None,
         objective,
+        cutoff: None,
         variables,
         subnets,
         links: linked.then_some(links),

@@ -84,6 +84,7 @@ pub(super) fn problem(instance: Element<'_>) -> Result<Problem<'_>, Refusal> {
             problem.add_table(heading, Table::new([], cells), Meaning::Soft);
         }
     }
+    problem.cutoff = Some(top).filter(|top| top.is_finite() && objective == Objective::Min);
     let mut definitions = Named::new("relation, predicate or function");
     definitions.read(members(instance, "relations", "relation")?, |element| {
         Relation::new(element, top).map(Definition::Relation)
