@@ -1,20 +1,25 @@
 //! Sets up the heap of a command that holds a whole scenario. Agents keep the small default.
 
-/// Has the first megabytes of the heap made of huge pages. Touching small ones for the first time
-/// is a quarter of a run that lasts some milliseconds.
+/// Has the heap begin with huge pages. Touching small ones for the first time is a quarter of a
+/// run that lasts some milliseconds.
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 #[allow(unsafe_code)]
 pub fn prepare() {
     use sepset_model::pages::{HUGE, prefer_huge};
 
-    // The most that glibc raises these to by itself. A smaller block comes from the heap, and stays.
-    const FROM_HEAP: i32 = 32 << 20;
-    // SAFETY: both parameters are plain sizes, and any value is sound.
-    unsafe {
-        libc::mallopt(libc::M_MMAP_THRESHOLD, FROM_HEAP);
-        libc::mallopt(libc::M_TRIM_THRESHOLD, 2 * FROM_HEAP);
-    }
-    let mut ahead = Vec::<u8>::with_capacity(FROM_HEAP as usize - HUGE);
+    // It is only address space until it is used.
+    const BYTES: usize = 256 << 20;
+    // SAFETY: each of these parameters takes any count.
+    let set = |parameter, count: usize| unsafe { libc::mallopt(parameter, count as i32) };
+
+    // To advise the heap, take it as one block and give it back, with glibc told to keep it.
+    let mut ahead = Vec::<u8>::new();
+    set(libc::M_TRIM_THRESHOLD, 2 * BYTES);
+    set(libc::M_MMAP_MAX, 0);
+    let _ = ahead.try_reserve_exact(BYTES);
+    set(libc::M_MMAP_MAX, 1 << 16);
+    // Setting anything stops glibc from raising this by itself, to as much.
+    set(libc::M_MMAP_THRESHOLD, 32 << 20);
     prefer_huge(ahead.spare_capacity_mut());
     // What lies before the first huge page is kept, untouched, so that the next block begins there.
     ahead.shrink_to(ahead.as_ptr().align_offset(HUGE));

@@ -154,9 +154,9 @@ impl Designer {
 }
 
 fn forbids_some(table: &Table) -> bool {
-    table.cells().contains(&f64::NEG_INFINITY)
+    table.census().illegal
 }
 
 fn forbids_all(table: &Table) -> bool {
-    table.cells().iter().all(|&cell| cell == f64::NEG_INFINITY)
+    !table.census().legal
 }

@@ -128,9 +128,8 @@ impl Interface {
 
     fn admit_table(&self, table: &Table) -> Result<(), Trespass> {
         self.admit_axes(table.axes())?;
-        // Folding, unlike `all`, has no early exit and so is vectorised.
-        let numbers = table.cells().iter().fold(true, |ok, &x| ok & (x < f64::INFINITY));
-        numbers.then_some(()).ok_or(Trespass::Malformed("a cell is NaN or positive infinity"))
+        let valid = !table.census().invalid;
+        valid.then_some(()).ok_or(Trespass::Malformed("a cell is NaN or positive infinity"))
     }
 }
 

@@ -25,6 +25,6 @@ pub use message::{Message, Values};
 pub use outcome::{Outcome, Status, Traffic, Verdict};
 pub use random::Stream;
 pub use round::{Choices, Data, Failure, Feedback, Moment, Wave};
-pub use table::Table;
+pub use table::{Census, Table};
 pub use topology::{AgentId, COORDINATOR, Link, Port, PortId, Seat, Topology};
 pub use variable::{Domain, Scope, Var, Variable};

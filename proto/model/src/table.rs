@@ -1,6 +1,6 @@
 //! Tables of numbers over discrete variables.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
@@ -15,7 +15,31 @@ use crate::Var;
 pub struct Table {
     scope: SmallVec<[Var; 4]>,
     shape: SmallVec<[u32; 4]>,
-    cells: Arc<Vec<f64>>,
+    cells: Arc<Cells>,
+}
+
+#[derive(Clone, Debug)]
+struct Cells {
+    numbers: Vec<f64>,
+    /// Kept, as a table may be forwarded along many links and each of them asks.
+    census: OnceLock<Census>,
+}
+
+impl PartialEq for Cells {
+    fn eq(&self, other: &Self) -> bool {
+        self.numbers == other.numbers
+    }
+}
+
+/// The sorts of cell that a table has.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Census {
+    /// Some cell is finite.
+    pub legal: bool,
+    /// Some cell is negative infinity.
+    pub illegal: bool,
+    /// Some cell is NaN or positive infinity, which mean nothing.
+    pub invalid: bool,
 }
 
 impl Table {
@@ -31,7 +55,8 @@ impl Table {
     pub fn checked(axes: impl IntoIterator<Item = (Var, usize)>, cells: Vec<f64>) -> Option<Self> {
         let (scope, shape): (_, SmallVec<_>) = axes.into_iter().map(|(v, n)| (v, n as u32)).unzip();
         let size = shape.iter().try_fold(1_usize, |size, &n| size.checked_mul(n as usize));
-        (size == Some(cells.len())).then(|| Self { scope, shape, cells: Arc::new(cells) })
+        let cells = Cells { numbers: cells, census: OnceLock::new() };
+        (size == Some(cells.numbers.len())).then(|| Self { scope, shape, cells: Arc::new(cells) })
     }
 
     /// A table over no variables.
@@ -56,18 +81,35 @@ impl Table {
     /// The numbers.
     #[inline]
     pub fn cells(&self) -> &[f64] {
-        &self.cells
+        &self.cells.numbers
     }
 
     /// The numbers, copied first if another table shares them.
     #[inline]
     pub fn cells_mut(&mut self) -> &mut [f64] {
-        Arc::make_mut(&mut self.cells).as_mut_slice()
+        let Cells { numbers, census } = Arc::make_mut(&mut self.cells);
+        census.take();
+        numbers
+    }
+
+    /// The sorts of cell that it has. They are gone through once, for all its clones.
+    pub fn census(&self) -> Census {
+        *self.cells.census.get_or_init(|| {
+            // Folding, unlike `all`, has no early exit and so is vectorised.
+            if self.cells().iter().fold(true, |finite, x| finite & (x.abs() < f64::INFINITY)) {
+                return Census { legal: !self.cells().is_empty(), ..Census::default() };
+            }
+            self.cells().iter().fold(Census::default(), |seen, &x| Census {
+                legal: seen.legal | x.is_finite(),
+                illegal: seen.illegal | (x == f64::NEG_INFINITY),
+                invalid: seen.invalid | x.is_nan() | (x == f64::INFINITY),
+            })
+        })
     }
 
     /// The number at the configuration in which each variable is at `position(variable)`.
     pub fn at(&self, mut position: impl FnMut(Var) -> usize) -> f64 {
-        self.cells[self.axes().fold(0, |index, (v, n)| index * n + position(v))]
+        self.cells()[self.axes().fold(0, |index, (v, n)| index * n + position(v))]
     }
 
     /// The same numbers over renumbered variables.
@@ -85,7 +127,7 @@ struct Stored {
 
 impl From<Table> for Stored {
     fn from(table: Table) -> Self {
-        let cells = table.cells.iter().map(|&x| (x != f64::NEG_INFINITY).then_some(x)).collect();
+        let cells = table.cells().iter().map(|&x| (x != f64::NEG_INFINITY).then_some(x)).collect();
         Self { axes: table.axes().collect(), cells }
     }
 }
@@ -96,5 +138,20 @@ impl TryFrom<Stored> for Table {
     fn try_from(stored: Stored) -> Result<Self, Self::Error> {
         let cells = stored.cells.into_iter().map(|x| x.unwrap_or(f64::NEG_INFINITY)).collect();
         Self::checked(stored.axes, cells).ok_or("a table's cells do not match its axes")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_changed_table_is_counted_again_and_its_clone_is_not() {
+        let mut table = Table::new([(Var(0), 2)], vec![1.0, 2.0]);
+        let (clone, finite) = (table.clone(), table.census());
+        assert_eq!(finite, Census { legal: true, illegal: false, invalid: false });
+        table.cells_mut().copy_from_slice(&[f64::NEG_INFINITY, f64::NAN]);
+        assert_eq!(table.census(), Census { legal: false, illegal: true, invalid: true });
+        assert_eq!(clone.census(), finite);
     }
 }

@@ -14,8 +14,8 @@ use super::{BIT, Weight};
 /// The most variables in one problem.
 pub const CAPACITY: usize = 256;
 
-/// A move takes about as long as solving three cells, so this spends a quarter of that time.
-const CELLS_PER_MOVE: f64 = 12.0;
+/// A move takes about as long as solving ten cells, so this spends a quarter of that time.
+const CELLS_PER_MOVE: f64 = 40.0;
 
 /// How often each join is tried, in the shortest run and in the longest.
 const SWEEPS: RangeInclusive<usize> = 64..=16_384;
