@@ -1,5 +1,7 @@
 //! A local fleet's processes and its run folder, however the run ends.
 
+use std::os::unix::fs::FileExt;
+
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::json;
 
@@ -40,6 +42,35 @@ fn a_killed_launcher_takes_its_fleet_with_it_even_if_paused() {
     sandbox.sepset("fault run pause a1").exits(0);
     drop(running);
     wait_until_gone(&processes);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn each_process_bears_its_name_and_no_memory_of_the_others() {
+    let sandbox = Sandbox::new();
+    let (_running, processes) = held(&sandbox, &chain());
+    let seen = processes.iter().map(|pid| {
+        let file = |name| format!("/proc/{}/{name}", pid.as_raw_pid());
+        let text = |name| std::fs::read_to_string(file(name)).unwrap();
+        // Where the system lets only a parent look at a process, the names are still checked.
+        let heap = std::fs::File::open(file("mem")).ok().map(|memory| {
+            let maps = text("maps");
+            let range = maps.lines().find(|line| line.ends_with("[heap]")).unwrap();
+            let ends = range.split([' ', '-']).map(|end| u64::from_str_radix(end, 16).unwrap());
+            let [start, end] = ends.take(2).collect::<Vec<_>>()[..] else { unreachable!() };
+            let mut heap = vec![0; (end - start) as usize];
+            memory.read_exact_at(&mut heap, start).unwrap();
+            String::from_utf8_lossy(&heap).into_owned()
+        });
+        (text("comm"), heap)
+    });
+    for (index, (name, heap)) in seen.enumerate() {
+        let own = index.checked_sub(1);
+        assert_eq!(name, own.map_or("sepset coordina\n".into(), |a| format!("sepset a{a}\n")));
+        let Some(heap) = heap else { continue };
+        let known: Vec<_> = (0..5).filter(|a| heap.contains(&format!("secret_a{a}"))).collect();
+        assert_eq!(known, Vec::from_iter(own), "{name}");
+    }
 }
 
 #[test]
