@@ -28,7 +28,7 @@ pub struct ScenarioArgs {
     /// Take each link down in each step with this chance
     #[arg(long, value_name = "P")]
     pub outage: Option<f64>,
-    /// Memory for tables, over all that runs on this machine
+    /// Memory for tables and messages, over all that runs on this machine
     #[arg(long, value_name = "SIZE", default_value = "4GiB")]
     pub memory: ByteSize,
     /// Solve a problem that is too wide approximately, with a bound on the optimum

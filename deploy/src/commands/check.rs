@@ -37,7 +37,7 @@ pub fn main(args: &Args, registry: &Registry) -> Result<Exit> {
         return Ok(Exit::Done);
     }
     writeln!(out, "kind      {}\nagents    {agents}\nlinks     {links}", scenario.kind())?;
-    writeln!(out, "memory    {} for tables", ByteSize(scenario.memory()))?;
+    writeln!(out, "memory    {}", ByteSize(scenario.memory()))?;
     for fault in &fleet.faults {
         writeln!(out, "fault     {}", faults::write(fault, &topology.agents))?;
     }
