@@ -3,7 +3,9 @@
 use std::hint::black_box;
 use std::time::Instant;
 
+use rayon::prelude::*;
 use sepset_agent::engine::{Algebra, Axis, MaxSum};
+use sepset_model::pages::prefer_huge;
 use sepset_model::{Stream, Table, Var};
 
 /// A bucket over the variables `0..variables`, of which 0 is maximised out.
@@ -41,15 +43,31 @@ const CASES: [Case; 7] = [
 ];
 
 fn main() {
-    let source = vec![1.0_f64; 1 << 24];
-    let (mut target, bytes) = (source.clone(), 2.0 * size_of_val(&*source) as f64);
-    let reused = fastest(|| black_box(&mut target).copy_from_slice(&source));
-    let fresh = fastest(|| drop(black_box(source.clone())));
-    println!(
-        "one thread copies {:.1} GB/s, or {:.1} GB/s into new memory",
-        bytes / reused / 1e9,
-        bytes / fresh / 1e9
-    );
+    for threads in [1, rayon::current_num_threads()] {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
+        println!("\n{threads} thread(s)");
+        pool.expect("threads can be started").install(measure);
+    }
+}
+
+fn measure() {
+    const SHARE: usize = 1 << 18;
+    let source = vec![1.0_f64; 1 << 25];
+    let copy = |target: &mut [f64]| {
+        let shares = black_box(target).par_chunks_mut(SHARE).zip(source.par_chunks(SHARE));
+        shares.for_each(|(to, from)| to.copy_from_slice(from));
+    };
+    let mut target = source.clone();
+    let reused = fastest(|| copy(&mut target));
+    // A new table is new memory, which the system has to clear first.
+    let fresh = fastest(|| {
+        let mut target = vec![0.0; source.len()];
+        prefer_huge(&mut target);
+        copy(&mut target);
+    });
+    let [reused, fresh] =
+        [reused, fresh].map(|time| 2.0 * size_of_val(&*source) as f64 / time / 1e9);
+    println!("a copy reads and writes {reused:.1} GB/s, or {fresh:.1} GB/s into new memory");
     println!("{:26}{:>16}{:>22}", "bucket", "join cells/s", "GB/s read and written");
     for Case { name, states, variables, lacking } in CASES {
         let axes: Vec<Axis> = (0..variables).map(|v| (Var(v), states)).collect();

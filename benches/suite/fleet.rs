@@ -1,16 +1,16 @@
 //! Real fleets, with default recording, beside the bare fleet.
 
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail, ensure};
 use sepset_model::Topology;
 use sepset_scenario::{Input, Registry};
 use serde_json::{Value, json};
 
 use crate::bare::{self, Sizes};
-use crate::measure::{Bench, head, medians, output, row, seconds};
+use crate::measure::{Bench, head, medians, megabytes, output, row, seconds};
 use crate::problems;
 
 /// What a letter's header adds to its numbers.
@@ -84,21 +84,50 @@ pub fn steps(bench: &Bench) -> Result<()> {
 
 /// One table of 80 MB across one link.
 pub fn table(bench: &Bench) -> Result<()> {
+    const REPEATS: u32 = 4;
     head(&["Table", "sepset, ms", "Bare tonic, ms", "Ratio"]);
     let file = bench.write("wide.json", &problems::wide_interface(7))?;
     let topology = shape(bench, &file)?.0;
-    let sizes = (80_000_000, 7 * 4 + HEADER);
-    // The simulator does the same arithmetic and sends nothing, so the difference is the crossing.
-    let run = |on| {
-        seconds(|| output(bench.sepset("run", &file, &format!("--json --no-record --on {on}"))))
+    // From the sender's record of the table to the receiver's, which follows its checks.
+    let ours = || {
+        let result: Value = serde_json::from_slice(&output(bench.sepset("run", &file, "--json"))?)?;
+        let folder = Path::new(result["run"].as_str().context("the run has no folder")?);
+        let events = output(bench.sepset("trace", folder, "--json --kind send,receive"))?;
+        let events = serde_json::Deserializer::from_slice(&events).into_iter::<Value>().flatten();
+        let times = events.filter(|event| event["message"] == "tables");
+        match times.filter_map(|event| event["time"].as_f64()).collect::<Vec<_>>()[..] {
+            [sent, received] => Ok(received - sent),
+            _ => bail!("the trace does not show one table"),
+        }
     };
-    let [local, simulated, bare] = medians(
-        11,
-        [&|| run("local"), &|| run("sim"), &|| seconds(|| bare::run(&topology, 1, sizes))],
-    )?;
-    let ours = local - simulated;
+    // The time of a run of one crossing is taken off, to leave out start-up and filling the buffer.
+    let run = |steps| seconds(|| bare::run(&topology, steps, (80_000_000, 7 * 4 + HEADER)));
+    let bare = || Ok((run(1 + REPEATS)? - run(1)?) / f64::from(REPEATS));
+    let [ours, bare] = medians(11, [&ours, &bare])?;
     let [ours, bare, ratio] = [(ours * 1e3, 0), (bare * 1e3, 0), (ours / bare, 2)].map(rounded);
     row(&[&"80 MB", &ours, &bare, &ratio]);
+    Ok(())
+}
+
+/// Each process's own memory over a million steps, sampled every second.
+pub fn long(bench: &Bench) -> Result<()> {
+    const AGENTS: usize = 5;
+    let scenario = format!("{{kind: congestion, agents: {AGENTS}, steps: 1000000}}");
+    let mut command = bench.sepset("run", &bench.write("long.yaml", &scenario)?, "");
+    let mut launcher = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
+    let fleet = fleet(&launcher, AGENTS)?;
+    let sample = || -> Result<Vec<_>> {
+        std::thread::sleep(Duration::from_secs(1));
+        fleet.iter().map(|&id| megabytes(id, "status", "RssAnon:")).collect()
+    };
+    let samples: Vec<_> = std::iter::from_fn(|| sample().ok()).collect();
+    ensure!(launcher.wait()?.success() && !samples.is_empty(), "{command:?} failed");
+    head(&["Process", "After a tenth, MB", "At half", "At the end"]);
+    let agents = (0..AGENTS).map(|agent| format!("a{agent}"));
+    for (process, name) in ["coordinator".into()].into_iter().chain(agents).enumerate() {
+        let at = |tenths: usize| rounded((samples[(samples.len() - 1) * tenths / 10][process], 2));
+        row(&[&name, &at(1), &at(5), &at(10)]);
+    }
     Ok(())
 }
 
@@ -120,20 +149,11 @@ fn shape(bench: &Bench, file: &Path) -> Result<(Topology, Sizes)> {
 /// The mean proportional set size of a running fleet's agents, in MB.
 fn pss(mut command: Command, agents: usize) -> Result<f64> {
     let mut launcher = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
-    let children = format!("/proc/{0}/task/{0}/children", launcher.id());
     let measure = || {
-        while std::fs::read_to_string(&children)?.split_whitespace().count() <= agents {
-            std::thread::sleep(Duration::from_millis(20));
-        }
+        let fleet = fleet(&launcher, agents)?;
         std::thread::sleep(Duration::from_millis(if agents > 100 { 3000 } else { 1500 }));
-        let pids = std::fs::read_to_string(&children)?;
-        // The first child is the coordinator.
-        let kilobytes = pids.split_whitespace().skip(1).map(|pid| {
-            let rollup = std::fs::read_to_string(format!("/proc/{pid}/smaps_rollup"))?;
-            let pss = rollup.lines().find_map(|line| line.strip_prefix("Pss:")?.strip_suffix("kB"));
-            Ok(pss.context("the kernel reports no PSS")?.trim().parse::<f64>()?)
-        });
-        Ok(kilobytes.sum::<Result<f64>>()? * 1024.0 / 1e6 / agents as f64)
+        let sizes = fleet[1..].iter().map(|&id| megabytes(id, "smaps_rollup", "Pss:"));
+        Ok(sizes.sum::<Result<f64>>()? / agents as f64)
     };
     let measured = measure();
     rustix::process::kill_process(
@@ -142,4 +162,16 @@ fn pss(mut command: Command, agents: usize) -> Result<f64> {
     )?;
     launcher.wait()?;
     measured
+}
+
+/// The ids of a launcher's coordinator and then its agents, once all have started.
+fn fleet(launcher: &Child, agents: usize) -> Result<Vec<u32>> {
+    loop {
+        std::thread::sleep(Duration::from_millis(20));
+        let ids = std::fs::read_to_string(format!("/proc/{0}/task/{0}/children", launcher.id()))?;
+        let ids: Vec<_> = ids.split_whitespace().map(str::parse).collect::<Result<_, _>>()?;
+        if ids.len() == agents + 1 {
+            return Ok(ids);
+        }
+    }
 }

@@ -23,6 +23,7 @@ const SECTIONS: &[(&str, Section)] = &[
     ("start", fleet::start),
     ("steps", fleet::steps),
     ("table", fleet::table),
+    ("long", fleet::long),
     ("peers", peers::peers),
     ("commands", commands::commands),
     ("compose", commands::compose),

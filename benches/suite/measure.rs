@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
 
 /// A scratch folder to run commands in.
@@ -70,6 +70,13 @@ pub fn medians<const N: usize>(
         figures.sort_by(f64::total_cmp);
         figures[rounds / 2]
     }))
+}
+
+/// One of the sizes that Linux lists for a process, in MB.
+pub fn megabytes(process: u32, file: &str, key: &str) -> Result<f64> {
+    let text = std::fs::read_to_string(format!("/proc/{process}/{file}"))?;
+    let size = text.lines().find_map(|line| line.strip_prefix(key)?.strip_suffix("kB"));
+    Ok(size.with_context(|| format!("{file} has no {key}"))?.trim().parse::<f64>()? * 1024.0 / 1e6)
 }
 
 /// Prints a row of a Markdown table.

@@ -4,7 +4,7 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 
-use crate::measure::{Bench, head, medians, output, row, seconds};
+use crate::measure::{Bench, head, medians, megabytes, output, row, seconds};
 
 /// A fleet of 100 processes with and without its run folder, and then the readers.
 pub fn traces(bench: &Bench) -> Result<()> {
@@ -39,11 +39,9 @@ fn peak_memory(mut command: Command) -> Result<f64> {
     let mut child = command.stdout(Stdio::null()).spawn()?;
     let mut peak = None;
     while child.try_wait()?.is_none() {
-        let status = std::fs::read_to_string(format!("/proc/{}/status", child.id()))?;
-        let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB"));
-        peak = line.and_then(|kilobytes| kilobytes.trim().parse::<f64>().ok()).or(peak);
+        peak = megabytes(child.id(), "status", "VmHWM:").ok().or(peak);
         std::thread::sleep(std::time::Duration::from_millis(5));
     }
     ensure!(child.wait()?.success(), "{command:?} failed");
-    Ok(peak.context("the kernel reports no peak")? * 1024.0 / 1e6)
+    peak.context("the kernel reports no peak")
 }
