@@ -8,30 +8,17 @@ use rcgen::{
     KeyUsagePurpose, PublicKeyData, SignatureAlgorithm,
 };
 use ring::signature::{ECDSA_P256_SHA256_ASN1, UnparsedPublicKey};
+use rustls::RootCertStore;
 use rustls::client::verify_server_cert_signed_by_trust_anchor;
-use rustls::crypto::CryptoProvider;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, CertificateSigningRequestDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
-use rustls::{NamedGroup, RootCertStore};
 use serde::{Deserialize, Serialize};
 use tonic::transport::{Certificate, ClientTlsConfig, Identity, ServerTlsConfig};
 use yasna::{ASN1Result, BERReader};
 
-/// Signatures on P-256 cost a fraction of those on P-384, which is the default.
+/// Handshakes on P-256 cost a fraction of those on P-384, which is the default.
 static ALGORITHM: &SignatureAlgorithm = &rcgen::PKCS_ECDSA_P256_SHA256;
-
-/// The process's cryptography, which is where tonic looks for it. A program's own choice stands.
-fn provider() -> &'static CryptoProvider {
-    if CryptoProvider::get_default().is_none() {
-        #[allow(deprecated, reason = "ring has no post-quantum exchange, but builds anywhere")]
-        let mut provider = rustls::crypto::ring::default_provider();
-        // It would offer P-384 first, which takes half of a fleet's time to start.
-        provider.kx_groups.sort_by_key(|group| group.name() != NamedGroup::X25519);
-        let _ = provider.install_default();
-    }
-    CryptoProvider::get_default().expect("one has been installed")
-}
 
 /// Signs the certificates of one run.
 pub struct Authority {
@@ -220,7 +207,9 @@ impl Credentials {
         check_pair(&certificate, &key)?;
         let authority = read_certificate(&self.authority)
             .map_err(|_| IdentityError::Unreadable("its authority's certificate"))?;
-        let algorithms = provider().signature_verification_algorithms.all;
+        #[allow(deprecated, reason = "the connections use this provider, through tonic")]
+        let algorithms =
+            rustls::crypto::ring::default_provider().signature_verification_algorithms.all;
         let mut roots = RootCertStore::empty();
         let vouched = roots.add(authority).and_then(|()| {
             let parsed = ParsedCertificate::try_from(&certificate)?;
@@ -237,7 +226,6 @@ impl Credentials {
 
     /// For a server that admits only certificates of the same authority.
     pub fn as_server(&self) -> ServerTlsConfig {
-        provider();
         ServerTlsConfig::new()
             .identity(self.identity())
             .client_ca_root(Certificate::from_pem(&self.authority))
@@ -245,7 +233,6 @@ impl Credentials {
 
     /// For a connection that only `peer` can answer.
     pub(crate) fn as_client(&self, peer: &str) -> ClientTlsConfig {
-        provider();
         let authority = Certificate::from_pem(&self.authority);
         ClientTlsConfig::new()
             .identity(self.identity())
