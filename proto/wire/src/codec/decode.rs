@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use sepset_model::Trespass::Malformed;
-use sepset_model::pages::prefer_huge;
 use sepset_model::protocol::{Body, Cue, Frame, Letter, Mark, Payload, Phase, Report, Stamp, Turn};
 use sepset_model::{
     AgentId, Interface, Message, Moment, Status, Table, Traffic, Trespass, Values, Var,
@@ -121,10 +120,7 @@ impl Decoder {
             let lacking = size - cells.len();
             let these;
             (these, numbers) = numbers.split_at(lacking.min(numbers.len()));
-            if cells.is_empty() {
-                cells.reserve_exact(lacking);
-                prefer_huge(cells.spare_capacity_mut());
-            }
+            cells.reserve_exact(lacking);
             cells.extend(these.iter().copied().map(f64::from_le_bytes));
             if cells.len() == *size {
                 tables.push(Table::new(axes(table), std::mem::take(cells)));
