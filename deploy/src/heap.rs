@@ -5,10 +5,14 @@
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 #[allow(unsafe_code)]
 pub fn prepare() {
+    use rustix::process::{Resource, getrlimit};
     use sepset_model::pages::{HUGE, prefer_huge};
 
-    // It is only address space until it is used.
+    // It is only address space until it is used, but a limit would count it all.
     const BYTES: usize = 256 << 20;
+    if [Resource::As, Resource::Data].into_iter().any(|limit| getrlimit(limit).current.is_some()) {
+        return;
+    }
     // SAFETY: each of these parameters takes any count.
     let set = |parameter, count: usize| unsafe { libc::mallopt(parameter, count as i32) };
 
