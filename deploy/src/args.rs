@@ -154,3 +154,8 @@ pub fn wait(text: &str) -> Result<Duration, String> {
     let span = duration(text)?;
     (span >= Duration::from_millis(1)).then_some(span).ok_or_else(|| "the least is 1ms".into())
 }
+
+/// An agent's name, in the form that it has once a scenario is read.
+pub fn name(text: &str) -> Result<String, std::convert::Infallible> {
+    Ok(sepset_scenario::composed(text).into())
+}

@@ -7,7 +7,7 @@ use anyhow::Result;
 use sepset_scenario::Refusal;
 use sepset_wire::{Authority, SigningRequest};
 
-use crate::args::duration;
+use crate::args::{duration, name};
 use crate::exit::Exit;
 use crate::folder::{at, taken};
 use crate::role::stored::{AUTHORITY, KEY, read_pem, write_secret};
@@ -31,11 +31,13 @@ enum Action {
     /// Make a party's key.pem to keep, and request.pem to send to the authority
     Request {
         /// The party's name in the manifest, or `coordinator`
+        #[arg(value_parser = name)]
         name: String,
     },
     /// As the authority, print the certificate.pem that answers a request
     Sign {
         /// The party that the request is known to have come from
+        #[arg(value_parser = name)]
         name: String,
         /// Its request.pem
         request: PathBuf,

@@ -17,7 +17,7 @@ pub struct Args {
 }
 
 pub fn main(args: &Args, registry: &Registry) -> Result<Exit> {
-    let scenario = args.scenario.input().read(registry)?;
+    let scenario = args.scenario.read(registry)?;
     let entry = *registry.find(scenario.kind())?;
     let mut subject = Subject::new(scenario, entry, args.scenario.seed);
     let out = &mut Printout;

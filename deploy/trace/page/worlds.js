@@ -14,6 +14,7 @@ function drawWorld() {
   if (kind === "expedition" && result?.world) return expedition(result.world, show);
   if (kind === "congestion" && result?.world) return congestion(result.world, show);
   if (picture) return show("The world", html("img", { alt: "The world", src: `data:image/svg+xml,${encodeURIComponent(picture)}` }));
+  if (result?.cutoff != null) return show("No design is legal", note(`None does better than the cutoff of ${result.cutoff}.`));
   if (result?.conflict) return show("No design is legal", note(`The constraints of ${result.conflict.join(", ")} conflict.`));
   return show("The world", note(result?.reason ?? "The result has nothing to draw."));
 }

@@ -54,6 +54,9 @@ impl Display for Description<'_> {
         let (all, public) = (design.variables.len(), design.rules.public.len());
         let name = design.name.as_ref().map_or(String::new(), |name| format!("{name}: "));
         writeln!(f, "{name}{goal} over {all} design variables, of which {public} are public.")?;
+        if let Some(cutoff) = design.rules.cutoff {
+            writeln!(f, "A design is legal only if it does better than {cutoff}.")?;
+        }
         let (agent, sizes) = &design.largest;
         if sizes.largest > 0.0 {
             let table = table_size(sizes.largest, sizes.width);

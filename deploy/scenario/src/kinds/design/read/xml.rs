@@ -14,7 +14,7 @@ use quick_xml::events::attributes::Attributes;
 
 use crate::document::{MOST_DEPTH, Source};
 use crate::refusal::Position;
-use crate::{Refusal, suggest};
+use crate::{Refusal, composed, suggest};
 
 /// The most attributes of one element.
 const MOST_ATTRIBUTES: usize = 64;
@@ -115,7 +115,11 @@ impl<'a> Xml<'a> {
                 Err(malformed(name.start as usize - 1, &cause))
             }
             None if xml.records.is_empty() => Err(malformed(0, &"there is no element")),
-            None => Ok(xml),
+            None => {
+                // A reference may have spelt an accent apart from its letter.
+                xml.decoded.iter_mut().for_each(|text| *text = composed(text).into_owned());
+                Ok(xml)
+            }
         }
     }
 

@@ -112,6 +112,30 @@ fn a_party_can_make_its_part_from_its_own_subnet_and_place() {
 }
 
 #[test]
+fn a_design_must_beat_the_cutoff_even_if_it_is_approximate() {
+    let approximate = Limits { approximate: true, max_cells: Some(9), ..Limits::default() };
+    let mut missed = 0;
+    for seed in 0..300 {
+        let network = if seed < 100 { oracle::network(seed, false) } else { oracle::dense(seed) };
+        let (Some(optimum), sign) = (oracle::optimum(&network), network.objective.sign()) else {
+            continue;
+        };
+        let verdict = |cutoff, limits| {
+            let design = Design::new(Network { cutoff: Some(cutoff), ..network.clone() }, limits);
+            design.ok().map(|design| run(&design).verdict)
+        };
+        let (exact, near) = (Limits::default(), optimum - sign / 1024.0);
+        assert_eq!(verdict(optimum, &exact).unwrap().status, Status::Infeasible, "seed {seed}");
+        assert_eq!(verdict(near, &exact).unwrap().value, Some(optimum), "seed {seed}");
+        let Some(Verdict { status, value, .. }) = verdict(near, &approximate) else { continue };
+        assert!(value.is_none_or(|value| sign * value > sign * near), "seed {seed}");
+        assert_ne!(status, Status::Infeasible, "seed {seed}");
+        missed += usize::from(status == Status::Incomplete);
+    }
+    assert!(missed > 0);
+}
+
+#[test]
 fn an_approximation_brackets_the_optimum() {
     let (mut bounded, mut loose) = (0, 0);
     for seed in 0..400 {

@@ -53,6 +53,12 @@ fn hard_constraints_stay_with_an_agent_that_owns_no_variable() {
 }
 
 #[test]
+fn an_accent_in_a_reference_joins_its_letter() {
+    let network = read(&PROBLEM.replace("\"auditor", "\"audito&#x308;r"));
+    assert_eq!(agents(&network)[2], "audit\u{f6}r");
+}
+
+#[test]
 fn the_maximal_cost_forbids() {
     let network = read(&PROBLEM.replace("initialCost=\"4\"", "maximalCost=\"5\""));
     assert_eq!(cells(&network, "xy"), [ILLEGAL, -0.5, ILLEGAL, ILLEGAL]);
