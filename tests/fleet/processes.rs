@@ -66,7 +66,7 @@ fn each_process_bears_its_name_and_no_memory_of_the_others() {
     });
     for (index, (name, heap)) in seen.enumerate() {
         let own = index.checked_sub(1);
-        assert_eq!(name, own.map_or("sepset coordina\n".into(), |a| format!("sepset a{a}\n")));
+        assert_eq!(name, own.map_or("coordinator\n".into(), |a| format!("a{a}\n")));
         let Some(heap) = heap else { continue };
         let known: Vec<_> = (0..5).filter(|a| heap.contains(&format!("secret_a{a}"))).collect();
         assert_eq!(known, Vec::from_iter(own), "{name}");
@@ -110,6 +110,21 @@ fn a_full_disk_is_a_clear_error() {
     let error = running.finish().exits(1).stderr;
     assert!(error.contains("a2: run/agents/2-a2/checkpoint: No space left on device"), "{error}");
     wait_until_gone(&processes);
+}
+
+#[test]
+fn a_fleet_runs_whatever_signals_its_caller_ignores_and_one_error_says_that_files_ran_out() {
+    let sandbox = Sandbox::new();
+    sandbox.write("fleet.yaml", "{kind: congestion, agents: 40, steps: 1}");
+    let after = |setting: &str| {
+        let mut shell = std::process::Command::new("bash");
+        shell.args(["-c", &format!("{setting}; exec \"$0\" run \"$1\" --no-record")]);
+        shell.arg(env!("CARGO_BIN_EXE_sepset")).arg(sandbox.path("fleet.yaml"));
+        Running::new(shell).finish()
+    };
+    after("trap '' CHLD").exits(0);
+    let errors = after("ulimit -n 50").exits(1).stderr;
+    assert!(errors.lines().count() == 1 && errors.contains("Too many open files"), "{errors}");
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! `sepset agent` and `sepset coordinator`: play one role of a fleet.
 
-use std::io::Write;
+use std::io::{ErrorKind, Write};
 use std::net::TcpListener;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -13,10 +13,11 @@ use sepset_scenario::kinds::design::Agreement;
 use sepset_scenario::{Refusal, Registry};
 use tracing::Level;
 
-use crate::args::{TraceArgs, wait};
+use crate::args::{TraceArgs, name, wait};
 use crate::containers::PORT;
 use crate::exit::Exit;
 use crate::folder::{Manifest, RESULT, at, slug};
+use crate::launch::nursery;
 use crate::role::alone::{self, Chosen};
 use crate::role::dropbox::{self, Inbox};
 use crate::role::{self, Briefing, Post, Role, Store, Terms, stored, tether};
@@ -60,7 +61,7 @@ pub struct Args {
 #[derive(clap::Args)]
 pub struct AgentArgs {
     /// This party's name in the manifest
-    #[arg(long, required_unless_present = "role", conflicts_with = "role")]
+    #[arg(long, value_parser = name, required_unless_present = "role", conflicts_with = "role")]
     name: Option<String>,
     /// This party's own subnet, as YAML, JSON or BIFXML
     #[arg(long, value_name = "FILE", conflicts_with = "role")]
@@ -73,7 +74,6 @@ pub struct AgentArgs {
 #[derive(clap::Args)]
 pub struct LaunchedArgs {
     /// Fork this many processes to be briefed, and exit
-    #[cfg(target_os = "linux")]
     #[arg(long)]
     forks: Option<usize>,
 }
@@ -102,13 +102,16 @@ fn main(args: &Args, own: Option<(&str, &Path)>, registry: &Registry) -> Result<
 }
 
 pub fn launched(args: &LaunchedArgs, registry: &Registry) -> Result<Exit> {
-    #[cfg(target_os = "linux")]
     if let Some(count) = args.forks
-        && !crate::launch::nursery::fork(count)?
+        && !nursery::fork(count)?
     {
         return Ok(Exit::Done);
     }
-    let (briefing, listener) = tether::briefing().context("no launcher briefed this process")?;
+    let (briefing, listener) = match tether::briefing() {
+        // The launcher has given up, and says why itself.
+        Err(error) if error.kind() == ErrorKind::UnexpectedEof => return Ok(Exit::Incomplete),
+        briefed => briefed.context("no launcher briefed this process")?,
+    };
     Ok(exit(&role::play(briefing, listener, tether::orders(), Box::new(tether::notify), registry)))
 }
 

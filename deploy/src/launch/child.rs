@@ -19,6 +19,19 @@ impl From<process::Child> for Child {
 }
 
 impl Child {
+    /// Undoes an inherited `SIG_IGN`, under which a child's id is free as soon as it ends.
+    #[allow(unsafe_code)]
+    pub fn keep_until_reaped() {
+        // SAFETY: the first call only fills a plain struct, and the second installs no handler.
+        unsafe {
+            let mut before: libc::sigaction = std::mem::zeroed();
+            libc::sigaction(libc::SIGCHLD, std::ptr::null(), &mut before);
+            if before.sa_sigaction == libc::SIG_IGN {
+                libc::signal(libc::SIGCHLD, libc::SIG_DFL);
+            }
+        }
+    }
+
     pub fn signal(&self, signal: Signal) -> io::Result<()> {
         Ok(kill_process(self.0, signal)?)
     }

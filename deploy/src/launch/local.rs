@@ -1,8 +1,9 @@
 //! The local back end: a process for each role, on loopback.
 
 use std::net::{Ipv4Addr, SocketAddr, TcpListener};
+use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -20,7 +21,7 @@ use tokio::task::JoinHandle;
 use tokio::time::{Instant, timeout_at};
 
 use super::child::Child;
-use super::{BackEnd, Launch, News};
+use super::{BackEnd, Launch, News, nursery};
 use crate::role::{self, Briefing, Post, Role, tether};
 
 /// The most agents and links that are started as processes on one machine.
@@ -45,6 +46,7 @@ pub fn admit(topology: &Topology) -> Result<(), Refusal> {
 pub fn run(launch: &Launch) -> Result<Outcome> {
     #[cfg(target_os = "linux")]
     schedule_as_batch();
+    Child::keep_until_reaped();
     launch.supervise(|news| {
         let member = |post: Post| {
             let listener = post.wiring().listens().then(listen).transpose()?;
@@ -120,7 +122,7 @@ impl Local<'_> {
     fn cast(&mut self, party: Party, waiting: Option<(Child, UnixStream)>) -> Result<()> {
         let Launch { fleet, terms, .. } = self.launch;
         let name = party.name(&fleet.topology().agents);
-        let start = || tether::spawn(&self.program, &[]).map(|(child, near)| (child.into(), near));
+        let start = || spawn(&self.program);
         let (child, near) =
             waiting.map_or_else(start, Ok).with_context(|| format!("cannot start {name}"))?;
 
@@ -148,6 +150,12 @@ impl Local<'_> {
     }
 }
 
+fn spawn(program: &Path) -> std::io::Result<(Child, UnixStream)> {
+    let (near, far) = UnixStream::pair()?;
+    let mut command = tether::command(program, far.try_clone()?);
+    Ok((command.stdout(OwnedFd::from(far)).spawn()?.into(), near))
+}
+
 async fn read(party: Party, notices: OwnedReadHalf, news: UnboundedSender<News>) {
     let mut lines = BufReader::with_capacity(1024, notices).lines();
     while let Ok(Some(line)) = lines.next_line().await {
@@ -162,10 +170,7 @@ async fn read(party: Party, notices: OwnedReadHalf, news: UnboundedSender<News>)
 
 impl BackEnd for Local<'_> {
     async fn start(&mut self) -> Result<()> {
-        let forks = cfg_select! {
-            target_os = "linux" => super::nursery::start(&self.program, self.members.len())?,
-            _ => vec![],
-        };
+        let forks = nursery::start(&self.program, self.members.len())?;
         let (mut forks, agents) = (forks.into_iter(), 0..self.members.len() - 1);
         let mut parties = std::iter::once(Party::Coordinator).chain(agents.map(Party::Agent));
         parties.try_for_each(|party| self.cast(party, forks.next()))

@@ -5,7 +5,6 @@ pub mod compose;
 pub mod control;
 pub mod local;
 mod logbook;
-#[cfg(target_os = "linux")]
 pub mod nursery;
 mod progress;
 pub mod sim;

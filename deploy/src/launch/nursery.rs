@@ -9,7 +9,7 @@ use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::path::Path;
 
-use rustix::process::{Pid, getpid, set_child_subreaper, setpgid};
+use rustix::process::{Pid, setpgid};
 
 use super::child::Child;
 use crate::role::tether;
@@ -18,21 +18,35 @@ use crate::role::tether;
 ///
 /// The nursery exits at once, and leaves its forks to the launcher.
 pub fn start(program: &Path, count: usize) -> io::Result<Vec<(Child, UnixStream)>> {
-    // Some emulators cannot adopt.
-    if set_child_subreaper(Some(getpid())).is_err() {
+    if !adopt_orphans(true) {
         return Ok(vec![]);
     }
-    let (nursery, socket) = tether::spawn(program, &["--forks", &count.to_string()])?;
-    let nursery = Child::from(nursery);
+    let (socket, far) = UnixStream::pair()?;
+    let nursery = tether::command(program, far)
+        .args(["--forks", &count.to_string()])
+        .stdout(io::stderr())
+        .spawn()?;
     let forks = std::iter::from_fn(|| {
         let (id, tether) = tether::take(&socket).ok()?;
-        Some((Child(Pid::from_raw(id as i32)?), tether?.into()))
+        let tether = tether?.into();
+        Some((Child(Pid::from_raw(id as i32)?), tether))
     });
     let forks = forks.collect();
     drop(socket);
-    nursery.wait()?;
-    set_child_subreaper(None)?;
+    Child::from(nursery).wait()?;
+    adopt_orphans(false);
     Ok(forks)
+}
+
+/// Says whether the system can.
+#[cfg(target_os = "linux")]
+fn adopt_orphans(adopt: bool) -> bool {
+    rustix::process::set_child_subreaper(adopt.then(rustix::process::getpid)).is_ok()
+}
+
+#[cfg(not(target_os = "linux"))]
+fn adopt_orphans(_: bool) -> bool {
+    false
 }
 
 /// Plays the nursery. It returns true in each fork, whose standard streams are then its tether.
@@ -43,10 +57,10 @@ pub fn fork(count: usize) -> io::Result<bool> {
         return Ok(false);
     }
     for _ in 0..count {
-        let (near, far) = UnixStream::pair()?;
+        // Whatever fails here, the launcher starts the rest itself, or says why it cannot.
+        let Ok((near, far)) = UnixStream::pair() else { break };
         // SAFETY: this is the only thread, so no lock is held and no state is half changed.
         match unsafe { libc::fork() } {
-            // The launcher starts the rest itself, or says why it cannot.
             -1 => break,
             0 => {
                 rustix::stdio::dup2_stdin(&far)?;
@@ -54,7 +68,8 @@ pub fn fork(count: usize) -> io::Result<bool> {
                 setpgid(None, None)?;
                 return Ok(true);
             }
-            id => tether::pass(io::stdin(), id as u64, Some(near.as_fd()))?,
+            id if tether::pass(io::stdin(), id as u64, Some(near.as_fd())).is_err() => break,
+            _ => {}
         }
     }
     Ok(false)

@@ -8,7 +8,7 @@ use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::{Child, Command};
+use std::process::Command;
 
 use futures_util::{StreamExt, stream};
 use rustix::io::retry_on_intr;
@@ -31,18 +31,12 @@ pub fn line(value: &impl Serialize) -> Vec<u8> {
     line
 }
 
-/// Starts `sepset launched`, with a socket for its standard input and output.
-pub fn spawn(program: &Path, options: &[&str]) -> io::Result<(Child, UnixStream)> {
-    let (near, far) = UnixStream::pair()?;
-    let child = Command::new(program)
-        .arg("launched")
-        .args(options)
-        .stdin(OwnedFd::from(far.try_clone()?))
-        .stdout(OwnedFd::from(far))
-        // Ctrl-C reaches the launcher alone, which stops the fleet in good order.
-        .process_group(0)
-        .spawn()?;
-    Ok((child, near))
+/// The command for a process that is to be briefed over `socket`.
+pub fn command(program: &Path, socket: UnixStream) -> Command {
+    let mut command = Command::new(program);
+    // Ctrl-C reaches the launcher alone, which stops the fleet in good order.
+    command.arg("launched").stdin(OwnedFd::from(socket)).process_group(0);
+    command
 }
 
 /// Sends a number, and lends a descriptor with it.
@@ -101,7 +95,7 @@ pub fn briefing() -> io::Result<(Briefing, Option<TcpListener>)> {
         // Unlike the end of the input, this reaches a process that is paused.
         rustix::process::set_parent_process_death_signal(Some(rustix::process::Signal::KILL))?;
         // Forks have one command line, so this is how `ps` and `top` tell them apart.
-        let name = format!("sepset {}", briefing.role.post.name().escape_debug());
+        let name = briefing.role.post.name().escape_debug().to_string();
         rustix::thread::set_name(&std::ffi::CString::new(name)?)?;
     }
     Ok((briefing, listener.map(TcpListener::from)))
