@@ -148,7 +148,7 @@ impl Pairwise {
             format!("  c{a}_{b}:\n    type: extensional\n    variables: [x{a}, x{b}]\n    values:\n{values}")
         });
         format!(
-            "name: problem\nobjective: min\ndomains:\n  d: {{values: [0 .. {}]}}\n\
+            "name: problem\nobjective: min\ndomains:\n  d: {{type: state, values: [0 .. {}]}}\n\
              variables:\n{variables}constraints:\n{constraints}agents:\n{agents}",
             self.states - 1
         )

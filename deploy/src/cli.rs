@@ -75,10 +75,13 @@ enum Command {
     ])]
     Trace(trace::Args),
     /// Write a run as one page, report.html
+    #[command(after_help = examples!["sepset report run"])]
     Report(report::Args),
     /// Serve that page on loopback, live
+    #[command(after_help = examples!["sepset watch run --port 9464"])]
     Watch(watch::Args),
     /// Check a run's traces against its links, their interfaces and its result
+    #[command(after_help = examples!["sepset verify run"])]
     Verify(verify::Args),
     /// Run a scenario under random faults, and check the runtime's promises
     #[command(after_help = examples![
@@ -87,21 +90,32 @@ enum Command {
     ])]
     Chaos(chaos::Args),
     /// Test a scenario's world and policy against what the runtime asks of them
+    #[command(after_help = examples!["sepset conform radios.yaml --set steps=20"])]
     Conform(conform::Args),
     /// Write a Compose project or Kubernetes manifests that run a scenario
     #[command(after_help = examples!["sepset deploy ebike.yaml --to compose --out fleet"])]
     Deploy(deploy::Args),
     /// Put together the result of a deployed fleet from its processes' output
+    #[command(after_help = examples!["sepset gather fleet/run"])]
     Gather(gather::Args),
     /// Build a container image of this binary, with no registry
+    #[command(after_help = examples!["sepset image --tag registry.example/sepset:0.1.0"])]
     Image(image::Args),
     /// Check that a deployed process answers
+    #[command(after_help = examples!["sepset health fleet/roles/coordinator --address 127.0.0.1:7070"])]
     Health(health::Args),
     /// Make keys and certificates for separate parties
+    #[command(after_help = examples![
+        "sepset cert authority --keys broker",
+        "sepset cert request motor",
+        "sepset cert sign motor request.pem --keys broker > certificate.pem",
+    ])]
     Cert(cert::Args),
     /// Play one agent of a fleet
+    #[command(after_help = examples!["sepset agent --manifest manifest.yaml --name motor --subnet subnet.yaml"])]
     Agent(role::AgentArgs),
     /// Play the coordinator of a fleet
+    #[command(after_help = examples!["sepset coordinator --manifest manifest.yaml"])]
     Coordinator(role::Args),
     /// Play whichever role a local launcher gives
     #[command(hide = true)]
@@ -152,11 +166,18 @@ pub fn main(registry: Registry) -> ExitCode {
         Command::Schema => print(SCHEMA.as_bytes()),
         Command::Completions { shell } => {
             let mut script = vec![];
-            clap_complete::generate(shell, &mut Cli::command(), "sepset", &mut script);
+            clap_complete::generate(shell, &mut visible(), "sepset", &mut script);
             print(&script)
         }
     };
     ExitCode::from(ended.unwrap_or_else(|error| report(&error)) as u8)
+}
+
+/// The command line less its hidden subcommands, which completions would offer.
+fn visible() -> clap::Command {
+    let all = Cli::command();
+    let shown = all.get_subcommands().filter(|command| !command.is_hide_set()).cloned();
+    clap::Command::new("sepset").version(env!("CARGO_PKG_VERSION")).subcommands(shown)
 }
 
 fn print(text: &[u8]) -> anyhow::Result<Exit> {
@@ -190,13 +211,15 @@ mod tests {
     }
 
     #[test]
-    fn every_example_in_the_help_is_a_valid_command() {
-        let cli = Cli::command();
-        let pages = cli.get_subcommands().chain([&cli]).filter_map(clap::Command::get_after_help);
-        let text: String = pages.map(|page| format!("{page}\n")).collect();
-        let examples: Vec<_> = text.lines().filter(|line| line.starts_with("  ")).collect();
-        assert!(examples.len() > 15);
-        for example in examples {
+    fn every_help_page_has_examples_that_are_valid_commands() {
+        let (whole, visible) = (Cli::command(), visible());
+        let pages = visible.get_subcommands().chain([&whole]);
+        let page = |page: &clap::Command| match page.get_after_help() {
+            Some(examples) => format!("{examples}\n"),
+            None => panic!("`{page}` has no example"),
+        };
+        let text: String = pages.map(page).collect();
+        for example in text.lines().filter(|line| line.starts_with("  ")) {
             let words = example.split_whitespace().take_while(|word| !["|", ">"].contains(word));
             Cli::try_parse_from(words).unwrap_or_else(|error| panic!("{example}: {error}"));
         }

@@ -2,7 +2,7 @@
 
 mod hypertree;
 mod parties;
-pub mod read;
+pub(crate) mod read;
 mod sizes;
 #[cfg(test)]
 mod tests;
@@ -23,7 +23,7 @@ use serde_json::Value;
 use hypertree::{Carried, Holders, Hypertree};
 pub use parties::Agreement;
 use sizes::{Estimate, Own};
-pub use write::Native;
+pub(crate) use write::Native;
 
 use crate::{Document, Kind, Limits, Plan, Refusal};
 
