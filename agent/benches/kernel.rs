@@ -90,8 +90,10 @@ fn random_table(axes: Vec<Axis>) -> Table {
     Table::new(axes, (0..size).map(|_: usize| random.unit()).collect())
 }
 
-/// The least time, in seconds, of as many tries as fit in half a second.
+/// The least time, in seconds, of as many tries as fit in half a second. One goes before the clock
+/// starts, as a virtual machine's first touch of memory can take longer than that.
 fn fastest(mut work: impl FnMut()) -> f64 {
+    work();
     let (begun, mut least) = (Instant::now(), f64::INFINITY);
     while begun.elapsed().as_millis() < 500 {
         let start = Instant::now();

@@ -1,8 +1,8 @@
 //! Starting a fleet's processes as forks of one new process, which knows nothing of the scenario.
 //!
-//! Forks load nothing, and they have their code at the same random address. What the processor
-//! has learned of its branches in one agent then holds in the next, which makes a fleet with more
-//! processes than cores about half as fast again.
+//! Forks load nothing, and they have their code at the same random address. That makes a fleet
+//! with more processes than cores about half as fast again, most likely because what the processor
+//! has learned of its branches in one agent holds in the next.
 
 use std::io;
 use std::os::fd::AsFd;
