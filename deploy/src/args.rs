@@ -10,6 +10,9 @@ use sepset_model::fault::Fault;
 use sepset_scenario::{Fleet, Input, Limits, Refusal, Registry, Scenario, faults};
 use sepset_trace::Recording;
 
+/// The default of every `--memory`.
+pub const MEMORY: &str = "4GiB";
+
 // Which scenario, and what to change in it.
 #[derive(clap::Args, Clone, Debug)]
 pub struct ScenarioArgs {
@@ -29,7 +32,7 @@ pub struct ScenarioArgs {
     #[arg(long, value_name = "P")]
     pub outage: Option<f64>,
     /// Memory for tables and messages, over all that runs on this machine
-    #[arg(long, value_name = "SIZE", default_value = "4GiB")]
+    #[arg(long, value_name = "SIZE", default_value = MEMORY)]
     pub memory: ByteSize,
     /// Solve a problem that is too wide approximately, with a bound on the optimum
     #[arg(long)]

@@ -33,6 +33,13 @@ pub fn composed(text: &str) -> Cow<'_, str> {
     if text.is_ascii() || is_nfc(text) { text.into() } else { Cow::Owned(text.nfc().collect()) }
 }
 
+/// As [`composed`], in place.
+pub fn compose(text: &mut String) {
+    if let Cow::Owned(normal) = composed(text) {
+        *text = normal;
+    }
+}
+
 /// The first `most` names with commas between, and how many more there are.
 pub fn listed(names: impl IntoIterator<Item = impl Display>, most: usize) -> String {
     let mut names = names.into_iter();

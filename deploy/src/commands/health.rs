@@ -22,7 +22,7 @@ pub struct Args {
 }
 
 pub fn main(Args { role, address }: &Args) -> Result<Exit> {
-    let name = stored::role(role)?.post.wiring().name;
+    let name = stored::role(role)?.post.name().to_owned();
     let credentials = stored::credentials(role, &name)?;
     let probe = async {
         let probe = sepset_wire::probe(address, &name, &credentials);

@@ -12,7 +12,7 @@ use sepset_scenario::kinds::congestion::Congestion;
 use sepset_scenario::{Input, Limits, Refusal, Registry};
 use serde::Serialize;
 
-use crate::args::key_and_value;
+use crate::args::{MEMORY, key_and_value};
 use crate::exit::Exit;
 use crate::sweep::aligned;
 
@@ -37,7 +37,7 @@ pub struct Args {
     #[arg(long, value_name = "KEY=VALUE", value_parser = key_and_value)]
     set: Vec<(String, String)>,
     /// The memory that the game may need; `relay` is left out where it needs more
-    #[arg(long, value_name = "SIZE", default_value = "4GiB")]
+    #[arg(long, value_name = "SIZE", default_value = MEMORY)]
     memory: ByteSize,
 }
 

@@ -13,7 +13,7 @@ use sepset_scenario::kinds::design::Agreement;
 use sepset_scenario::{Refusal, Registry};
 use tracing::Level;
 
-use crate::args::{TraceArgs, name, wait};
+use crate::args::{MEMORY, TraceArgs, name, wait};
 use crate::containers::PORT;
 use crate::exit::Exit;
 use crate::folder::{Manifest, RESULT, at, slug};
@@ -49,7 +49,7 @@ pub struct Args {
     #[arg(long, value_name = "DURATION", value_parser = wait, default_value = "10s")]
     patience: Duration,
     /// Memory for tables
-    #[arg(long, value_name = "SIZE", default_value = "4GiB")]
+    #[arg(long, value_name = "SIZE", default_value = MEMORY)]
     memory: ByteSize,
     #[command(flatten)]
     trace: TraceArgs,

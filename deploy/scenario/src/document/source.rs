@@ -1,13 +1,13 @@
 //! The text of a file, kept so that refusals can quote it.
 
-use std::borrow::Cow;
 use std::fmt::Display;
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use crate::Refusal;
+use crate::names::compose;
 use crate::refusal::Position;
-use crate::{Refusal, composed};
 
 /// The size of the largest file that is read.
 const MOST_BYTES: u64 = 256 << 20;
@@ -45,10 +45,8 @@ impl Source {
         }
         let mut source = Self { folder: folder_of(Path::new(&name)), name, text, is_option: false };
         // XML names no files. YAML does, and so is normalised a scalar at a time.
-        if source.is_xml()
-            && let Cow::Owned(text) = composed(&source.text)
-        {
-            source.text = text;
+        if source.is_xml() {
+            compose(&mut source.text);
         }
         Ok(source)
     }

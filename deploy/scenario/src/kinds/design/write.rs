@@ -50,8 +50,7 @@ impl Display for Agent<'_> {
 
         // A utility holds finite numbers only, so its illegal cells become a constraint.
         let partly_illegal = utilities.iter().map(|utility| &utility.table);
-        let partly_illegal =
-            partly_illegal.filter(|table| !table.cells().iter().all(|c| c.is_finite()));
+        let partly_illegal = partly_illegal.filter(|table| table.census().illegal);
         section(f, "constraints", constraints.iter().chain(partly_illegal), |f, table| {
             self.constraint(f, table)
         })?;

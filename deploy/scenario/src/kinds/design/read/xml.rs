@@ -13,8 +13,9 @@ use quick_xml::events::Event;
 use quick_xml::events::attributes::Attributes;
 
 use crate::document::{MOST_DEPTH, Source};
+use crate::names::compose;
 use crate::refusal::Position;
-use crate::{Refusal, composed, suggest};
+use crate::{Refusal, suggest};
 
 /// The most attributes of one element.
 const MOST_ATTRIBUTES: usize = 64;
@@ -117,7 +118,7 @@ impl<'a> Xml<'a> {
             None if xml.records.is_empty() => Err(malformed(0, &"there is no element")),
             None => {
                 // A reference may have spelt an accent apart from its letter.
-                xml.decoded.iter_mut().for_each(|text| *text = composed(text).into_owned());
+                xml.decoded.iter_mut().for_each(compose);
                 Ok(xml)
             }
         }
