@@ -10,6 +10,7 @@ mod faults;
 mod formats;
 mod parties;
 mod processes;
+mod released;
 mod schema;
 mod silence;
 mod support;
