@@ -6,7 +6,10 @@ use std::process::{Command, ExitCode};
 
 use sepset::*;
 use sepset_wire::v1::policy_client::PolicyClient;
-use sepset_wire::v1::{self, PolicyRequest, policy_request::Request};
+use sepset_wire::v1::policy_request::Request;
+use sepset_wire::v1::{
+    PolicyRequest, {self},
+};
 use tokio_stream::wrappers::UnboundedReceiverStream;
 
 const OBSERVATION: &str = "[0.25,-1.5,3.0]";

@@ -5,7 +5,6 @@ use std::time::Instant;
 
 use rayon::prelude::*;
 use sepset_agent::engine::{Algebra, Axis, MaxSum};
-use sepset_model::pages::prefer_huge;
 use sepset_model::{Stream, Table, Var};
 
 /// A bucket over the variables `0..variables`, of which 0 is maximised out.
@@ -62,7 +61,6 @@ fn measure() {
     // A new table is new memory, which the system has to clear first.
     let fresh = fastest(|| {
         let mut target = vec![0.0; source.len()];
-        prefer_huge(&mut target);
         copy(&mut target);
     });
     let [reused, fresh] =

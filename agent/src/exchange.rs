@@ -1,6 +1,6 @@
 //! A policy's only way to its neighbours.
 
-use sepset_model::{Failure, Message, Moment, PortId, Seat, Traffic, Trespass, Wave};
+use sepset_model::{Failure, InterfaceViolation, Message, Moment, PortId, Seat, Traffic, Wave};
 
 use crate::poll::{Poll, sole_value};
 
@@ -74,15 +74,15 @@ impl<'a> Exchange<'a> {
     #[inline(always)]
     pub fn admit(&self, port: PortId, message: &Message) -> Result<(), Failure> {
         let Some(says) = self.seat.ports.get(port).and_then(|port| port.says.as_ref()) else {
-            return Err(self.refuse(port, &Trespass::NoLink));
+            return Err(self.refuse(port, &InterfaceViolation::NoLink));
         };
-        says.admit(message).map_err(|trespass| self.refuse(port, &trespass))
+        says.admit(message).map_err(|violation| self.refuse(port, &violation))
     }
 
     #[cold]
-    fn refuse(&self, port: PortId, trespass: &Trespass) -> Failure {
+    fn refuse(&self, port: PortId, violation: &InterfaceViolation) -> Failure {
         let to = self.seat.ports.get(port).map_or("a stranger", |port| &port.name);
-        Failure::new(format_args!("a message to {to} was refused: {trespass}"))
+        Failure::new(format_args!("a message to {to} was refused: {violation}"))
     }
 }
 

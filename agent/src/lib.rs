@@ -1,11 +1,9 @@
-//! The sepset agent: its actor, collect and distribute, and the built-in policies.
+//! The sepset agent: its actor, collect and distribute, and learners that any world can use.
 
 mod actor;
 pub mod collectives;
-pub mod design;
 pub mod engine;
 mod exchange;
-pub mod expedition;
 mod policy;
 mod poll;
 

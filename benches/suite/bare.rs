@@ -12,7 +12,9 @@ use sepset_wire::v1::link_server::{Link, LinkServer};
 use sepset_wire::v1::{Frame, frame};
 use sepset_wire::{Authority, Credentials};
 use serde::{Deserialize, Serialize};
-use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
+use tokio::sync::mpsc::{
+    UnboundedReceiver, UnboundedSender, {self},
+};
 use tokio_stream::wrappers::UnboundedReceiverStream;
 use tokio_stream::{Stream, StreamExt};
 use tonic::transport::Server;

@@ -6,7 +6,9 @@ use std::process::Command;
 use anyhow::Result;
 
 use crate::measure::{Bench, head, medians, output, row, seconds};
-use crate::problems::{self, Pairwise};
+use crate::problems::{
+    Pairwise, {self},
+};
 
 /// A feature, what its size counts, its usual size, and how to set up its command.
 type Case = (&'static str, &'static str, usize, fn(&Bench, usize) -> Result<Command>);

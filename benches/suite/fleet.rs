@@ -5,15 +5,18 @@ use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
+use sepset::Registry;
 use sepset_model::Topology;
-use sepset_scenario::{Input, Registry};
+use sepset_scenario::Input;
 use serde_json::{Value, json};
 
-use crate::bare::{self, Sizes};
+use crate::bare::{
+    Sizes, {self},
+};
 use crate::measure::{Bench, head, medians, megabytes, output, row, seconds};
 use crate::problems;
 
-/// What a letter's header adds to its numbers.
+/// What a message's header adds to its numbers.
 const HEADER: usize = 16;
 
 /// Solving a problem as processes, against starting the bare fleet and making one round.

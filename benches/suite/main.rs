@@ -14,7 +14,6 @@ mod traces;
 use std::path::PathBuf;
 
 use anyhow::Result;
-
 use measure::Bench;
 
 type Section = fn(&Bench) -> Result<()>;

@@ -1,12 +1,9 @@
-//! The sepset coordinator: its actor, the step barrier, and the built-in worlds.
+//! The sepset coordinator: its actor, the `World` trait, and the rules of a round.
 
 mod actor;
-pub mod congestion;
-pub mod design;
-pub mod expedition;
-mod referee;
+mod runner;
 mod world;
 
 pub use actor::Coordinator;
-pub use referee::{Down, Referee, Setup};
+pub use runner::{Down, Setup, WorldRunner};
 pub use world::World;

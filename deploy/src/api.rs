@@ -2,26 +2,36 @@
 
 use std::process::ExitCode;
 
-use sepset_external::External;
 use sepset_model::Failure;
-use sepset_scenario::{Kind, Scenario};
-
-use crate::conform::{CHECKS, Subject};
+use sepset_scenario::{Kind, Kinds, Scenario};
+use sepset_study::conform::{CHECKS, Subject};
 
 /// The kinds of scenario that a command knows.
 #[derive(Clone)]
-pub struct Registry(sepset_scenario::Registry);
+pub struct Registry(Kinds);
 
 impl Registry {
     /// `design`, `expedition`, `congestion` and `external`.
     pub fn built_in() -> Self {
-        Self(sepset_scenario::Registry::built_in()).with::<External>()
+        Self(Kinds::default())
+            .with::<sepset_design::Design>()
+            .with::<sepset_expedition::Expedition>()
+            .with::<sepset_congestion::Congestion>()
+            .with::<sepset_external::External>()
     }
 
     /// Adds a kind, in place of any that has its name.
     #[must_use]
     pub fn with<K: Kind>(self) -> Self {
         Self(self.0.with::<K>())
+    }
+}
+
+impl std::ops::Deref for Registry {
+    type Target = Kinds;
+
+    fn deref(&self) -> &Kinds {
+        &self.0
     }
 }
 

@@ -5,13 +5,11 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use bytesize::ByteSize;
-use sepset_model::actor::Timing;
-use sepset_model::fault::Fault;
-use sepset_scenario::{Fleet, Input, Limits, Refusal, Registry, Scenario, faults};
+use sepset_link::actor::Timing;
+use sepset_link::fault::Fault;
+use sepset_scenario::command::{MEMORY, key_and_value};
+use sepset_scenario::{Fleet, Input, Kinds, Limits, Refusal, Scenario, faults};
 use sepset_trace::Recording;
-
-/// The default of every `--memory`.
-pub const MEMORY: &str = "4GiB";
 
 // Which scenario, and what to change in it.
 #[derive(clap::Args, Clone, Debug)]
@@ -63,8 +61,8 @@ impl ScenarioArgs {
     }
 
     /// Reads the scenario, and passes on its note.
-    pub fn read(&self, registry: &Registry) -> Result<Scenario, Refusal> {
-        let scenario = self.input().read(registry)?;
+    pub fn read(&self, kinds: &Kinds) -> Result<Scenario, Refusal> {
+        let scenario = self.input().read(kinds)?;
         if let Some(note) = scenario.note() {
             eprintln!("note: {note}");
         }
@@ -142,11 +140,6 @@ pub fn steps(text: &str) -> Result<RangeInclusive<u32>, &'static str> {
     let bound = |text: &str, open| if text.is_empty() { Some(open) } else { text.parse().ok() };
     let range = bound(first, 0).zip(bound(last, u32::MAX)).map(|(first, last)| first..=last);
     range.filter(|range| !range.is_empty()).ok_or("write it as 7, 7..9, 7.. or ..9")
-}
-
-pub fn key_and_value(text: &str) -> Result<(String, String), &'static str> {
-    let (key, value) = text.split_once('=').ok_or("write it as KEY=VALUE")?;
-    Ok((key.trim().into(), value.into()))
 }
 
 pub fn duration(text: &str) -> Result<Duration, String> {

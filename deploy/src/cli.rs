@@ -3,17 +3,17 @@
 use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use clap_complete::Shell;
-use sepset_scenario::{Refusal, Registry, SCHEMA};
+use sepset_scenario::{Kinds, Refusal, SCHEMA};
 use tracing::Level;
 
 use crate::commands::{
-    cert, chaos, check, conform, convert, deploy, fault, gather, health, image, init, measure,
-    report, role, run, sweep, trace, verify, watch,
+    cert, chaos, check, conform, deploy, fault, gather, health, image, init, report, role, run,
+    sweep, trace, verify, watch,
 };
 use crate::exit::Exit;
-use crate::{heap, logging};
+use crate::logging;
 
 /// The end of a help page.
 macro_rules! examples {
@@ -48,12 +48,6 @@ enum Command {
     /// Run every combination of some settings on many seeds, and tabulate and plot the values
     #[command(after_help = examples!["sepset sweep congestion.yaml --vary utility=btu,eeu --vary communication=0.1,0.5 --runs 25"])]
     Sweep(sweep::Args),
-    /// Measure the factoredness and learnability of each utility in a congestion game
-    #[command(after_help = examples!["sepset measure congestion.yaml"])]
-    Measure(measure::Args),
-    /// Write a pyDCOP, XCSP or BIFXML problem as one native scenario
-    #[command(after_help = examples!["sepset convert problem.xml --out problem.yaml"])]
-    Convert(convert::Args),
     /// Write a built-in example to edit
     #[command(after_help = examples![
         "sepset init",
@@ -129,36 +123,37 @@ enum Command {
 }
 
 /// Runs the `sepset` command line, with these kinds of scenario.
-pub fn main(registry: Registry) -> ExitCode {
-    let Cli { command } = Cli::parse();
+pub fn main(kinds: Kinds) -> ExitCode {
+    let mut matches = definition(&kinds).get_matches();
+    let (name, arguments) = matches.subcommand().expect("a subcommand is required");
+    if let Some(own) = kinds.commands().find(|own| (own.define)().get_name() == name) {
+        logging::start(Level::WARN);
+        return exit_code((own.run)(arguments).map(|()| Exit::Done));
+    }
+    let Cli { command } = Cli::from_arg_matches_mut(&mut matches).unwrap_or_else(|e| e.exit());
     logging::start(match &command {
         Command::Agent(role::AgentArgs { common: args, .. }) | Command::Coordinator(args) => {
             args.log_level()
         }
         _ => Level::WARN,
     });
-    crate::role::allow_many_files();
-    if !matches!(command, Command::Agent(_) | Command::Coordinator(_) | Command::Launched(_)) {
-        heap::prepare();
-    }
+    sepset_launch::role::allow_many_files();
     let ended = match command {
-        Command::Run(args) => run::main(&args, &registry),
-        Command::Convert(args) => convert::main(args),
-        Command::Sweep(args) => sweep::main(&args, &registry),
-        Command::Measure(args) => measure::main(&args, &registry),
-        Command::Check(args) => check::main(&args, &registry),
-        Command::Init(args) => init::main(&args),
-        Command::Conform(args) => conform::main(&args, &registry),
-        Command::Chaos(args) => chaos::main(&args, &registry),
+        Command::Run(args) => run::main(&args, &kinds),
+        Command::Sweep(args) => sweep::main(&args, &kinds),
+        Command::Check(args) => check::main(&args, &kinds),
+        Command::Init(args) => init::main(&args, &kinds),
+        Command::Conform(args) => conform::main(&args, &kinds),
+        Command::Chaos(args) => chaos::main(&args, &kinds),
         Command::Fault(args) => fault::main(&args),
-        Command::Deploy(args) => deploy::main(&args, &registry),
+        Command::Deploy(args) => deploy::main(&args, &kinds),
         Command::Gather(args) => gather::main(&args),
         Command::Image(args) => image::main(&args),
         Command::Health(args) => health::main(&args),
         Command::Cert(args) => cert::main(&args),
-        Command::Agent(args) => role::agent(&args, &registry),
-        Command::Coordinator(args) => role::coordinator(&args, &registry),
-        Command::Launched(args) => role::launched(&args, &registry),
+        Command::Agent(args) => role::agent(&args, &kinds),
+        Command::Coordinator(args) => role::coordinator(&args, &kinds),
+        Command::Launched(args) => role::launched(&args, &kinds),
         Command::Trace(args) => trace::main(&args),
         Command::Report(args) => report::main(&args),
         Command::Watch(args) => watch::main(&args),
@@ -166,16 +161,25 @@ pub fn main(registry: Registry) -> ExitCode {
         Command::Schema => print(SCHEMA.as_bytes()),
         Command::Completions { shell } => {
             let mut script = vec![];
-            clap_complete::generate(shell, &mut visible(), "sepset", &mut script);
+            clap_complete::generate(shell, &mut visible(&kinds), "sepset", &mut script);
             print(&script)
         }
     };
+    exit_code(ended)
+}
+
+/// The built-in commands, and then the kinds' own.
+fn definition(kinds: &Kinds) -> clap::Command {
+    Cli::command().subcommands(kinds.commands().map(|own| (own.define)()))
+}
+
+fn exit_code(ended: anyhow::Result<Exit>) -> ExitCode {
     ExitCode::from(ended.unwrap_or_else(|error| report(&error)) as u8)
 }
 
 /// The command line less its hidden subcommands, which completions would offer.
-fn visible() -> clap::Command {
-    let all = Cli::command();
+fn visible(kinds: &Kinds) -> clap::Command {
+    let all = definition(kinds);
     let shown = all.get_subcommands().filter(|command| !command.is_hide_set()).cloned();
     clap::Command::new("sepset").version(env!("CARGO_PKG_VERSION")).subcommands(shown)
 }
@@ -212,7 +216,8 @@ mod tests {
 
     #[test]
     fn every_help_page_has_examples_that_are_valid_commands() {
-        let (whole, visible) = (Cli::command(), visible());
+        let kinds = crate::Registry::built_in();
+        let (whole, visible) = (definition(&kinds), visible(&kinds));
         let pages = visible.get_subcommands().chain([&whole]);
         let page = |page: &clap::Command| match page.get_after_help() {
             Some(examples) => format!("{examples}\n"),
@@ -221,7 +226,10 @@ mod tests {
         let text: String = pages.map(page).collect();
         for example in text.lines().filter(|line| line.starts_with("  ")) {
             let words = example.split_whitespace().take_while(|word| !["|", ">"].contains(word));
-            Cli::try_parse_from(words).unwrap_or_else(|error| panic!("{example}: {error}"));
+            whole
+                .clone()
+                .try_get_matches_from(words)
+                .unwrap_or_else(|error| panic!("{example}: {error}"));
         }
     }
 }

@@ -95,33 +95,11 @@ mod api;
 mod args;
 mod cli;
 mod commands;
-mod conform;
-mod containers;
 mod exit;
-mod folder;
-mod heap;
-mod launch;
 mod logging;
-mod result;
-mod role;
-mod serve;
-mod sweep;
-mod telemetry;
-mod terminal;
 
 pub use api::{Registry, conform, main};
 #[doc(inline)]
-pub use {
-    sepset_agent::engine::{Engine, Solution},
-    sepset_agent::{Exchange, Heard, Next, Policy, Progress, Wait},
-    sepset_coordinator::World,
-    sepset_external::{External, ForeignPolicy, ForeignWorld, View},
-    sepset_model::fault::Party,
-    sepset_model::hypertree::{Place, rooted},
-    sepset_model::{
-        AgentId, Choices, Data, Domain, Failure, Feedback, Interface, Link, Message, Moment,
-        Outcome, Port, PortId, Seat, Status, Stream, Table, Topology, Values, Var, Variable,
-        Verdict, Wave,
-    },
-    sepset_scenario::{Document, Kind, Limits, Node, Plan, Refusal},
-};
+pub use sepset_api::*;
+#[doc(inline)]
+pub use sepset_external::{External, ForeignPolicy, ForeignWorld, View};

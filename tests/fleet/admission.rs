@@ -1,14 +1,15 @@
 //! Who gets a link to an agent, and what may cross it. The caller here speaks `sepset.v1` by hand.
 
-use sepset_model::actor::Timing;
-use sepset_model::fault::Party;
-use sepset_model::trace::{Cause, Fact, LinkChange};
+use sepset_link::actor::Timing;
+use sepset_link::event::{Cause, EventKind, LinkChange};
+use sepset_model::Party;
 use sepset_wire::v1::link_client::LinkClient;
 use sepset_wire::{Authority, Credentials, v1};
 use tokio_stream::StreamExt;
 use tonic::{Code, Status};
+use tonic_health::pb::HealthCheckRequest;
 use tonic_health::pb::health_check_response::ServingStatus;
-use tonic_health::pb::{HealthCheckRequest, health_client::HealthClient};
+use tonic_health::pb::health_client::HealthClient;
 
 use crate::support::{chain, fleet};
 use crate::wired::{RUN, Report, Wired, runtime};
@@ -114,37 +115,38 @@ fn a_disagreement_about_the_interface_is_named() {
 
 #[test]
 fn a_message_outside_the_interface_closes_the_link_undelivered() {
-    let letter = |message| {
-        v1::data::Payload::Letter(v1::Letter {
+    let envelope = |message| {
+        v1::data::Payload::Envelope(v1::Envelope {
             stamp: Some(v1::Stamp::default()),
             message: Some(message),
-            ..v1::Letter::default()
+            ..v1::Envelope::default()
         })
     };
     let values = |id| {
-        letter(v1::letter::Message::Values(v1::Values { variables: vec![id], values: vec![1] }))
+        envelope(v1::envelope::Message::Values(v1::Values { variables: vec![id], values: vec![1] }))
     };
     let table = |id| {
         let tables = vec![v1::Axes { variables: vec![id], sizes: vec![2] }];
-        letter(v1::letter::Message::Tables(v1::Tables { tables, cells: vec![0; 16].into() }))
+        envelope(v1::envelope::Message::Tables(v1::Tables { tables, cells: vec![0; 16].into() }))
     };
     let order = |_| v1::data::Payload::Finish(v1::Status::Optimal.into());
-    for trespass in [&values as &dyn Fn(u32) -> _, &table, &order] {
+    for violation in [&values as &dyn Fn(u32) -> _, &table, &order] {
         let wired = target();
         let (inside, neighbour) = (shared(&wired), wired.authority.issue("a1").unwrap());
-        let payloads = vec![table(inside.id), trespass(inside.id + 1), values(inside.id)];
+        let payloads = vec![table(inside.id), violation(inside.id + 1), values(inside.id)];
         call(&wired, &neighbour, hello("a1", vec![inside]), payloads).unwrap();
         let mut delivered = 0;
         wired.until(|report| {
             let Report::Event(_, event) = report else { return None };
-            delivered += usize::from(matches!(event.fact, Fact::Receive(..)));
+            delivered += usize::from(matches!(event.kind, EventKind::Receive(..)));
             matches!(
-                event.fact,
-                Fact::DropIncoming(.., Cause::Refused) | Fact::Link(_, LinkChange::Silent)
+                event.kind,
+                EventKind::DropIncoming(.., Cause::Refused)
+                    | EventKind::Link(_, LinkChange::Silent)
             )
             .then_some(())
         });
-        assert_eq!(delivered, 1, "only the message before the trespass");
+        assert_eq!(delivered, 1, "only the message before the violation");
     }
 }
 

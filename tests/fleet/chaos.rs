@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use sepset_model::actor::{Effect, Input, Timing};
-use sepset_model::design::Decision;
-use sepset_model::protocol::{Letter, Payload};
+use sepset_design::model::Decision;
+use sepset_link::actor::{Effect, Input, Timing};
+use sepset_link::protocol::{Envelope, Payload};
 use sepset_model::{Message, Table, Var};
-use sepset_sim::chaos::{Promise, Schedule, Trial};
+use sepset_study::chaos::{Promise, Schedule, Trial};
 
 use crate::support::{Running, Sandbox, chain, fleet};
 use crate::tamper::{Flaw, Flawed, deaf_to, on_effects};
@@ -47,7 +47,7 @@ fn the_promises_hold_on_real_processes() {
 /// The first schedule under which a flaw is seen to break `promise`, cut down.
 fn expose(scenario: &str, flaw: Flaw, promise: Promise) -> Schedule {
     let fleet = fleet(scenario);
-    let (flawed, one_step) = (Flawed(fleet.cast(), flaw), fleet.kind() == "design");
+    let (flawed, one_step) = (Flawed(fleet.actors(), flaw), fleet.kind() == "design");
     let schedule = (0..300).find_map(|seed| {
         let trial = Trial::new(&flawed, fleet.topology(), seed).unwrap();
         let schedule = trial.draw(Schedule { faults: vec![], timing: Timing::default() }, one_step);
@@ -69,7 +69,8 @@ fn boastful() -> Flaw {
 #[test]
 fn a_leaked_variable_is_caught() {
     let leak = on_effects(|effect| {
-        if let Effect::Send(_, Payload::Letter(Letter { partial: true, message, .. })) = effect {
+        if let Effect::Send(_, Payload::Envelope(Envelope { partial: true, message, .. })) = effect
+        {
             *message = Message::Tables(vec![Table::new([(Var::local(0), 1)], vec![0.0])]);
         }
     });

@@ -11,7 +11,7 @@ enum Flaw {
     Sound,
     DoubleLink,
     MissingPart,
-    Trespass,
+    InterfaceViolation,
     NanUtility,
     UntaggedAction,
     UnseededUtility,
@@ -101,7 +101,7 @@ impl Policy for Counter {
 
     fn observe(&mut self, Leaky(_, extra): Leaky<u32>, _: &mut Exchange) -> Progress<Action> {
         (self.count, self.observed) = (self.count + 1 + extra, true);
-        let variable = Var((self.flaw == Trespass).into());
+        let variable = Var((self.flaw == InterfaceViolation).into());
         Ok(Next::Share(0, Message::Values([(variable, 1)].into_iter().collect())))
     }
 
@@ -158,7 +158,7 @@ fn each_flaw_fails_its_own_check() {
     for (flaw, failure) in [
         ("double_link", "plan: link 1, from 0 to 1, is not a new pair"),
         ("missing_part", "plan: it panicked"),
-        ("trespass", "run: a0: a message to a1 was refused"),
+        ("interface_violation", "run: a0: a message to a1 was refused"),
         ("nan_utility", "run: the world utility of step 0 is NaN"),
         ("untagged_action", "encoding: the action of agent a0 cannot be read"),
         ("unseeded_utility", "world: the world did not repeat step 0"),

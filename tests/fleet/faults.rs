@@ -2,13 +2,12 @@
 
 use std::time::Duration;
 
-use sepset_model::actor::{Effect, Input, Timing};
-use sepset_model::fault::Party;
-use sepset_model::protocol::{Payload, Report};
-use sepset_model::supervisor::Command;
-use sepset_model::trace::{Event, Fact};
-use sepset_model::{Failure, Status};
+use sepset_link::actor::{Effect, Input, Timing};
+use sepset_link::event::{Event, EventKind};
+use sepset_link::protocol::{Payload, Report};
+use sepset_model::{Failure, Party, Status};
 use sepset_sim::timed::Observer;
+use sepset_supervisor::Command;
 use serde_json::{Value, json};
 
 use crate::support::{Running, Sandbox, chain, chain_optimum, fleet, wait_for};
@@ -88,7 +87,7 @@ fn a_restarted_coordinator_keeps_a_report_that_comes_before_its_launchers_word()
         "{kind: congestion, agents: 1, steps: 1, faults: [{kill: coordinator, after: 1ms, for: 1ms}]}",
     );
     let mut coordinator =
-        fleet.cast().coordinator(fleet.setup(), &Timing::default(), Some(&[])).unwrap();
+        fleet.actors().coordinator(fleet.setup(), &Timing::default(), Some(&[])).unwrap();
     let report = Report { action: Some(vec![0].into()), ..Report::default() };
     let mut effects = vec![];
     for input in
@@ -96,7 +95,9 @@ fn a_restarted_coordinator_keeps_a_report_that_comes_before_its_launchers_word()
     {
         coordinator.handle(Duration::ZERO, input, &mut effects);
     }
-    assert!(effects.iter().any(|effect| matches!(effect, Effect::Record(Fact::Played { .. }))));
+    assert!(
+        effects.iter().any(|effect| matches!(effect, Effect::Record(EventKind::Played { .. })))
+    );
 }
 
 #[test]
@@ -154,11 +155,11 @@ fn an_agent_killed_after_acknowledging_its_childs_table_restarts_to_the_optimum(
         }
 
         fn event(&mut self, party: Party, event: Event) -> Result<(), Failure> {
-            self.0.extend(match (party, event.fact) {
-                (Party::Agent(1), Fact::Receive(Party::Agent(0), Payload::Letter(_))) => {
+            self.0.extend(match (party, event.kind) {
+                (Party::Agent(1), EventKind::Receive(Party::Agent(0), Payload::Envelope(_))) => {
                     Some("table in")
                 }
-                (Party::Agent(1), Fact::Send(Party::Agent(0), _)) => Some("values out"),
+                (Party::Agent(1), EventKind::Send(Party::Agent(0), _)) => Some("values out"),
                 _ => None,
             });
             Ok(())
@@ -187,7 +188,7 @@ fn an_agent_killed_after_acknowledging_its_childs_table_restarts_to_the_optimum(
 
 #[test]
 fn a_new_life_that_never_gets_its_turn_is_not_waited_for_for_ever() {
-    // The root reports and dies with a letter still on its way, and comes back cut off.
+    // The root reports and dies with a message still on its way, and comes back cut off.
     let mut scenario: Value = serde_json::from_str(&chain()).unwrap();
     scenario["faults"] = json!([
         {"delay": "100ms", "link": ["a1", "a2"]},

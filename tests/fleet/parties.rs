@@ -79,7 +79,7 @@ fn the_walkthrough_finds_what_pooling_the_models_would() {
         let chosen = stored(firm, "choices.json");
         assert_eq!(chosen["status"], "optimal");
         assert_eq!(chosen["assignment"][private], pooled["assignment"][private]);
-        // PEM is random letters, among which a short name may turn up.
+        // PEM is random messages, among which a short name may turn up.
         let holders = shell(&sandbox, &format!("grep -rlw {private} */ | xargs grep -L BEGIN"));
         assert!(holders.stdout.lines().all(|file| file.starts_with(firm)), "{holders:?}");
         assert!(holders.stdout.contains("choices.json"), "{holders:?}");

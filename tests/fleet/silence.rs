@@ -3,14 +3,14 @@
 use std::io::{Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::time::Duration;
 
-use sepset_model::Status;
-use sepset_model::actor::{Effect, Input, Timing};
-use sepset_model::fault::Party;
-use sepset_model::protocol::Payload;
-use sepset_model::trace::{Fact, LinkChange};
+use sepset_link::actor::{Effect, Input, Timing};
+use sepset_link::event::{EventKind, LinkChange};
+use sepset_link::protocol::Payload;
+use sepset_model::{Party, Status};
 
 use crate::support::{chain, chain_optimum, fleet};
 use crate::tamper::Tampered;
@@ -72,7 +72,7 @@ fn a_partition_that_nobody_announces_heals_to_the_optimum() {
     );
     wired.until(|report| match report {
         Report::Event(at, event) if at == caller => {
-            (event.fact == Fact::Link(called, LinkChange::Connected)).then_some(())
+            (event.kind == EventKind::Link(called, LinkChange::Connected)).then_some(())
         }
         _ => None,
     });
@@ -83,7 +83,7 @@ fn a_partition_that_nobody_announces_heals_to_the_optimum() {
     }
     wired.until(|report| match report {
         Report::Event(at, event) if at == called => {
-            matches!(event.fact, Fact::Send(to, _) if to == caller).then_some(())
+            matches!(event.kind, EventKind::Send(to, _) if to == caller).then_some(())
         }
         _ => None,
     });

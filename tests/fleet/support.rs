@@ -173,6 +173,6 @@ pub fn chain_optimum() -> f64 {
 
 /// The fleet of a scenario's seed 0.
 pub fn fleet(scenario: &str) -> sepset_scenario::Fleet {
-    let registry = sepset_scenario::Registry::built_in();
+    let registry = sepset::Registry::built_in();
     sepset_scenario::Scenario::parse(scenario, &registry).unwrap().fleet(0).unwrap()
 }

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use sepset_coordinator::Setup;
-use sepset_model::actor::{Actor, Effect, Input, Time, Timing};
+use sepset_link::actor::{Actor, Effect, Input, Time, Timing};
 use sepset_model::{Failure, Outcome, Seat};
-use sepset_sim::timed::Cast;
+use sepset_sim::timed::ActorFactory;
 
 /// Stands between an actor and its link layer: it is given the input, and a way to pass it on.
 pub type Meddler =
@@ -52,9 +52,9 @@ pub enum Flaw {
     Amnesia,
 }
 
-pub struct Flawed<'a>(pub &'a dyn Cast, pub Flaw);
+pub struct Flawed<'a>(pub &'a dyn ActorFactory, pub Flaw);
 
-impl Cast for Flawed<'_> {
+impl ActorFactory for Flawed<'_> {
     fn agent(
         &self,
         seat: Seat,

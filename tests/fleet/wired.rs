@@ -5,11 +5,10 @@ use std::net::TcpListener;
 use std::sync::mpsc;
 use std::thread::JoinHandle;
 
-use sepset_model::Outcome;
-use sepset_model::actor::{Actor, Ending, Notice, Order, Time, Timing};
-use sepset_model::delivery::{Delivery, Wiring};
-use sepset_model::fault::Party;
-use sepset_model::trace::Event;
+use sepset_link::actor::{Actor, Ending, Notice, Order, Time, Timing};
+use sepset_link::event::Event;
+use sepset_link::{LinkLayer, Wiring};
+use sepset_model::{Outcome, Party};
 use sepset_scenario::Fleet;
 use sepset_wire::{Authority, Endpoint, Host};
 
@@ -90,7 +89,7 @@ impl Wired {
         wrap: impl FnOnce(Box<dyn Actor>) -> Box<dyn Actor>,
         detour: impl Fn(Party) -> Option<String>,
     ) {
-        let (cast, topology) = (self.fleet.cast(), self.fleet.topology());
+        let (cast, topology) = (self.fleet.actors(), self.fleet.topology());
         let (wiring, actor) = match party {
             Party::Agent(id) => {
                 let seat = topology.seats(0).swap_remove(id);
@@ -112,15 +111,15 @@ impl Wired {
                 .collect(),
             memory: 1 << 30,
         };
-        let mut delivery = Delivery::new(wiring, &[], 0, self.timing.patience, Time::ZERO);
-        delivery.record_from(0);
+        let mut link_layer = LinkLayer::new(wiring, &[], 0, self.timing.patience, Time::ZERO);
+        link_layer.record_from(0);
         let (actor, mut host) = (wrap(actor.unwrap()), Reporter(party, self.reports.0.clone()));
-        let (tether, orders) = tokio::sync::mpsc::channel(1);
+        let (control_channel, orders) = tokio::sync::mpsc::channel(1);
         let orders = Box::pin(tokio_stream::wrappers::ReceiverStream::new(orders));
         let play = move || {
-            runtime().block_on(sepset_wire::drive(actor, delivery, endpoint, orders, &mut host))
+            runtime().block_on(sepset_wire::drive(actor, link_layer, endpoint, orders, &mut host))
         };
-        self.running.push((tether, std::thread::spawn(play)));
+        self.running.push((control_channel, std::thread::spawn(play)));
     }
 
     /// Goes through the reports until one gives something.

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
+use sepset_link::actor::Time;
 use sepset_model::Failure;
-use sepset_model::actor::Time;
 
 use crate::Policy;
 

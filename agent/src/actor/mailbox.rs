@@ -1,6 +1,6 @@
-//! The letters that an agent holds, and the ones that it waits for.
+//! The messages that an agent holds, and the ones that it waits for.
 
-use sepset_model::protocol::{Letter, Stamp};
+use sepset_link::protocol::{Envelope, Stamp};
 use sepset_model::{Message, PortId};
 
 use crate::Heard;
@@ -9,7 +9,7 @@ use crate::Heard;
 #[derive(Default)]
 struct Tray {
     /// Letters that came before they were asked for, in the order of their stamps.
-    early: Vec<Letter>,
+    early: Vec<Envelope>,
     /// The neighbour will write nothing more below this.
     passed: Stamp,
     pending: bool,
@@ -46,32 +46,32 @@ impl Mailbox {
         (self.horizon, self.pending, self.partial) = (stamp, 0, false);
     }
 
-    /// Adds a port to the wait. Unless there is `hope`, only a letter already here counts.
+    /// Adds a port to the wait. Unless there is `hope`, only a message already here counts.
     pub fn expect(&mut self, port: PortId, hope: bool) {
         let tray = &mut self.trays[port];
         if tray.pending || self.slots[port].is_some() {
             return;
         }
         self.awaited.push((port as u32, port as u32));
-        tray.early.retain(|letter| letter.stamp >= self.horizon);
-        if tray.early.first().is_some_and(|letter| letter.stamp == self.horizon) {
-            let letter = tray.early.remove(0);
-            self.open(port, letter);
+        tray.early.retain(|envelope| envelope.stamp >= self.horizon);
+        if tray.early.first().is_some_and(|envelope| envelope.stamp == self.horizon) {
+            let envelope = tray.early.remove(0);
+            self.open(port, envelope);
         } else if hope && tray.passed <= self.horizon {
             tray.pending = true;
             self.pending += 1;
         }
     }
 
-    pub fn receive(&mut self, port: PortId, letter: Letter) {
-        if letter.stamp == self.horizon && self.release(port) {
-            return self.open(port, letter);
+    pub fn receive(&mut self, port: PortId, envelope: Envelope) {
+        if envelope.stamp == self.horizon && self.release(port) {
+            return self.open(port, envelope);
         }
-        // A neighbour is at most a turn ahead of any letter still of use, which bounds the tray.
+        // A neighbour is at most a turn ahead of any message still of use, which bounds the tray.
         let early = &mut self.trays[port].early;
-        let newest = early.last().map_or(0, |last| last.stamp.round).max(letter.stamp.round);
-        if let Err(place) = early.binary_search_by_key(&letter.stamp, |kept| kept.stamp) {
-            early.insert(place, letter);
+        let newest = early.last().map_or(0, |last| last.stamp.round).max(envelope.stamp.round);
+        if let Err(place) = early.binary_search_by_key(&envelope.stamp, |kept| kept.stamp) {
+            early.insert(place, envelope);
         }
         early.retain(|kept| kept.stamp >= self.horizon && newest - kept.stamp.round <= 2);
     }
@@ -99,7 +99,7 @@ impl Mailbox {
         self.awaited.iter().map(|&(port, _)| port as PortId).filter(|&p| self.slots[p].is_none())
     }
 
-    /// Whether an awaited letter is missing, or came from an agent that lacked something itself.
+    /// Whether an awaited message is missing, or came from an agent that lacked something itself.
     pub fn is_partial(&self) -> bool {
         self.partial || self.unheard().next().is_some()
     }
@@ -108,8 +108,8 @@ impl Mailbox {
         Heard::new(&self.awaited, &self.slots)
     }
 
-    fn open(&mut self, port: PortId, letter: Letter) {
-        self.partial |= letter.partial;
-        self.slots[port] = Some(letter.message);
+    fn open(&mut self, port: PortId, envelope: Envelope) {
+        self.partial |= envelope.partial;
+        self.slots[port] = Some(envelope.message);
     }
 }

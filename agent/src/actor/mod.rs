@@ -6,14 +6,14 @@ mod turn;
 
 use std::time::Duration;
 
-use sepset_model::actor::{Actor, Channel, Effect, Ending, Input, Request, Time, Timing};
-use sepset_model::protocol::Payload;
-use sepset_model::{Failure, Seat};
-
-use crate::{Outbox, Policy};
 use checkpoint::Checkpoints;
 use mailbox::Mailbox;
+use sepset_link::actor::{Actor, Channel, Effect, Ending, Input, Request, Time, Timing};
+use sepset_link::protocol::Payload;
+use sepset_model::{Failure, Seat};
 use turn::Work;
+
+use crate::{Outbox, Policy};
 
 /// What an agent believes of one link.
 #[derive(Clone, Copy, Default)]
@@ -88,7 +88,9 @@ impl<P: Policy> Agent<P> {
             }
             Input::Heard(port) => self.beliefs[port].silent = false,
             Input::Passed(port, stamp) if port != coordinator => self.mailbox.pass(port, stamp),
-            Input::Received(port, Payload::Letter(letter)) => self.mailbox.receive(port, letter),
+            Input::Received(port, Payload::Envelope(envelope)) => {
+                self.mailbox.receive(port, envelope)
+            }
             // A restarted coordinator repeats its turn, and is answered by the kept report.
             Input::Received(_, Payload::Turn(turn)) if Some(turn.number) > self.turn => {
                 self.begin(now, *turn, effects)?;

@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use sepset_model::actor::{Effect, Notice, Request, Time};
-use sepset_model::protocol::{Cue, Letter, Payload, Phase, Report, Stamp, Turn};
-use sepset_model::trace::Fact;
+use sepset_link::actor::{Effect, Notice, Request, Time};
+use sepset_link::event::EventKind;
+use sepset_link::protocol::{Envelope, ExchangeInput, Payload, Phase, Report, Stamp, Turn};
 use sepset_model::{Data, Failure, Moment, PortId, Wave};
 
 use super::Agent;
@@ -17,7 +17,7 @@ const SHARED_WAVE: f32 = 0.4;
 pub struct Work {
     report: Report,
     /// The observation, while the feedback that precedes it is being dealt with.
-    queued: Option<Cue>,
+    queued: Option<ExchangeInput>,
     doubt: Doubt,
     /// The time that the waits are to share, if the run has a deadline.
     budget: Option<Range<Time>>,
@@ -52,24 +52,24 @@ impl<P: Policy> Agent<P> {
             self.beliefs[port].silent = false;
             effects.push(Effect::Expect(port));
         }
-        let (phase, cue, queued) = match (turn.feedback, turn.observation) {
+        let (phase, input, queued) = match (turn.feedback, turn.observation) {
             (Some(feedback), observation) => (Phase::Learn, feedback, observation),
             (None, Some(observation)) => (Phase::Plan, observation, None),
             (None, None) => return Err(Failure::new("the coordinator sent an empty turn")),
         };
-        effects.push(Effect::Step(queued.as_ref().unwrap_or(&cue).moment.step));
+        effects.push(Effect::Step(queued.as_ref().unwrap_or(&input).moment.step));
         let mut work = Work {
             report: Report { turn: turn.number, ..Report::default() },
             queued,
             doubt,
             budget: turn.deadline.map(|deadline| now..now + deadline),
-            moment: cue.moment,
+            moment: input.moment,
             stamp: Stamp::default(),
             sharing: false,
             partial: false,
             wait_ends: None,
         };
-        let answer = self.open(now, &mut work, phase, &cue)?;
+        let answer = self.open(now, &mut work, phase, &input)?;
         self.follow(now, work, answer, effects)
     }
 
@@ -109,20 +109,20 @@ impl<P: Policy> Agent<P> {
         now: Time,
         work: &mut Work,
         phase: Phase,
-        cue: &Cue,
+        input: &ExchangeInput,
     ) -> Result<Answer<P>, Failure> {
-        work.moment = cue.moment;
-        work.stamp = Stamp::opening(cue.moment.round, phase);
-        work.partial = work.doubt.covers_next_exchange() || cue.partial;
+        work.moment = input.moment;
+        work.stamp = Stamp::opening(input.moment.round, phase);
+        work.partial = work.doubt.covers_next_exchange() || input.partial;
         work.rebase(now);
         self.up.fill(true);
-        for port in cue.down.iter().filter_map(|&agent| self.seat.port(agent)) {
+        for port in input.down.iter().filter_map(|&agent| self.seat.port(agent)) {
             self.up[port] = false;
         }
-        let exchange = &mut Exchange::new(&self.seat, cue.moment, &self.up, &mut self.outbox);
+        let exchange = &mut Exchange::new(&self.seat, input.moment, &self.up, &mut self.outbox);
         Ok(match phase {
-            Phase::Plan => self.policy.observe(decode(cue)?, exchange)?.map(Some),
-            Phase::Learn => self.policy.feedback(decode(cue)?, exchange)?.map(|()| None),
+            Phase::Plan => self.policy.observe(decode(input)?, exchange)?.map(Some),
+            Phase::Learn => self.policy.feedback(decode(input)?, exchange)?.map(|()| None),
         })
     }
 
@@ -148,14 +148,14 @@ impl<P: Policy> Agent<P> {
             }
             Next::Done(action) => {
                 self.close(&mut work, action, effects)?;
-                let Some(cue) = work.queued.take() else {
+                let Some(input) = work.queued.take() else {
                     effects.push(Effect::Send(
                         self.coordinator(),
                         Payload::Report(Box::new(work.report)),
                     ));
                     return Ok(());
                 };
-                let answer = self.open(now, &mut work, Phase::Plan, &cue)?;
+                let answer = self.open(now, &mut work, Phase::Plan, &input)?;
                 return self.follow(now, work, answer, effects);
             }
         };
@@ -186,7 +186,7 @@ impl<P: Policy> Agent<P> {
         let (moment, phase, partial) = (work.moment, work.stamp.phase, work.partial);
         self.mailbox.advance(work.stamp.closing());
         effects.push(Effect::Passed(work.stamp.closing()));
-        effects.push(Effect::Record(Fact::Exchanged { moment, phase, partial }));
+        effects.push(Effect::Record(EventKind::Exchanged { moment, phase, partial }));
         if partial {
             work.report.partial.push(phase);
             self.checkpoints.note_partial();
@@ -207,9 +207,9 @@ impl<P: Policy> Agent<P> {
         // then write something else.
         let partial = work.partial || !work.report.partial.is_empty();
         for Sent { port, wave, message } in self.outbox.sent.drain(..) {
-            let letter =
-                Letter { step: work.moment.step, stamp: work.stamp_of(wave)?, partial, message };
-            effects.push(Effect::Send(port, Payload::Letter(letter)));
+            let envelope =
+                Envelope { step: work.moment.step, stamp: work.stamp_of(wave)?, partial, message };
+            effects.push(Effect::Send(port, Payload::Envelope(envelope)));
         }
         Ok(())
     }
@@ -237,8 +237,8 @@ impl Work {
     }
 }
 
-fn decode<T: Data>(cue: &Cue) -> Result<T, Failure> {
-    postcard::from_bytes(&cue.data).map_err(|error| {
+fn decode<T: Data>(input: &ExchangeInput) -> Result<T, Failure> {
+    postcard::from_bytes(&input.data).map_err(|error| {
         Failure::new(format_args!("the coordinator hosts another kind of world: {error}"))
     })
 }

@@ -32,7 +32,7 @@ pub struct Sight<'a, G: WorldUtility> {
     pub broadcast: Option<f64>,
 }
 
-/// G with the agent, less G without it. The letters say where each term comes from: the
+/// G with the agent, less G without it. The messages say where each term comes from: the
 /// *broadcast*, the state *truncated* to the agents heard, or the state *estimated* from them.
 ///
 /// For an agent that hears everybody, each is the exact difference utility, DU.

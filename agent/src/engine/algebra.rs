@@ -3,7 +3,9 @@
 use sepset_model::{Table, Var};
 use smallvec::SmallVec;
 
-use super::kernel::{self, Semiring};
+use super::kernel::{
+    Semiring, {self},
+};
 
 /// A variable and its number of values.
 pub type Axis = (Var, usize);

@@ -6,7 +6,9 @@ use sepset_model::{Failure, Var};
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-use super::order::{self, Turn};
+use super::order::{
+    Turn, {self},
+};
 use super::{Algebra, Axes, Axis, Factor, cells};
 
 /// How an agent eliminates.

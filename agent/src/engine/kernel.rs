@@ -6,7 +6,6 @@
 
 use multiversion::multiversion;
 use rayon::prelude::*;
-use sepset_model::pages::prefer_huge;
 use sepset_model::{Table, Var};
 use smallvec::SmallVec;
 
@@ -33,7 +32,6 @@ pub fn contract<S: Semiring>(tables: &[Table], kept: &[Axis], gone: &[Axis]) -> 
     let tables = prejoined::<S>(tables, outer, inner, gone);
     let walk = Walk::new(&tables, outer, inner, gone);
     let mut cells = vec![0.0; size(kept)];
-    prefer_huge(&mut cells);
     if cells.len() >= 4 * SHARE && cells.len() * walk.states * tables.len() >= PARALLEL {
         let blocks = SHARE.div_ceil(walk.block);
         let shares = cells.par_chunks_mut(blocks * walk.block).enumerate();

@@ -16,12 +16,11 @@ mod solution;
 #[cfg(test)]
 mod tests;
 
+pub use algebra::{Algebra, Axes, Axis, Factor, MaxSum, Sizes, SumProduct, cells};
+pub use buckets::{Buckets, Strategy};
 use sepset_model::hypertree::Place;
 use sepset_model::{AgentId, Failure, Interface, Message, PortId, Table, Values, Var, Wave};
 use smallvec::SmallVec;
-
-pub use algebra::{Algebra, Axes, Axis, Factor, MaxSum, Sizes, SumProduct, cells};
-pub use buckets::{Buckets, Strategy};
 pub use solution::Solution;
 
 use crate::{Exchange, Heard, Next, Progress, Wait};

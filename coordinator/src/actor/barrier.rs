@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use sepset_model::actor::Effect;
-use sepset_model::protocol::{Cue, Payload, Phase, Report, Turn};
+use sepset_link::actor::Effect;
+use sepset_link::protocol::{ExchangeInput, Payload, Phase, Report, Turn};
 use sepset_model::{AgentId, Data, Failure, Moment, Traffic};
 
-use super::ledger::{Entry, Ledger, Missing, Round};
+use super::committed::{CommittedState, JournalEntry, Missing, Round};
 use crate::World;
 
 /// The exchanges that one agent was asked for and has yet to report.
@@ -24,23 +24,27 @@ pub struct Barrier<A> {
     pub round: Option<Round>,
     asked: Vec<Asked>,
     waiting: usize,
-    pub entry: Entry<A>,
+    pub entry: JournalEntry<A>,
 }
 
-/// The cues of one exchange.
-struct Cues {
+/// The inputs of one exchange.
+struct ExchangeInputs {
     moment: Moment,
     /// Each agent's neighbours that are down, unless none is.
     down: Vec<Vec<AgentId>>,
     partial: bool,
 }
 
-impl Cues {
-    fn new<W: World>(ledger: &Ledger<W>, (moment, down): &Round, silent: &[AgentId]) -> Self {
+impl ExchangeInputs {
+    fn new<W: World>(
+        committed: &CommittedState<W>,
+        (moment, down): &Round,
+        silent: &[AgentId],
+    ) -> Self {
         let mut down = down.clone();
-        ledger.referee.leave_out(&mut down, silent.iter().copied());
-        let mut by_agent = vec![vec![]; if down.links.is_empty() { 0 } else { ledger.agents() }];
-        for [a, b] in down.links.iter().map(|&link| ledger.referee.setup().links[link]) {
+        committed.runner.leave_out(&mut down, silent.iter().copied());
+        let mut by_agent = vec![vec![]; if down.links.is_empty() { 0 } else { committed.agents() }];
+        for [a, b] in down.links.iter().map(|&link| committed.runner.setup().links[link]) {
             by_agent[a].push(b);
             by_agent[b].push(a);
         }
@@ -48,10 +52,10 @@ impl Cues {
         Self { moment: *moment, down: by_agent, partial: !silent.is_empty() }
     }
 
-    fn take(&mut self, agent: AgentId, data: &impl Data) -> Result<Cue, Failure> {
+    fn take(&mut self, agent: AgentId, data: &impl Data) -> Result<ExchangeInput, Failure> {
         let data = postcard::to_stdvec(data).map_err(Failure::new)?.into();
         let down = self.down.get_mut(agent).map(std::mem::take).unwrap_or_default();
-        Ok(Cue { moment: self.moment, down, partial: self.partial, data })
+        Ok(ExchangeInput { moment: self.moment, down, partial: self.partial, data })
     }
 }
 
@@ -60,29 +64,31 @@ impl<A: Data> Barrier<A> {
     ///
     /// `finish` completes each agent's turn before it is sent.
     pub fn open<W: World<Action = A>>(
-        ledger: &Ledger<W>,
+        committed: &CommittedState<W>,
         round: Option<Round>,
         silent: &[AgentId],
         mut finish: impl FnMut(AgentId, &mut Turn),
         effects: &mut Vec<Effect>,
     ) -> Result<Self, Failure> {
         let mut barrier = Self {
-            number: ledger.turns,
-            learning: ledger.owed.as_ref().map(|(moment, _)| moment.step),
-            asked: vec![Asked::default(); ledger.agents()],
+            number: committed.turns,
+            learning: committed.owed.as_ref().map(|(moment, _)| moment.step),
+            asked: vec![Asked::default(); committed.agents()],
             waiting: 0,
-            entry: Entry {
-                actions: round.as_ref().map(|_| vec![None; ledger.agents()]),
+            entry: JournalEntry {
+                actions: round.as_ref().map(|_| vec![None; committed.agents()]),
                 degraded: BTreeSet::new(),
                 missing: BTreeSet::new(),
                 traffic: Traffic::default(),
             },
             round,
         };
-        let mut learn = ledger.owed.as_ref().map(|round| Cues::new(ledger, round, silent));
-        let mut plan = barrier.round.as_ref().map(|round| Cues::new(ledger, round, silent));
-        for agent in 0..ledger.agents() {
-            let feedback = learn.as_ref().and_then(|_| ledger.referee.feedback(agent));
+        let mut learn =
+            committed.owed.as_ref().map(|round| ExchangeInputs::new(committed, round, silent));
+        let mut plan =
+            barrier.round.as_ref().map(|round| ExchangeInputs::new(committed, round, silent));
+        for agent in 0..committed.agents() {
+            let feedback = learn.as_ref().and_then(|_| committed.runner.feedback(agent));
             let plays = barrier
                 .round
                 .as_ref()
@@ -96,18 +102,18 @@ impl<A: Data> Barrier<A> {
                 barrier.abandon(agent);
                 continue;
             }
-            let observation = plays.then(|| ledger.referee.world().observe(agent));
+            let observation = plays.then(|| committed.runner.world().observe(agent));
             let mut turn = Turn {
                 number: barrier.number,
                 feedback: learn
                     .as_mut()
                     .zip(feedback)
-                    .map(|(cues, f)| cues.take(agent, &f))
+                    .map(|(inputs, f)| inputs.take(agent, &f))
                     .transpose()?,
                 observation: plan
                     .as_mut()
                     .zip(observation)
-                    .map(|(cues, o)| cues.take(agent, &o))
+                    .map(|(inputs, o)| inputs.take(agent, &o))
                     .transpose()?,
                 back: vec![],
                 deadline: None,
@@ -145,7 +151,7 @@ impl<A: Data> Barrier<A> {
         self.entry.traffic += report.traffic;
         report.partial.into_iter().for_each(|phase| self.degrade(phase));
         let known = report.unheard.into_iter().filter(|&from| from < self.asked.len());
-        self.entry.missing.extend(known.map(|from| Missing::Letter(from, agent)));
+        self.entry.missing.extend(known.map(|from| Missing::Message(from, agent)));
     }
 
     /// Stops waiting for an agent that is awaited.

@@ -1,20 +1,20 @@
 //! The coordinator actor: gathers the fleet, opens turn after turn, and journals each.
 
 mod barrier;
-mod ledger;
+mod committed;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use sepset_model::actor::{Actor, Effect, Ending, Input, Notice, Request, Time, Timing};
-use sepset_model::fault::{Fault, Party};
-use sepset_model::protocol::{Payload, Report, Turn};
-use sepset_model::trace::Fact;
-use sepset_model::{AgentId, Failure, Outcome, Status};
+use barrier::Barrier;
+use committed::CommittedState;
+use sepset_link::actor::{Actor, Effect, Ending, Input, Notice, Request, Time, Timing};
+use sepset_link::event::EventKind;
+use sepset_link::fault::Fault;
+use sepset_link::protocol::{Payload, Report, Turn};
+use sepset_model::{AgentId, Failure, Outcome, Party, Status};
 
 use crate::{Setup, World};
-use barrier::Barrier;
-use ledger::Ledger;
 
 /// The least time between two notices of progress.
 const PROGRESS: Duration = Duration::from_millis(100);
@@ -45,7 +45,7 @@ struct Member {
 
 /// A coordinator that hosts world `W`.
 pub struct Coordinator<W: World> {
-    ledger: Ledger<W>,
+    committed: CommittedState<W>,
     timing: Timing,
     stage: Stage<W::Action>,
     members: Vec<Member>,
@@ -76,11 +76,11 @@ impl<W: World> Coordinator<W> {
             neighbours[a].push(b);
             neighbours[b].push(a);
         }
-        let ledger = Ledger::replay(rules, setup, journal.unwrap_or_default())?;
+        let committed = CommittedState::replay(rules, setup, journal.unwrap_or_default())?;
         Ok(Self {
             stage: if journal.is_some() { Stage::Between } else { Stage::Gathering },
-            degraded_until: ledger.referee.history().len().saturating_sub(1) as u32,
-            ledger,
+            degraded_until: committed.runner.history().len().saturating_sub(1) as u32,
+            committed,
             timing: *timing,
             members: vec![Member { outstanding: true, ..Member::default() }; agents],
             outstanding: agents,
@@ -94,13 +94,13 @@ impl<W: World> Coordinator<W> {
 
     /// What a journal shows of a run that its coordinator did not finish.
     pub fn salvage(rules: W::Rules, setup: Setup, journal: &[Vec<u8>]) -> Result<Outcome, Failure> {
-        let rules = W::recall(rules, Ledger::<W>::utilities(journal));
-        Ok(Ledger::<W>::replay(rules, setup, journal)?.outcome())
+        let rules = W::recall(rules, CommittedState::<W>::utilities(journal));
+        Ok(CommittedState::<W>::replay(rules, setup, journal)?.outcome())
     }
 
     /// What has been committed so far.
     pub fn outcome(&self) -> Outcome {
-        self.ledger.outcome()
+        self.committed.outcome()
     }
 
     fn take(&mut self, now: Time, input: Input, effects: &mut Vec<Effect>) {
@@ -142,7 +142,7 @@ impl<W: World> Coordinator<W> {
                     self.members[agent].left_out = true;
                 }
                 // It may be alive without its turn, which its neighbours cannot tell. That holds
-                // even if it has reported, since a new life may owe them a letter that was lost.
+                // even if it has reported, since a new life may owe them a message that was lost.
                 let absent = Payload::Absent { turn: barrier.number(), agent };
                 let waiting = self.neighbours[agent].iter().filter(|&&n| barrier.awaits(n));
                 effects.extend(waiting.map(|&neighbour| Effect::Send(neighbour, absent.clone())));
@@ -182,14 +182,14 @@ impl<W: World> Coordinator<W> {
     }
 
     fn next(&mut self, now: Time, effects: &mut Vec<Effect>) -> Result<Stage<W::Action>, Failure> {
-        let referee = &self.ledger.referee;
-        let owes = self.ledger.owed.is_some();
-        let Some(moment) = referee.upcoming() else {
+        let runner = &self.committed.runner;
+        let owes = self.committed.owed.is_some();
+        let Some(moment) = runner.upcoming() else {
             return if owes { self.open(now, false, effects) } else { Ok(self.finish(effects)) };
         };
-        if moment.round.is_multiple_of(referee.world().rounds_per_step()) {
+        if moment.round.is_multiple_of(runner.world().rounds_per_step()) {
             let changing =
-                || referee.setup().faults.iter().filter(|fault| changes_at(fault, moment.step));
+                || runner.setup().faults.iter().filter(|fault| changes_at(fault, moment.step));
             // The last step's feedback goes alone, so that it does not meet this step's faults.
             if owes && changing().next().is_some() {
                 return self.open(now, false, effects);
@@ -224,13 +224,14 @@ impl<W: World> Coordinator<W> {
             }
         }
         if plays && silent.len() == self.members.len() {
-            self.ledger.miss(silent);
+            self.committed.miss(silent);
             return Ok(self.finish(effects));
         }
-        let round = if plays { self.ledger.announce() } else { None };
-        let (moment, _) = round.as_ref().or(self.ledger.owed.as_ref()).expect("a turn has a cue");
+        let round = if plays { self.committed.announce() } else { None };
+        let (moment, _) =
+            round.as_ref().or(self.committed.owed.as_ref()).expect("a turn has a input");
         effects.extend([Effect::Commit, Effect::Step(moment.step)]);
-        let rounds = self.ledger.referee.world().rounds_per_step();
+        let rounds = self.committed.runner.world().rounds_per_step();
         let deadline = self.timing.deadline.map(|deadline| deadline / rounds);
         effects.extend(deadline.map(|deadline| Effect::Alarm(Some(now + deadline))));
         let finish = |agent: AgentId, turn: &mut Turn| {
@@ -241,7 +242,7 @@ impl<W: World> Coordinator<W> {
                 );
             }
         };
-        let mut barrier = Barrier::open(&self.ledger, round, &silent, finish, effects)?;
+        let mut barrier = Barrier::open(&self.committed, round, &silent, finish, effects)?;
         for (agent, report) in std::mem::take(&mut self.early) {
             barrier.take(agent, report);
         }
@@ -260,21 +261,21 @@ impl<W: World> Coordinator<W> {
         let absent =
             actions.filter(|(_, action)| action.is_none()).map(|(agent, _)| agent).collect();
         let played = round.as_ref().map(|(moment, _)| *moment);
-        let utility = self.ledger.apply(entry, round)?;
+        let utility = self.committed.apply(entry, round)?;
         let journalled = postcard::to_extend(&utility, journalled).map_err(Failure::new)?;
         effects.extend([Effect::Alarm(None), Effect::Host(Request::Journal(journalled))]);
-        let referee = &self.ledger.referee;
-        for step in referee.degraded_from(self.degraded_until) {
-            effects.push(Effect::Record(Fact::Degraded(step)));
+        let runner = &self.committed.runner;
+        for step in runner.degraded_from(self.degraded_until) {
+            effects.push(Effect::Record(EventKind::Degraded(step)));
             self.degraded_until = step + 1;
         }
         if let Some(moment) = played {
-            let utility = referee.history()[moment.step as usize];
-            let broadcast = referee.broadcast().is_some();
-            effects.push(Effect::Record(Fact::Played { moment, utility, broadcast, absent }));
+            let utility = runner.history()[moment.step as usize];
+            let broadcast = runner.broadcast().is_some();
+            effects.push(Effect::Record(EventKind::Played { moment, utility, broadcast, absent }));
             if now >= self.progress_due {
                 self.progress_due = now + PROGRESS;
-                effects.push(Notice::Progress(moment.step + 1, referee.world().steps()).into());
+                effects.push(Notice::Progress(moment.step + 1, runner.world().steps()).into());
             }
         }
         Ok(())
@@ -299,7 +300,7 @@ impl<W: World> Coordinator<W> {
 
     /// Waits for those that the launcher has just revived, who would otherwise miss many steps.
     fn expect_returns(&mut self, step: u32, effects: &mut Vec<Effect>) {
-        for fault in &self.ledger.referee.setup().faults {
+        for fault in &self.committed.runner.setup().faults {
             if let Fault::Kill(Party::Agent(agent), period)
             | Fault::Pause(Party::Agent(agent), period) = *fault
                 && period.until() == Some(step)
@@ -342,6 +343,6 @@ impl<W: World> Actor for Coordinator<W> {
     }
 
     fn is_slow(&self) -> bool {
-        self.ledger.referee.world().is_slow()
+        self.committed.runner.world().is_slow()
     }
 }

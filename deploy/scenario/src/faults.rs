@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use sepset_model::fault::{Fault, Length, Links, Party, Period};
-use sepset_model::{COORDINATOR, Topology};
+use sepset_link::fault::{Fault, Length, Links, Period};
+use sepset_model::{COORDINATOR, Party, Topology};
 use serde_json::{Value, json};
 
 use crate::{Input, Node, Refusal, composed, suggest};

@@ -3,11 +3,13 @@
 use std::sync::Arc;
 
 use sepset_coordinator::Setup;
-use sepset_model::actor::Timing;
-use sepset_model::fault::{Fault, Party};
-use sepset_model::supervisor::Conclusion;
-use sepset_model::{AgentId, Failure, Outcome, Topology};
-use sepset_sim::timed::{self, Cast, Observer};
+use sepset_link::actor::Timing;
+use sepset_link::fault::Fault;
+use sepset_model::{AgentId, Failure, Outcome, Party, Topology};
+use sepset_sim::timed::{
+    ActorFactory, Observer, {self},
+};
+use sepset_supervisor::Conclusion;
 use serde_json::value::RawValue;
 
 use crate::Refusal;
@@ -80,7 +82,7 @@ impl Fleet {
     }
 
     /// The maker of its actors.
-    pub fn cast(&self) -> &dyn Cast {
+    pub fn actors(&self) -> &dyn ActorFactory {
         &*self.plan
     }
 
@@ -108,7 +110,7 @@ impl Fleet {
     ) -> Result<Outcome, Failure> {
         let Self { faults, seed, .. } = self;
         Ok(self.complete(timed::run(
-            self.cast(),
+            self.actors(),
             self.topology(),
             faults,
             *seed,

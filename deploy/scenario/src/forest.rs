@@ -41,12 +41,12 @@ impl Forest {
     }
 
     /// The next agent on the way to the root.
-    pub(crate) fn parent(&self, agent: AgentId) -> Option<AgentId> {
+    pub fn parent(&self, agent: AgentId) -> Option<AgentId> {
         self.0[agent].parent
     }
 
     /// The agents from `a` to `b`, if they are in one tree.
-    pub(crate) fn path(&self, mut a: AgentId, mut b: AgentId) -> Option<Vec<AgentId>> {
+    pub fn path(&self, mut a: AgentId, mut b: AgentId) -> Option<Vec<AgentId>> {
         let (mut up, mut down) = (Vec::new(), Vec::new());
         while a != b {
             let (side, end) = if self.0[a].depth >= self.0[b].depth {

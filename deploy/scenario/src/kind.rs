@@ -2,10 +2,10 @@
 
 use sepset_agent::Policy;
 use sepset_coordinator::World;
-use sepset_model::fault::Party;
-use sepset_model::{AgentId, Choices, Outcome, Topology};
+use sepset_model::{AgentId, Choices, Outcome, Party, Topology};
 
-use crate::{Document, Refusal};
+use crate::command::Subcommand;
+use crate::{Agreement, Document, Files, Input, Joining, Node, Refusal};
 
 /// What a run may use.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,6 +38,11 @@ pub trait Kind: Sized + Send + Sync + 'static {
     /// What a run's value stands for, on the axis of a plot.
     const VALUE_LABEL: &'static str = "value";
 
+    /// The scenarios that `sepset init` can write.
+    const EXAMPLES: &'static [Example] = &[];
+    /// The commands that it adds to the command line.
+    const COMMANDS: &'static [Subcommand] = &[];
+
     /// What its coordinator hosts.
     type World: World;
     /// What its agents decide with.
@@ -50,6 +55,18 @@ pub trait Kind: Sized + Send + Sync + 'static {
     ///
     /// Sizes are worked out here, so that what is too large is refused before anything starts.
     fn read(document: &Document, limits: &Limits) -> Result<Self, Refusal>;
+
+    /// Reads files that have no key `kind`, if they are in a format that it imports.
+    ///
+    /// It also returns their `faults`, which the runtime reads.
+    fn import(_files: &Files, _input: &Input) -> Result<Option<(Self, Option<Node>)>, Refusal> {
+        Ok(None)
+    }
+
+    /// Reads a manifest as one party does, if the kind can run between separate parties.
+    fn join(_joining: &Joining) -> Result<Option<(Self, Agreement)>, Refusal> {
+        Ok(None)
+    }
 
     /// Divides the scenario between the processes of one run.
     fn plan(&self, seed: u64) -> Plan<Self>;
@@ -101,4 +118,24 @@ pub struct Plan<K: Kind> {
     pub rules: <K::World as World>::Rules,
     /// Each agent's part.
     pub parts: Vec<<K::Policy as Policy>::Part>,
+}
+
+/// A scenario that `sepset init` can write.
+#[derive(Clone, Copy, Debug)]
+pub struct Example {
+    /// The file's name.
+    pub file: &'static str,
+    /// Its text. The first line is a comment that says what it is.
+    pub text: &'static str,
+}
+
+/// [`Kind::EXAMPLES`], from files in the calling crate's `examples` folder.
+#[macro_export]
+macro_rules! examples {
+    ($($file:literal),* $(,)?) => {
+        &[$($crate::Example {
+            file: $file,
+            text: include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/examples/", $file)),
+        }),*]
+    };
 }

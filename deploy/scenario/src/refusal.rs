@@ -1,6 +1,8 @@
 //! Bad input, reported with its place, its cause and a way out.
 
-use std::fmt::{self, Display};
+use std::fmt::{
+    Display, {self},
+};
 
 use crate::names::{composed, listed};
 
@@ -29,7 +31,7 @@ struct Place {
 
 /// The offset of a byte in a text.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Position(pub u32);
+pub struct Position(pub u32);
 
 impl Position {
     /// The line and the column in characters, both from 1.
@@ -161,7 +163,7 @@ pub fn suggest(given: &str, valid: impl IntoIterator<Item = impl AsRef<str>>) ->
 }
 
 /// The name that `given` is most likely a misspelling of.
-pub(crate) fn nearest<'a>(given: &str, valid: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+pub fn nearest<'a>(given: &str, valid: impl Iterator<Item = &'a str>) -> Option<&'a str> {
     // The distance takes quadratic time, and nobody mistypes a name this long.
     let short = |name: &&str| name.len() <= 100;
     let given = Some(given).filter(short)?.to_lowercase();
@@ -175,6 +177,6 @@ pub(crate) fn nearest<'a>(given: &str, valid: impl Iterator<Item = &'a str>) -> 
 }
 
 /// Names in backticks, cut short if there are many.
-pub(crate) fn quoted(names: impl IntoIterator<Item = impl Display>) -> String {
+pub fn quoted(names: impl IntoIterator<Item = impl Display>) -> String {
     listed(names.into_iter().map(|name| format!("`{name}`")), MOST_LISTED)
 }

@@ -5,49 +5,67 @@ use std::sync::Arc;
 
 use sepset_agent::{Agent, Policy};
 use sepset_coordinator::{Coordinator, Setup, World};
-use sepset_model::actor::{Actor, Timing};
-use sepset_model::fault::{Fault, Party};
-use sepset_model::supervisor::Conclusion;
-use sepset_model::{AgentId, Choices, Failure, Outcome, Seat, Topology};
+use sepset_link::actor::{Actor, Timing};
+use sepset_link::fault::Fault;
+use sepset_model::{AgentId, Choices, Failure, Outcome, Party, Seat, Topology};
 use sepset_sim::lockstep::Lockstep;
-use sepset_sim::timed::Cast;
+use sepset_sim::timed::ActorFactory;
+use sepset_supervisor::Conclusion;
 use serde_json::value::{RawValue, to_raw_value};
 
-use crate::{Document, Kind, Limits, Plan, Refusal, suggest};
+use crate::command::Subcommand;
+use crate::{
+    Agreement, Document, Example, Files, Fleet, Input, Joining, Kind, Limits, Node, Plan, Refusal,
+    suggest,
+};
 
 type Rules<K> = <<K as Kind>::World as World>::Rules;
 type Part<K> = <<K as Kind>::Policy as Policy>::Part;
-type Read = Result<Arc<dyn AnyKind>, Refusal>;
+type Erased = Arc<dyn AnyKind>;
+type Joined = (Fleet, Agreement);
 type Made = Result<Box<dyn Actor>, Failure>;
 type Journal<'a> = Option<&'a [Vec<u8>]>;
 
+/// A scenario, and its `faults` as they were written.
+pub(crate) type Read = (Arc<dyn AnyKind>, Option<Node>);
+
 /// The kinds of scenario that can be run.
-#[derive(Clone)]
-pub struct Registry(Vec<Entry>);
+#[derive(Clone, Default)]
+pub struct Kinds(Vec<KindEntry>);
 
 /// How to read one kind, and how a process starts its role from its own part alone.
 #[derive(Clone, Copy)]
-pub struct Entry {
+pub struct KindEntry {
     name: &'static str,
-    pub(crate) read: fn(&Document, &Limits) -> Read,
+    pub(crate) read: fn(&Document, &Limits) -> Result<Erased, Refusal>,
+    import: fn(&Files, &Input) -> Result<Option<Read>, Refusal>,
+    join: fn(&Joining) -> Result<Option<Joined>, Refusal>,
+    examples: &'static [Example],
+    commands: &'static [Subcommand],
     /// Makes an agent from its part, its seat and the checkpoint of an earlier life.
     pub agent: fn(&RawValue, Seat, &Timing, Option<&[u8]>) -> Made,
     /// Makes a coordinator from its rules, its setup and the journal of an earlier life.
     pub coordinator: fn(&RawValue, Setup, &Timing, Journal) -> Made,
 }
 
-impl Registry {
-    /// The built-in kinds.
-    pub fn built_in() -> Self {
-        crate::kinds::register(Self(vec![]))
-    }
-
+impl Kinds {
     /// Adds a kind, in place of any that has its name.
     pub fn with<K: Kind>(mut self) -> Self {
         self.0.retain(|entry| entry.name != K::NAME);
-        self.0.push(Entry {
+        self.0.push(KindEntry {
             name: K::NAME,
             read: |document, limits| Ok(Arc::new(K::read(document, limits)?)),
+            import: |files, input| {
+                Ok(K::import(files, input)?.map(|(kind, faults)| (Arc::new(kind) as _, faults)))
+            },
+            join: |joining| {
+                Ok(K::join(joining)?.map(|(kind, agreement)| {
+                    let plan = Box::new(Kind::plan(&kind, 0));
+                    (Fleet { kind: Arc::new(kind), plan, seed: 0, faults: vec![] }, agreement)
+                }))
+            },
+            examples: K::EXAMPLES,
+            commands: K::COMMANDS,
             agent: |part, seat, timing, saved| agent::<K>(parse(part)?, seat, timing, saved),
             coordinator: |rules, setup, timing, journal| {
                 coordinator::<K>(parse(rules)?, setup, timing, journal)
@@ -57,10 +75,31 @@ impl Registry {
     }
 
     /// The kind with this name.
-    pub fn find(&self, name: &str) -> Result<&Entry, Refusal> {
+    pub fn find(&self, name: &str) -> Result<&KindEntry, Refusal> {
         self.0.iter().find(|entry| entry.name == name).ok_or_else(|| {
             Refusal::new(format_args!("unknown kind `{name}`")).hint(suggest(name, self.names()))
         })
+    }
+
+    /// The scenario in files of another tool's format, if some kind reads that.
+    pub(crate) fn import(&self, files: &Files, input: &Input) -> Result<Option<Read>, Refusal> {
+        self.0.iter().find_map(|entry| (entry.import)(files, input).transpose()).transpose()
+    }
+
+    /// The fleet of a manifest as one party sees it. Only that party's own role in it is whole.
+    pub fn join(&self, joining: &Joining) -> Result<(Fleet, Agreement), Refusal> {
+        let joined = self.0.iter().find_map(|entry| (entry.join)(joining).transpose());
+        joined.unwrap_or_else(|| Err(Refusal::new("no kind in this program runs between parties")))
+    }
+
+    /// Every kind's examples.
+    pub fn examples(&self) -> impl Iterator<Item = &'static Example> + Clone {
+        self.0.iter().flat_map(|entry| entry.examples)
+    }
+
+    /// Every kind's own commands.
+    pub fn commands(&self) -> impl Iterator<Item = &'static Subcommand> {
+        self.0.iter().flat_map(|entry| entry.commands)
     }
 
     /// The names of the kinds.
@@ -155,7 +194,7 @@ impl<K: Kind> AnyKind for K {
 }
 
 /// A [`Plan`] of any kind.
-pub(crate) trait AnyPlan: Cast + Send + Sync {
+pub(crate) trait AnyPlan: ActorFactory + Send + Sync {
     fn topology(&self) -> &Topology;
     fn rules(&self) -> Box<RawValue>;
     fn part(&self, agent: AgentId) -> Box<RawValue>;
@@ -183,7 +222,7 @@ impl<K: Kind> AnyPlan for Plan<K> {
     }
 }
 
-impl<K: Kind> Cast for Plan<K> {
+impl<K: Kind> ActorFactory for Plan<K> {
     fn agent(&self, seat: Seat, timing: &Timing, checkpoint: Option<&[u8]>) -> Made {
         agent::<K>(self.parts[seat.id].clone(), seat, timing, checkpoint)
     }

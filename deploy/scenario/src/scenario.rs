@@ -5,13 +5,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use sepset_model::Outcome;
-use sepset_model::design::Network;
 
 use crate::faults::Faults;
-use crate::kinds::design::read::Files;
-use crate::kinds::design::{Design, Native};
-use crate::registry::AnyKind;
-use crate::{Document, Fleet, Kind, Limits, Node, Refusal, Registry, composed, suggest};
+use crate::registry::{AnyKind, Read};
+use crate::{Document, Files, Fleet, Kind, Kinds, Limits, Refusal, composed, suggest};
 
 /// Files and options, as a command was given them.
 #[derive(Clone, Debug, Default)]
@@ -32,8 +29,8 @@ pub struct Input {
 
 impl Input {
     /// Reads and validates the scenario.
-    pub fn read(&self, registry: &Registry) -> Result<Scenario, Refusal> {
-        self.read_files(self.open()?, registry)
+    pub fn read(&self, kinds: &Kinds) -> Result<Scenario, Refusal> {
+        self.read_files(&self.open()?, kinds)
     }
 
     /// Takes in the files, for those who read them many times. A pipe can be opened only once.
@@ -42,36 +39,17 @@ impl Input {
     }
 
     /// As [`Input::read`], for files that have been opened already.
-    pub fn read_files(&self, mut files: Files, registry: &Registry) -> Result<Scenario, Refusal> {
-        if !files.are_imported() {
-            return self.read_document(files.main().clone(), registry);
-        }
-        let (network, faults) = self.network(files)?;
-        let faults = Faults::read(faults.as_ref(), self, Design::ONE_STEP)?;
-        let design = Design::new(network, &self.limits);
-        let design = design.map_err(|refusal| refusal.within(self.files[0].display()))?;
-        Ok(Scenario { kind: Arc::new(design), faults })
+    pub fn read_files(&self, files: &Files, kinds: &Kinds) -> Result<Scenario, Refusal> {
+        let (kind, faults) = match kinds.import(files, self)? {
+            Some(imported) => imported,
+            None => self.read_native(files.native()?, kinds)?,
+        };
+        let faults = Faults::read(faults.as_ref(), self, kind.is_one_step())?;
+        Ok(Scenario { kind, faults })
     }
 
-    /// Restates a design problem of any format as a native scenario.
-    pub fn convert(&self) -> Result<String, Refusal> {
-        let (network, faults) = self.network(self.open()?)?;
-        let mut text = Native(&network).to_string();
-        if let Some(faults) = faults {
-            Faults::read(Some(&faults), self, true)?;
-            text += &format!("faults: {}\n", faults.read::<serde_json::Value>()?);
-        }
-        Ok(text)
-    }
-
-    /// The design problem in some files, and their `faults`.
-    fn network(&self, mut files: Files) -> Result<(Network, Option<Node>), Refusal> {
-        self.override_keys(files.main())?;
-        let faults = files.main().remove("faults");
-        Ok((files.network()?, faults))
-    }
-
-    fn override_keys(&self, document: &mut Document) -> Result<(), Refusal> {
+    /// Applies `--set` to a document.
+    pub fn override_keys(&self, document: &mut Document) -> Result<(), Refusal> {
         for (key, value) in &self.set {
             // Reaching inside a misspelt agent would quietly add an empty one.
             if let ["agents", name, _, ..] = key.split('.').collect::<Vec<_>>()[..]
@@ -87,26 +65,20 @@ impl Input {
         Ok(())
     }
 
-    /// As [`Input::read`], for a document that has been parsed already.
-    pub(crate) fn read_document(
-        &self,
-        mut document: Document,
-        registry: &Registry,
-    ) -> Result<Scenario, Refusal> {
+    fn read_native(&self, mut document: Document, kinds: &Kinds) -> Result<Read, Refusal> {
         self.override_keys(&mut document)?;
         check_common_keys(&document)?;
         let Some(kind) = document.remove("kind") else {
-            let kinds = registry.names().collect::<Vec<_>>().join(", ");
+            let kinds = kinds.names().collect::<Vec<_>>().join(", ");
             return Err(document
                 .root()
                 .refuse("the key `kind` is missing")
                 .hint(format_args!("kinds: {kinds}")));
         };
-        let entry = registry.find(kind.text()?).map_err(|refusal| kind.locate(refusal))?;
+        let entry = kinds.find(kind.text()?).map_err(|refusal| kind.locate(refusal))?;
         let faults = document.remove("faults");
         let kind = (entry.read)(&document, &self.limits).map_err(point_to_flag)?;
-        let faults = Faults::read(faults.as_ref(), self, kind.is_one_step())?;
-        Ok(Scenario { kind, faults })
+        Ok((kind, faults))
     }
 }
 
@@ -144,8 +116,8 @@ pub struct Scenario {
 
 impl Scenario {
     /// Reads a scenario from text, with no options.
-    pub fn parse(text: &str, registry: &Registry) -> Result<Self, Refusal> {
-        Input::default().read_document(Document::parse("scenario", text)?, registry)
+    pub fn parse(text: &str, kinds: &Kinds) -> Result<Self, Refusal> {
+        Input::default().read_files(&Files::parse("scenario", text)?, kinds)
     }
 
     /// Plans the fleet of one seed. Links may depend on the seed, so faults are matched here.

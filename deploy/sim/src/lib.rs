@@ -1,5 +1,4 @@
 //! Runs a whole sepset fleet in one process, on virtual time.
 
-pub mod chaos;
 pub mod lockstep;
 pub mod timed;

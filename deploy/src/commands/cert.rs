@@ -4,13 +4,14 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
+use sepset_launch::role::stored::{AUTHORITY, KEY, read_pem, write_secret};
 use sepset_scenario::Refusal;
+use sepset_scenario::command::taken;
+use sepset_trace::folder::at;
 use sepset_wire::{Authority, SigningRequest};
 
 use crate::args::{duration, name};
 use crate::exit::Exit;
-use crate::folder::{at, taken};
-use crate::role::stored::{AUTHORITY, KEY, read_pem, write_secret};
 
 const AUTHORITY_KEY: &str = "authority-key.pem";
 const REQUEST: &str = "request.pem";

@@ -6,16 +6,15 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use rayon::prelude::*;
-use sepset_model::actor::Timing;
-use sepset_model::fault::Fired;
-use sepset_model::{Outcome, Status};
-use sepset_scenario::{Fleet, Refusal, Registry, Scenario, faults};
-use sepset_sim::chaos::{Breach, Promise, Schedule, Trial};
+use sepset_launch::terminal::{Printout, progress, shell_word};
+use sepset_link::actor::Timing;
+use sepset_model::{Fired, Outcome, Status};
+use sepset_scenario::{Fleet, Kinds, Refusal, Scenario, faults};
+use sepset_study::chaos::{Breach, Promise, Schedule, Trial};
+use sepset_trace::result::list_faults;
 
 use crate::args::{ScenarioArgs, WaitArgs, duration};
 use crate::exit::Exit;
-use crate::result::list_faults;
-use crate::terminal::{Printout, progress, shell_word};
 
 /// A fleet of real processes that outlasts its own waits this many times over has hung.
 const HUNG: u32 = 10;
@@ -55,8 +54,8 @@ enum Stop {
     Error(anyhow::Error),
 }
 
-pub fn main(args: &Args, registry: &Registry) -> Result<Exit> {
-    let scenario = args.scenario.read(registry)?;
+pub fn main(args: &Args, kinds: &Kinds) -> Result<Exit> {
+    let scenario = args.scenario.read(kinds)?;
     let runs = if args.replay { 1 } else { args.runs };
     let first = args.scenario.seed;
     let last = first
@@ -94,7 +93,7 @@ pub fn main(args: &Args, registry: &Registry) -> Result<Exit> {
 
 fn try_seed(args: &Args, scenario: &Scenario, seed: u64) -> Result<Result<Outcome, Stop>> {
     let fleet = scenario.fleet(seed)?;
-    let trial = Trial::new(fleet.cast(), fleet.topology(), seed)
+    let trial = Trial::new(fleet.actors(), fleet.topology(), seed)
         .with_context(|| format!("seed {seed} fails without faults"))?;
     let timing = Timing { pace: args.pace.unwrap_or_default(), ..args.waits.timing() };
     let mut schedule = Schedule { faults: fleet.faults.clone(), timing };

@@ -5,7 +5,7 @@ use std::io::{BufWriter, Write};
 use anyhow::Result;
 use bytesize::ByteSize;
 use sepset_model::{Interface, Link, Topology};
-use sepset_scenario::{Registry, faults, listed};
+use sepset_scenario::{Kinds, faults, listed};
 
 use crate::args::ScenarioArgs;
 use crate::exit::Exit;
@@ -25,8 +25,8 @@ pub struct Args {
     dot: bool,
 }
 
-pub fn main(args: &Args, registry: &Registry) -> Result<Exit> {
-    let scenario = args.scenario.read(registry)?;
+pub fn main(args: &Args, kinds: &Kinds) -> Result<Exit> {
+    let scenario = args.scenario.read(kinds)?;
     let fleet = scenario.fleet(args.scenario.seed)?;
     let topology = fleet.topology();
     let (agents, links) = (topology.agents.len(), topology.links.len());

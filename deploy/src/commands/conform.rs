@@ -3,12 +3,12 @@
 use std::io::Write;
 
 use anyhow::Result;
-use sepset_scenario::Registry;
+use sepset_launch::terminal::Printout;
+use sepset_scenario::Kinds;
+use sepset_study::conform::{CHECKS, Subject};
 
 use crate::args::ScenarioArgs;
-use crate::conform::{CHECKS, Subject};
 use crate::exit::Exit;
-use crate::terminal::Printout;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -16,9 +16,9 @@ pub struct Args {
     scenario: ScenarioArgs,
 }
 
-pub fn main(args: &Args, registry: &Registry) -> Result<Exit> {
-    let scenario = args.scenario.read(registry)?;
-    let entry = *registry.find(scenario.kind())?;
+pub fn main(args: &Args, kinds: &Kinds) -> Result<Exit> {
+    let scenario = args.scenario.read(kinds)?;
+    let entry = *kinds.find(scenario.kind())?;
     let mut subject = Subject::new(scenario, entry, args.scenario.seed);
     let out = &mut Printout;
     for (index, check) in CHECKS.iter().enumerate() {

@@ -4,20 +4,22 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::ValueEnum;
-use sepset_model::fault::Party;
-use sepset_scenario::{Fleet, Refusal, Registry, faults};
+use sepset_launch::containers::compose::{Images, Project, Starter};
+use sepset_launch::containers::image::Binary;
+use sepset_launch::containers::kubernetes::{
+    Manifests, {self},
+};
+use sepset_launch::containers::networks::Networks;
+use sepset_launch::containers::{Deployment, docker, jaeger};
+use sepset_launch::random_id;
+use sepset_launch::role::RunSettings;
+use sepset_launch::terminal::shell_word;
+use sepset_model::Party;
+use sepset_scenario::{Fleet, Kinds, Refusal, faults};
+use sepset_trace::folder::{Manifest, RunFolder, claim};
 
 use crate::args::{ScenarioArgs, TraceArgs, WaitArgs};
-use crate::containers::compose::{Images, Project, Starter};
-use crate::containers::image::Binary;
-use crate::containers::kubernetes::{self, Manifests};
-use crate::containers::networks::Networks;
-use crate::containers::{Deployment, docker, jaeger};
 use crate::exit::Exit;
-use crate::folder::{Manifest, RunFolder, claim};
-use crate::launch::random_id;
-use crate::role::Terms;
-use crate::terminal::shell_word;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -50,8 +52,8 @@ enum To {
     Kubernetes,
 }
 
-pub fn main(args: &Args, registry: &Registry) -> Result<Exit> {
-    let fleet = args.scenario.read(registry)?.fleet(args.scenario.seed)?;
+pub fn main(args: &Args, kinds: &Kinds) -> Result<Exit> {
+    let fleet = args.scenario.read(kinds)?.fleet(args.scenario.seed)?;
     if let Some(fault) = fleet.faults.iter().find(|fault| fault.needs_launcher()) {
         let written = faults::write(fault, &fleet.topology().agents);
         let cause = format!("the fault {written} needs a launcher, and a deployed fleet has none");
@@ -61,18 +63,19 @@ pub fn main(args: &Args, registry: &Registry) -> Result<Exit> {
     }
     let timing = args.waits.timing();
     let recording = Some(args.trace.recording(&fleet, &timing));
-    let terms = Terms { run: random_id()?, timing, memory: args.scenario.memory.0, recording };
+    let settings =
+        RunSettings { run: random_id()?, timing, memory: args.scenario.memory.0, recording };
     let next = match args.to {
-        To::Compose => compose(args, &fleet, terms)?,
+        To::Compose => compose(args, &fleet, settings)?,
         To::Kubernetes if args.jaeger => Err(Refusal::new("--jaeger is for --to compose"))?,
-        To::Kubernetes => kubernetes(args, &fleet, terms)?,
+        To::Kubernetes => kubernetes(args, &fleet, settings)?,
     };
     println!("wrote {}. To run the fleet, in that folder:\n  {next}", args.out.display());
     Ok(Exit::Done)
 }
 
 /// Writes a Compose project, and returns the commands that run it.
-fn compose(args: &Args, fleet: &Fleet, terms: Terms) -> Result<String> {
+fn compose(args: &Args, fleet: &Fleet, settings: RunSettings) -> Result<String> {
     let mut networks = Networks::plan(fleet.topology())?;
     if args.jaeger {
         // One for each agent, one for the coordinator, and one for Jaeger's page.
@@ -92,7 +95,7 @@ fn compose(args: &Args, fleet: &Fleet, terms: Terms) -> Result<String> {
                 Ok(binary.image(base))
             }
         })?;
-    let project = Project::new(fleet, terms, networks, images, Starter::User, args.out.clone())?;
+    let project = Project::new(fleet, settings, networks, images, Starter::User, args.out.clone())?;
     begin_run_folder(args, &project.deployment)?;
     project.write()?;
     let page = args.jaeger.then(|| format!("\nJaeger is then at {}", jaeger::URL));
@@ -100,9 +103,9 @@ fn compose(args: &Args, fleet: &Fleet, terms: Terms) -> Result<String> {
 }
 
 /// Writes Kubernetes manifests, and returns the commands that run them.
-fn kubernetes(args: &Args, fleet: &Fleet, mut terms: Terms) -> Result<String> {
-    terms.timing.gather += kubernetes::START;
-    let deployment = Deployment::new(fleet, terms);
+fn kubernetes(args: &Args, fleet: &Fleet, mut settings: RunSettings) -> Result<String> {
+    settings.timing.gather += kubernetes::START;
+    let deployment = Deployment::new(fleet, settings);
     let image = args.image.as_deref().unwrap_or(concat!("sepset:", env!("CARGO_PKG_VERSION")));
     let manifests = Manifests::new(&deployment, image)?;
     claim(&args.out)?;
@@ -117,7 +120,7 @@ fn kubernetes(args: &Args, fleet: &Fleet, mut terms: Terms) -> Result<String> {
 
 fn begin_run_folder(args: &Args, deployment: &Deployment) -> Result<()> {
     let to = args.to.to_possible_value().expect("no engine is hidden");
-    let Deployment { fleet, terms, .. } = deployment;
-    let manifest = Manifest::new(&args.scenario.files[0], fleet, to.get_name(), terms.timing);
+    let Deployment { fleet, settings, .. } = deployment;
+    let manifest = Manifest::new(&args.scenario.files[0], fleet, to.get_name(), settings.timing);
     RunFolder::create(Some(&args.out.join("run")), manifest).map(drop)
 }

@@ -3,12 +3,14 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use sepset_model::supervisor::Command;
+use sepset_launch::fault_server::{
+    Request, {self},
+};
 use sepset_scenario::faults;
+use sepset_supervisor::Command;
+use sepset_trace::folder::RunFolder;
 
 use crate::exit::Exit;
-use crate::folder::RunFolder;
-use crate::launch::control::{self, Request};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -50,6 +52,6 @@ pub fn main(args: &Args) -> Result<Exit> {
         Action::Resume { a } => Request::Command(Command::Resume(party(a)?)),
         Action::Go => Request::Go,
     };
-    control::ask(&args.run, request)?;
+    fault_server::ask(&args.run, request)?;
     Ok(Exit::Done)
 }

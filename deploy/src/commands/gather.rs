@@ -4,14 +4,16 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use sepset_model::fault::Party;
+use sepset_launch::role::unsupervised::{
+    Chosen, {self},
+};
+use sepset_launch::terminal::Printout;
+use sepset_model::Party;
+use sepset_trace::folder::{RESULT, RunFolder, read_json};
+use sepset_trace::result::RunResult;
 use serde_json::Value;
 
 use crate::exit::Exit;
-use crate::folder::{RESULT, RunFolder, read_json};
-use crate::result::RunResult;
-use crate::role::alone::{self, Chosen};
-use crate::terminal::Printout;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -33,7 +35,8 @@ pub fn main(args: &Args) -> Result<Exit> {
         }
     }
     folder.finish(&result, None)?;
-    let text = if args.json { serde_json::to_string(&result)? } else { alone::account(&result) };
+    let text =
+        if args.json { serde_json::to_string(&result)? } else { unsupervised::account(&result) };
     writeln!(Printout, "{}", text.trim_end())?;
     Ok(result.status.into())
 }

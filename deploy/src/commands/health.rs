@@ -4,10 +4,10 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
+use sepset_launch::containers::PORT;
+use sepset_launch::role::stored;
 
-use crate::containers::PORT;
 use crate::exit::Exit;
-use crate::role::stored;
 
 const TIMEOUT: Duration = Duration::from_secs(8);
 

@@ -1,9 +1,9 @@
 //! `sepset image`: put this binary into a container image.
 
 use anyhow::Result;
+use sepset_launch::containers::docker;
+use sepset_launch::containers::image::Binary;
 
-use crate::containers::docker;
-use crate::containers::image::Binary;
 use crate::exit::Exit;
 
 #[derive(clap::Args)]

@@ -4,32 +4,11 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use sepset_scenario::{Refusal, suggest};
+use sepset_launch::terminal::shell_word;
+use sepset_scenario::command::write_new;
+use sepset_scenario::{Example, Kinds, Refusal, suggest};
 
 use crate::exit::Exit;
-use crate::folder::write_new;
-use crate::terminal::shell_word;
-
-/// Each example's file name and text. Its first line is a comment that says what it is.
-macro_rules! examples {
-    ($($file:literal),* $(,)?) => {
-        &[$(($file, include_str!(concat!("../../../examples/", $file)))),*]
-    };
-}
-
-const EXAMPLES: &[(&str, &str)] = examples![
-    "ebike.yaml",
-    "expedition.yaml",
-    "expedition-hypertree.yaml",
-    "expedition-map.yaml",
-    "social-convention-s1.yaml",
-    "social-convention-s2.yaml",
-    "social-convention-s2-mirrored.yaml",
-    "congestion.yaml",
-    "congestion-paper.yaml",
-    "pydcop-channels.yaml",
-    "xcsp-docks.xml"
-];
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -40,9 +19,9 @@ pub struct Args {
     out: Option<PathBuf>,
 }
 
-pub fn main(args: &Args) -> Result<Exit> {
+pub fn main(args: &Args, kinds: &Kinds) -> Result<Exit> {
     let Some(wanted) = &args.example else {
-        for (file, text) in EXAMPLES {
+        for Example { file, text } in kinds.examples() {
             let comment = text.lines().next().unwrap_or_default();
             writeln!(
                 std::io::stdout(),
@@ -53,8 +32,10 @@ pub fn main(args: &Args) -> Result<Exit> {
         }
         return Ok(Exit::Done);
     };
-    let Some((file, text)) = EXAMPLES.iter().find(|(file, _)| name(file) == name(wanted)) else {
-        let names = EXAMPLES.iter().map(|(file, _)| name(file));
+    let Some(Example { file, text }) =
+        kinds.examples().find(|example| name(example.file) == name(wanted))
+    else {
+        let names = kinds.examples().map(|example| name(example.file));
         return Err(Refusal::new(format_args!("there is no example `{wanted}`"))
             .hint(suggest(wanted, names))
             .into());

@@ -6,13 +6,13 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use sepset_scenario::Refusal;
+use sepset_trace::folder::{RunFolder, replace};
 use sepset_trace::report::{Digest, page};
-use serde_json::{Value, json};
+use sepset_trace::serve::about;
 
 use super::trace::remark;
 use crate::args::steps;
 use crate::exit::Exit;
-use crate::folder::{RunFolder, replace};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -44,20 +44,4 @@ pub fn main(args: &Args) -> Result<Exit> {
     replace(&file, page(&about, Some(&digest)).as_bytes())?;
     writeln!(std::io::stdout(), "{}", file.display())?;
     Ok(remark(&merge))
-}
-
-/// What the page shows besides the traces.
-pub fn about(folder: &RunFolder) -> Result<Value> {
-    let mut result = folder.result()?;
-    if let Some(result) = &mut result {
-        // The traces tell these, and a page that is passed on has no use for a local path.
-        (result.history, result.degraded, result.run) = (vec![], vec![], None);
-    }
-    Ok(json!({
-        "manifest": folder.manifest,
-        // JavaScript would round a large number.
-        "seed": folder.manifest.seed.to_string(),
-        "result": result,
-        "picture": folder.picture(),
-    }))
 }

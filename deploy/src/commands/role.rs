@@ -7,21 +7,27 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use bytesize::ByteSize;
-use sepset_model::actor::{Ending, Timing};
+use sepset_launch::containers::PORT;
+use sepset_launch::fork_server;
+use sepset_launch::role::control_files::{
+    Inbox, {self},
+};
+use sepset_launch::role::unsupervised::{
+    Chosen, {self},
+};
+use sepset_launch::role::{
+    Post, ProcessConfig, Role, RunSettings, Store, control_channel, stored, {self},
+};
+use sepset_launch::terminal::Printout;
+use sepset_link::actor::{Ending, Timing};
 use sepset_model::{COORDINATOR, Status};
-use sepset_scenario::kinds::design::Agreement;
-use sepset_scenario::{Refusal, Registry};
+use sepset_scenario::command::MEMORY;
+use sepset_scenario::{Document, Joining, Kinds, Limits, Refusal};
+use sepset_trace::folder::{Manifest, RESULT, at, slug};
 use tracing::Level;
 
-use crate::args::{MEMORY, TraceArgs, name, wait};
-use crate::containers::PORT;
+use crate::args::{TraceArgs, name, wait};
 use crate::exit::Exit;
-use crate::folder::{Manifest, RESULT, at, slug};
-use crate::launch::nursery;
-use crate::role::alone::{self, Chosen};
-use crate::role::dropbox::{self, Inbox};
-use crate::role::{self, Briefing, Post, Role, Store, Terms, stored, tether};
-use crate::terminal::Printout;
 
 // The options of `sepset coordinator`, which `sepset agent` has too.
 #[derive(clap::Args)]
@@ -55,7 +61,7 @@ pub struct Args {
     trace: TraceArgs,
     /// Take orders from a launcher outside the container, and report to it
     #[arg(long, requires = "role", hide = true)]
-    tethered: bool,
+    supervised: bool,
 }
 
 #[derive(clap::Args)]
@@ -81,61 +87,64 @@ pub struct LaunchedArgs {
 impl Args {
     /// A launcher speaks for its processes, and any other says what it is doing.
     pub fn log_level(&self) -> Level {
-        if self.tethered { Level::WARN } else { Level::INFO }
+        if self.supervised { Level::WARN } else { Level::INFO }
     }
 }
 
-pub fn agent(AgentArgs { name, subnet, common }: &AgentArgs, registry: &Registry) -> Result<Exit> {
-    main(common, name.as_deref().zip(subnet.as_deref()), registry)
+pub fn agent(AgentArgs { name, subnet, common }: &AgentArgs, kinds: &Kinds) -> Result<Exit> {
+    main(common, name.as_deref().zip(subnet.as_deref()), kinds)
 }
 
-pub fn coordinator(args: &Args, registry: &Registry) -> Result<Exit> {
-    main(args, None, registry)
+pub fn coordinator(args: &Args, kinds: &Kinds) -> Result<Exit> {
+    main(args, None, kinds)
 }
 
-fn main(args: &Args, own: Option<(&str, &Path)>, registry: &Registry) -> Result<Exit> {
+fn main(args: &Args, own: Option<(&str, &Path)>, kinds: &Kinds) -> Result<Exit> {
     match (&args.manifest, &args.role, &args.out) {
-        (Some(manifest), ..) => party(args, manifest, own, registry),
-        (_, Some(folder), Some(output)) => deployed(args, folder, output, registry),
+        (Some(manifest), ..) => party(args, manifest, own, kinds),
+        (_, Some(folder), Some(output)) => deployed(args, folder, output, kinds),
         _ => unreachable!("the parser asks for a manifest, or for a role and an output"),
     }
 }
 
-pub fn launched(args: &LaunchedArgs, registry: &Registry) -> Result<Exit> {
+pub fn launched(args: &LaunchedArgs, kinds: &Kinds) -> Result<Exit> {
     if let Some(count) = args.forks
-        && !nursery::fork(count)?
+        && !fork_server::fork(count)?
     {
         return Ok(Exit::Done);
     }
-    let (briefing, listener) = match tether::briefing() {
+    let (config, listener) = match control_channel::config() {
         // The launcher has given up, and says why itself.
         Err(error) if error.kind() == ErrorKind::UnexpectedEof => return Ok(Exit::Incomplete),
         briefed => briefed.context("no launcher briefed this process")?,
     };
-    Ok(exit(&role::play(briefing, listener, tether::orders(), Box::new(tether::notify), registry)))
+    Ok(exit(&role::play(
+        config,
+        listener,
+        control_channel::orders(),
+        Box::new(control_channel::notify),
+        kinds,
+    )))
 }
 
-fn deployed(args: &Args, folder: &Path, output: &Path, registry: &Registry) -> Result<Exit> {
+fn deployed(args: &Args, folder: &Path, output: &Path, kinds: &Kinds) -> Result<Exit> {
     let role = stored::role(folder)?;
     let everywhere = format!("0.0.0.0:{PORT}");
     let site = Site { keys: folder, output, address: args.listen.as_ref().unwrap_or(&everywhere) };
-    Ok(match site.play(role, args.tethered, registry)? {
+    Ok(match site.play(role, args.supervised, kinds)? {
         // The engine restarts whatever fails, and a new life cannot change a verdict.
         Ending::Finished(_) => Exit::Done,
         ending => exit(&ending),
     })
 }
 
-fn party(
-    args: &Args,
-    manifest: &Path,
-    own: Option<(&str, &Path)>,
-    registry: &Registry,
-) -> Result<Exit> {
-    let agreement = Agreement::read(manifest, own, args.memory.0)?;
+fn party(args: &Args, manifest: &Path, own: Option<(&str, &Path)>, kinds: &Kinds) -> Result<Exit> {
+    let limits = Limits { memory: args.memory.0, ..Limits::default() };
+    let joining = Joining { manifest: &Document::read(manifest)?, own, limits };
+    let (fleet, agreement) = kinds.join(&joining)?;
     let name = own.map_or(COORDINATOR, |(name, _)| name);
     let is_mine = |post: &Post| post.name() == name;
-    let post = role::posts(&agreement.fleet).into_iter().find(is_mine).expect("it is listed");
+    let post = role::posts(&fleet).into_iter().find(is_mine).expect("it is listed");
     let address = args.listen.as_deref().unwrap_or(agreement.address(post.wiring().me));
 
     let usual = || Path::new("runs").join(format!("{}-{}", slug(&agreement.name), slug(name)));
@@ -145,15 +154,17 @@ fn party(
         return Err(refusal.hint("remove it, or name a new folder with --out").into());
     }
     let timing = Timing { gather: args.gather, patience: args.patience, ..Timing::default() };
-    let recording = Some(args.trace.recording(&agreement.fleet, &timing));
-    let terms = Terms { run: agreement.run.clone(), timing, memory: args.memory.0, recording };
-    Manifest::new(manifest, &agreement.fleet, "parties", timing).keep(post.wiring().me, output)?;
-    let role = Role::new(&agreement.fleet, &terms, post, |peer| agreement.address(peer).into());
-    let ending = Site { keys: &args.keys, output, address }.play(role, false, registry)?;
+    let recording = Some(args.trace.recording(&fleet, &timing));
+    let settings =
+        RunSettings { run: agreement.run.clone(), timing, memory: args.memory.0, recording };
+    Manifest::new(manifest, &fleet, "parties", timing).keep(post.wiring().me, output)?;
+    let role = Role::new(&fleet, &settings, post, |peer| agreement.address(peer).into());
+    let ending = Site { keys: &args.keys, output, address }.play(role, false, kinds)?;
 
     if let (Some(_), &Ending::Finished(status)) = (own, &ending) {
         let design = (status == Status::Optimal).then(|| Chosen::read(output)).transpose()?;
-        let design = design.map(|chosen| alone::listing(&chosen.assignment)).unwrap_or_default();
+        let design =
+            design.map(|chosen| unsupervised::listing(&chosen.assignment)).unwrap_or_default();
         write!(Printout, "status    {status}\n{design}")?;
     }
     Ok(exit(&ending))
@@ -167,7 +178,7 @@ struct Site<'a> {
 }
 
 impl Site<'_> {
-    fn play(&self, role: Role, tethered: bool, registry: &Registry) -> Result<Ending> {
+    fn play(&self, role: Role, supervised: bool, kinds: &Kinds) -> Result<Ending> {
         let Self { keys, output, address } = *self;
         let name = role.post.name();
         let credentials = stored::credentials(keys, name)?;
@@ -176,16 +187,16 @@ impl Site<'_> {
                 .hint("name a free port on one of this machine's addresses with --listen")
         })?;
         std::fs::create_dir_all(output).map_err(at(output))?;
-        let (inbox, audience) = if tethered {
-            (Some(Inbox::open(keys)?), dropbox::audience(output)?)
+        let (inbox, notice_sink) = if supervised {
+            (Some(Inbox::open(keys)?), control_files::notice_sink(output)?)
         } else {
-            Store::new(output, &role.terms.run).discard_empty_journal()?;
-            (None, alone::audience(output.into(), role.post.seed()))
+            Store::new(output, &role.settings.run).discard_empty_journal()?;
+            (None, unsupervised::notice_sink(output.into(), role.post.seed()))
         };
-        let orders = alone::orders(inbox)?;
+        let orders = unsupervised::orders(inbox)?;
         tracing::info!("{name} listens on {address}, and waits for the rest of its fleet");
-        let briefing = Briefing { role, credentials, output: Some(output.into()) };
-        Ok(role::play(briefing, Some(listener), orders, audience, registry))
+        let config = ProcessConfig { role, credentials, output: Some(output.into()) };
+        Ok(role::play(config, Some(listener), orders, notice_sink, kinds))
     }
 }
 

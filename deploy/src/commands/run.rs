@@ -7,19 +7,19 @@ use std::time::Duration;
 
 use anyhow::Result;
 use clap::ValueEnum;
+use sepset_launch::role::RunSettings;
+use sepset_launch::terminal::Printout;
+use sepset_launch::{Launch, compose};
+use sepset_link::actor::Timing;
+use sepset_link::fault::Fault;
 use sepset_model::Outcome;
-use sepset_model::actor::Timing;
-use sepset_model::fault::Fault;
-use sepset_scenario::{Fleet, Refusal, Registry};
+use sepset_scenario::{Fleet, Kinds, Refusal};
+use sepset_trace::folder::{Manifest, RunFolder};
+use sepset_trace::result::RunResult;
+use sepset_trace::serve::RunServer;
 
 use crate::args::{ScenarioArgs, TraceArgs, WaitArgs, duration};
 use crate::exit::Exit;
-use crate::folder::{Manifest, RunFolder};
-use crate::launch::{self, Launch, compose};
-use crate::result::RunResult;
-use crate::role::Terms;
-use crate::serve::Site;
-use crate::terminal::Printout;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -65,8 +65,8 @@ enum On {
     Compose,
 }
 
-pub fn main(args: &Args, registry: &Registry) -> Result<Exit> {
-    let scenario = args.scenario.read(registry)?;
+pub fn main(args: &Args, kinds: &Kinds) -> Result<Exit> {
+    let scenario = args.scenario.read(kinds)?;
     let fleet = scenario.fleet(args.scenario.seed)?;
     let timing =
         Timing { pace: args.pace.unwrap_or_default(), hold: args.hold, ..args.waits.timing() };
@@ -74,7 +74,7 @@ pub fn main(args: &Args, registry: &Registry) -> Result<Exit> {
     match args.on {
         On::Compose => containers = Some(compose::prepare(&fleet, args.image.as_deref())?),
         _ if args.image.is_some() => Err(Refusal::new("--image is only for --on compose"))?,
-        On::Local => launch::local::admit(fleet.topology())?,
+        On::Local => sepset_launch::local::admit(fleet.topology())?,
         On::Sim if args.hold => Err(Refusal::new("a simulated fleet cannot be held")
             .hint("script its faults in the scenario"))?,
         On::Sim => {}
@@ -118,9 +118,9 @@ fn create_folder(args: &Args, fleet: &Fleet, timing: Timing) -> Result<RunFolder
 
 fn serve_metrics(folder: &RunFolder, listener: TcpListener) -> Result<()> {
     eprintln!("metrics: http://{}/metrics", listener.local_addr()?);
-    let site = Site::metrics(RunFolder::open(&folder.path)?);
+    let server = RunServer::metrics(RunFolder::open(&folder.path)?);
     std::thread::Builder::new().name("metrics".into()).spawn(move || {
-        let Err(error) = site.serve(listener);
+        let Err(error) = server.serve(listener);
         tracing::warn!("metrics are no longer served: {error:#}");
     })?;
     Ok(())
@@ -142,12 +142,16 @@ fn launch(
     let state =
         folder.map(|folder| &*folder.path).or(scratch.as_ref().map(|scratch| scratch.path()));
     let recording = folder.map(|_| args.trace.recording(&fleet, &timing));
-    let terms =
-        Terms { run: launch::random_id()?, timing, memory: args.scenario.memory.0, recording };
-    let launch = Launch { fleet: &fleet, terms, folder, state };
+    let settings = RunSettings {
+        run: sepset_launch::random_id()?,
+        timing,
+        memory: args.scenario.memory.0,
+        recording,
+    };
+    let launch = Launch { fleet: &fleet, settings, folder, state };
     match containers {
         Some(prepared) => compose::run(&launch, prepared),
-        None if args.on == On::Sim => launch::sim::run(&launch),
-        None => launch::local::run(&launch),
+        None if args.on == On::Sim => sepset_launch::sim::run(&launch),
+        None => sepset_launch::local::run(&launch),
     }
 }

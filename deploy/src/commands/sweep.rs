@@ -5,12 +5,13 @@ use std::num::NonZero;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use sepset_scenario::{Refusal, Registry};
+use sepset_scenario::command::key_and_value;
+use sepset_scenario::{Kinds, Refusal};
+use sepset_study::sweep::{Axis, Grid, Journal, Plots, Summary, Sweep, csv, table};
+use sepset_trace::folder::{MANIFEST, at, replace};
 
-use crate::args::{ScenarioArgs, WaitArgs, key_and_value};
+use crate::args::{ScenarioArgs, WaitArgs};
 use crate::exit::Exit;
-use crate::folder::{MANIFEST, at, replace};
-use crate::sweep::{Axis, Grid, Journal, Plots, Summary, Sweep, csv, table};
 
 /// Written last, so that it marks a sweep as finished.
 const SUMMARY: &str = "summary.json";
@@ -48,13 +49,13 @@ pub struct Args {
     waits: WaitArgs,
 }
 
-pub fn main(args: &Args, registry: &Registry) -> Result<Exit> {
+pub fn main(args: &Args, kinds: &Kinds) -> Result<Exit> {
     let grid = Grid::new(args.vary.clone())?;
     let baseline = grid.baseline(&args.baseline).map_err(|refusal| refusal.within("--baseline"))?;
     let across = args.against.as_ref().map(|key| grid.axis(key)).transpose();
     let across = across.map_err(|refusal| refusal.within("--against"))?;
     let (input, seeds) = (args.scenario.input(), (args.scenario.seed, args.runs));
-    let sweep = Sweep::new(grid, &input, seeds, args.waits.timing(), registry)?;
+    let sweep = Sweep::new(grid, &input, seeds, args.waits.timing(), kinds)?;
 
     let own_folder = || format!("runs/sweep-{:08x}", sweep.fingerprint() as u32).into();
     let folder = args.out.clone().unwrap_or_else(own_folder);

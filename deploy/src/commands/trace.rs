@@ -1,22 +1,25 @@
 //! `sepset trace`: a run's events as lines, or each link's totals.
 
-use std::io::{self, Write};
+use std::io::{
+    Write, {self},
+};
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
 use clap::builder::PossibleValuesParser;
-use sepset_model::Topology;
-use sepset_model::fault::Party;
+use sepset_model::{Party, Topology};
 use sepset_scenario::{Refusal, faults};
-use sepset_trace::print::{self, Filter};
-use sepset_trace::{Deed, Flow, Flows, Merge, Names, State};
+use sepset_trace::folder::RunFolder;
+use sepset_trace::print::{
+    Filter, {self},
+};
+use sepset_trace::{Flow, Flows, Merge, Names, State, StoredEventKind};
 use serde_json::json;
 
 use crate::args::steps;
 use crate::exit::Exit;
-use crate::folder::RunFolder;
 
 /// How often a running fleet's traces are looked at.
 const POLL: Duration = Duration::from_millis(200);
@@ -38,7 +41,7 @@ pub struct Args {
     #[arg(long, value_name = "STEPS", value_parser = steps)]
     step: Option<RangeInclusive<u32>>,
     /// Only these kinds of event
-    #[arg(long, value_delimiter = ',', value_parser = PossibleValuesParser::new(Deed::KINDS))]
+    #[arg(long, value_delimiter = ',', value_parser = PossibleValuesParser::new(StoredEventKind::KINDS))]
     kind: Vec<String>,
     /// Only what passes between agents, without the coordinator
     #[arg(long)]

@@ -4,14 +4,14 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::Result;
+use sepset_launch::terminal::Printout;
 use sepset_model::Traffic;
+use sepset_trace::folder::RunFolder;
+use sepset_trace::result::RunResult;
 use sepset_trace::verify::{Check, Claim, Verdict, verify};
 use serde_json::json;
 
 use crate::exit::Exit;
-use crate::folder::RunFolder;
-use crate::result::RunResult;
-use crate::terminal::Printout;
 
 #[derive(clap::Args)]
 pub struct Args {

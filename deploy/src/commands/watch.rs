@@ -4,10 +4,10 @@ use std::net::{Ipv4Addr, TcpListener};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
+use sepset_trace::folder::RunFolder;
+use sepset_trace::serve::RunServer;
 
 use crate::exit::Exit;
-use crate::folder::RunFolder;
-use crate::serve::Site;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -23,5 +23,5 @@ pub fn main(args: &Args) -> Result<Exit> {
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, args.port))
         .with_context(|| format!("cannot listen on port {}", args.port))?;
     eprintln!("watching at http://{}/ until Ctrl-C", listener.local_addr()?);
-    match Site::whole(folder).serve(listener)? {}
+    match RunServer::whole(folder).serve(listener)? {}
 }

@@ -1,6 +1,6 @@
 //! What a trace keeps of a payload. Observations, actions and feedback are only measured.
 
-use sepset_model::protocol::{Cue, Payload, Stamp};
+use sepset_link::protocol::{ExchangeInput, Payload, Stamp};
 use sepset_model::{AgentId, Message, Status, Var};
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
@@ -8,12 +8,12 @@ use smallvec::SmallVec;
 /// A payload, as far as it is recorded.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[allow(missing_docs)]
-pub enum Content {
+pub enum StoredPayload {
     /// A peer message.
-    Letter { stamp: Stamp, partial: bool, bytes: u64, said: Said },
+    Envelope { stamp: Stamp, partial: bool, bytes: u64, said: StoredMessage },
     /// The coordinator's turn, with the step whose feedback it gives and whether it asks for action.
     Turn { number: u32, feedback: Option<u32>, observation: bool, bytes: u64 },
-    /// An agent's answer, with the neighbours whose letters did not come.
+    /// An agent's answer, with the neighbours whose messages did not come.
     Report { turn: u32, partial: bool, unheard: Vec<AgentId>, bytes: u64 },
     /// The coordinator has given up on a neighbour.
     Absent { turn: u32, agent: AgentId },
@@ -21,9 +21,9 @@ pub enum Content {
     Finish(Status),
 }
 
-/// What a letter says.
+/// What a message says.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Said {
+pub enum StoredMessage {
     /// Interface variables and their values.
     Values(SmallVec<[(Var, i32); 8]>),
     /// Each table's variables, and its cells if they were asked for.
@@ -32,20 +32,22 @@ pub enum Said {
     Withheld,
 }
 
-impl Content {
+impl StoredPayload {
     /// What is kept of `payload`. With `cells`, that includes the numbers in its tables.
     pub fn of(payload: &Payload, cells: bool) -> Self {
-        let size = |cue: &Option<Cue>| cue.as_ref().map_or(0, |cue| cue.data.len() as u64);
+        let size = |input: &Option<ExchangeInput>| {
+            input.as_ref().map_or(0, |input| input.data.len() as u64)
+        };
         match payload {
-            Payload::Letter(letter) => Self::Letter {
-                stamp: letter.stamp,
-                partial: letter.partial,
-                bytes: letter.message.bytes(),
-                said: Said::of(&letter.message, cells),
+            Payload::Envelope(envelope) => Self::Envelope {
+                stamp: envelope.stamp,
+                partial: envelope.partial,
+                bytes: envelope.message.bytes(),
+                said: StoredMessage::of(&envelope.message, cells),
             },
             Payload::Turn(turn) => Self::Turn {
                 number: turn.number,
-                feedback: turn.feedback.as_ref().map(|cue| cue.moment.step),
+                feedback: turn.feedback.as_ref().map(|input| input.moment.step),
                 observation: turn.observation.is_some(),
                 bytes: size(&turn.feedback) + size(&turn.observation),
             },
@@ -63,9 +65,9 @@ impl Content {
     /// The size of its numbers, or of the world's data in it.
     pub fn bytes(&self) -> u64 {
         match *self {
-            Self::Letter { bytes, .. } | Self::Turn { bytes, .. } | Self::Report { bytes, .. } => {
-                bytes
-            }
+            Self::Envelope { bytes, .. }
+            | Self::Turn { bytes, .. }
+            | Self::Report { bytes, .. } => bytes,
             Self::Absent { .. } | Self::Finish(_) => 0,
         }
     }
@@ -73,9 +75,9 @@ impl Content {
     /// What sort of message it is, in a word.
     pub fn name(&self) -> &'static str {
         match self {
-            Self::Letter { said: Said::Values(_), .. } => "values",
-            Self::Letter { said: Said::Tables(_), .. } => "tables",
-            Self::Letter { said: Said::Withheld, .. } => "letter",
+            Self::Envelope { said: StoredMessage::Values(_), .. } => "values",
+            Self::Envelope { said: StoredMessage::Tables(_), .. } => "tables",
+            Self::Envelope { said: StoredMessage::Withheld, .. } => "letter",
             Self::Turn { .. } => "turn",
             Self::Report { .. } => "report",
             Self::Absent { .. } => "absent",
@@ -86,7 +88,7 @@ impl Content {
     /// Tells it from the other messages that go the same way on its link.
     pub(crate) fn key(&self) -> Key {
         match *self {
-            Self::Letter { stamp, .. } => {
+            Self::Envelope { stamp, .. } => {
                 Key(stamp.round, (stamp.phase as u32) << 8 | u32::from(stamp.wave))
             }
             Self::Turn { number: turn, .. } | Self::Report { turn, .. } => Key(turn, 0),
@@ -100,7 +102,7 @@ impl Content {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Key(pub u32, pub u32);
 
-impl Said {
+impl StoredMessage {
     fn of(message: &Message, cells: bool) -> Self {
         match message {
             Message::Values(values) => Self::Values(values.iter().collect()),

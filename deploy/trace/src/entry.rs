@@ -1,21 +1,20 @@
 //! What a trace is made of. These types are the stored format, so a change needs a new version.
 
-use sepset_model::AgentId;
-use sepset_model::actor::Ending;
-use sepset_model::fault::Party;
-use sepset_model::protocol::Phase;
-use sepset_model::supervisor::Command;
-use sepset_model::trace::{Cause, LinkChange};
+use sepset_link::actor::Ending;
+use sepset_link::event::{Cause, LinkChange};
+use sepset_link::protocol::Phase;
+use sepset_model::{AgentId, Party};
+use sepset_supervisor::Command;
 use serde::{Deserialize, Serialize};
 
-use crate::{Content, Tally};
+use crate::{StoredPayload, Tally};
 
 /// Who writes a trace: a process of the fleet, or with `None` its launcher.
 pub type Author = Option<Party>;
 
 /// One event.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Entry {
+pub struct StoredEvent {
     /// The author's logical clock.
     pub clock: u64,
     /// Microseconds: in a file since the life began, and out of a merge since the run did.
@@ -23,18 +22,18 @@ pub struct Entry {
     /// The step that it belongs to.
     pub step: u32,
     /// What happened.
-    pub deed: Deed,
+    pub deed: StoredEventKind,
 }
 
 /// Something that an author did or saw.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Deed {
+pub enum StoredEventKind {
     /// A life began, this many microseconds after 1970 or after the simulation did.
     Start(u64),
     /// It ended in good order.
-    End(Parting),
+    End(StoredEnding),
     /// Something became of a message to or from this party.
-    Message(Hop, Party, Content),
+    Message(Hop, Party, StoredPayload),
     /// The link to this party changed.
     Link(Party, LinkChange),
     /// An agent was told that its links to these neighbours are down for a round.
@@ -106,7 +105,7 @@ impl Hop {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[allow(missing_docs)]
-pub enum Parting {
+pub enum StoredEnding {
     Finished,
     Stopped,
     Orphaned,
@@ -114,7 +113,7 @@ pub enum Parting {
     Broken,
 }
 
-impl From<&Ending> for Parting {
+impl From<&Ending> for StoredEnding {
     fn from(ending: &Ending) -> Self {
         match ending {
             Ending::Finished(_) => Self::Finished,
@@ -129,7 +128,7 @@ impl From<&Ending> for Parting {
 /// The name of a sort of event, as people filter by it.
 pub type Kind = &'static str;
 
-impl Deed {
+impl StoredEventKind {
     /// Every kind of event.
     pub const KINDS: [Kind; 15] = [
         "send",

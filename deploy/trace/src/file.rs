@@ -4,13 +4,17 @@
 //! header. Each checksum carries on from the last, so a block cannot be changed, moved or left
 //! out unnoticed. A kill can only tear the last block, which readers take for the end.
 
-use std::fs::{self, File};
-use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
+use std::fs::{
+    File, {self},
+};
+use std::io::{
+    ErrorKind, Read, Seek, SeekFrom, Write, {self},
+};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Author, Deed, Entry};
+use crate::{Author, StoredEvent, StoredEventKind};
 
 /// The name of the trace in a process's output folder.
 pub const FILE: &str = "trace";
@@ -66,7 +70,11 @@ impl Writer {
     /// A writer that carries on from the file at `path`, if there is one, whose entries `seen`
     /// is shown. Another run's file, or a damaged one, is moved aside: no agent should fail to
     /// start for the sake of its trace. A new file is made when it is first needed.
-    pub fn resume(path: PathBuf, header: &Header, mut seen: impl FnMut(Entry)) -> io::Result<Self> {
+    pub fn resume(
+        path: PathBuf,
+        header: &Header,
+        mut seen: impl FnMut(StoredEvent),
+    ) -> io::Result<Self> {
         let mut reader = Reader::new(path.clone());
         while let Some(entry) = reader.next()?.filter(|_| reader.header.as_ref() == Some(header)) {
             seen(entry);
@@ -180,7 +188,7 @@ impl Reader {
     }
 
     /// The next entry, unless the file has no more for now.
-    pub fn next(&mut self) -> io::Result<Option<Entry>> {
+    pub fn next(&mut self) -> io::Result<Option<StoredEvent>> {
         while self.unread.is_empty() || self.header.is_none() {
             if matches!(self.state, State::Damaged(_)) || !self.next_block()? {
                 return Ok(None);
@@ -189,9 +197,10 @@ impl Reader {
                 self.header = self.decode();
             }
         }
-        let entry: Option<Entry> = self.decode();
-        if let Some(Entry { deed, .. }) = &entry {
-            self.state = if matches!(deed, Deed::End(_)) { State::Ended } else { State::Open };
+        let entry: Option<StoredEvent> = self.decode();
+        if let Some(StoredEvent { deed, .. }) = &entry {
+            self.state =
+                if matches!(deed, StoredEventKind::End(_)) { State::Ended } else { State::Open };
         }
         Ok(entry)
     }
@@ -271,7 +280,7 @@ mod tests {
     fn append(path: &Path, steps: std::ops::Range<u32>) {
         let mut writer = Writer::resume(path.into(), &header("run"), drop).unwrap();
         for step in steps {
-            writer.push(&Entry { clock: 0, time: 0, step, deed: Deed::Degraded });
+            writer.push(&StoredEvent { clock: 0, time: 0, step, deed: StoredEventKind::Degraded });
             writer.flush().unwrap();
         }
     }

@@ -3,14 +3,16 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use sepset_model::fault::Party;
-use sepset_model::protocol::{Phase, Stamp};
-use sepset_model::{Interface, Link, Status, Topology, Traffic, Var, Variable};
+use sepset_link::protocol::{Phase, Stamp};
+use sepset_model::{Interface, Link, Party, Status, Topology, Traffic, Var, Variable};
 use tempfile::TempDir;
 
 use crate::file::{Header, Writer};
 use crate::verify::Claim;
-use crate::{Author, Content, Deed, Entry, FILE, Hop, Merge, Parting, Said};
+use crate::{
+    Author, FILE, Hop, Merge, StoredEnding, StoredEvent, StoredEventKind, StoredMessage,
+    StoredPayload,
+};
 
 pub const A: Party = Party::Agent(0);
 pub const B: Party = Party::Agent(1);
@@ -23,7 +25,7 @@ pub struct Run {
     folder: TempDir,
     pub topology: Topology,
     pub claim: Option<Claim>,
-    pub traces: BTreeMap<Author, Vec<Entry>>,
+    pub traces: BTreeMap<Author, Vec<StoredEvent>>,
     clock: u64,
 }
 
@@ -45,49 +47,57 @@ impl Run {
             clock: 0,
         };
         for party in [A, B, C, HUB] {
-            let start = Entry { clock: 0, time: 0, step: 0, deed: Deed::Start(0) };
+            let start = StoredEvent { clock: 0, time: 0, step: 0, deed: StoredEventKind::Start(0) };
             run.traces.insert(Some(party), vec![start]);
         }
         for agent in [A, B, C] {
-            let turn = Content::Turn { number: 0, feedback: None, observation: true, bytes: 0 };
+            let turn =
+                StoredPayload::Turn { number: 0, feedback: None, observation: true, bytes: 0 };
             run.pass(HUB, agent, turn);
         }
-        let letter = |wave, bytes, said| {
+        let envelope = |wave, bytes, said| {
             let stamp = Stamp { round: 0, phase: Phase::Plan, wave };
-            Content::Letter { stamp, partial: false, bytes, said }
+            StoredPayload::Envelope { stamp, partial: false, bytes, said }
         };
-        run.pass(B, A, letter(0, 16, Said::Tables(vec![([VOLTAGE][..].into(), vec![])])));
-        run.pass(A, B, letter(1, 4, Said::Values([(VOLTAGE, 1)][..].into())));
+        run.pass(
+            B,
+            A,
+            envelope(0, 16, StoredMessage::Tables(vec![([VOLTAGE][..].into(), vec![])])),
+        );
+        run.pass(A, B, envelope(1, 4, StoredMessage::Values([(VOLTAGE, 1)][..].into())));
         for agent in [C, A, B] {
             run.pass(
                 agent,
                 HUB,
-                Content::Report { turn: 0, partial: false, unheard: vec![], bytes: 1 },
+                StoredPayload::Report { turn: 0, partial: false, unheard: vec![], bytes: 1 },
             );
         }
-        run.add(HUB, Deed::Played { round: 0, utility: 2.5, absent: vec![] });
-        [A, B, C, HUB].into_iter().for_each(|party| run.add(party, Deed::End(Parting::Finished)));
+        run.add(HUB, StoredEventKind::Played { round: 0, utility: 2.5, absent: vec![] });
+        [A, B, C, HUB]
+            .into_iter()
+            .for_each(|party| run.add(party, StoredEventKind::End(StoredEnding::Finished)));
         run
     }
 
-    fn add(&mut self, party: Party, deed: Deed) {
+    fn add(&mut self, party: Party, deed: StoredEventKind) {
         self.clock += 1;
-        let entry = Entry { clock: self.clock, time: 10 * self.clock, step: 0, deed };
+        let entry = StoredEvent { clock: self.clock, time: 10 * self.clock, step: 0, deed };
         self.trace(party).push(entry);
     }
 
-    fn pass(&mut self, from: Party, to: Party, content: Content) {
-        self.add(from, Deed::Message(Hop::Send, to, content.clone()));
-        self.add(to, Deed::Message(Hop::Receive(1), from, content));
+    fn pass(&mut self, from: Party, to: Party, content: StoredPayload) {
+        self.add(from, StoredEventKind::Message(Hop::Send, to, content.clone()));
+        self.add(to, StoredEventKind::Message(Hop::Receive(1), from, content));
     }
 
-    pub fn trace(&mut self, party: Party) -> &mut Vec<Entry> {
+    pub fn trace(&mut self, party: Party) -> &mut Vec<StoredEvent> {
         self.traces.get_mut(&Some(party)).unwrap()
     }
 
     /// The place of a party's first event of a kind, leaving out its dealings with the coordinator.
     pub fn find(&mut self, party: Party, kind: &str) -> usize {
-        let fits = |entry: &Entry| entry.deed.kind() == kind && !entry.deed.names(|far| far == HUB);
+        let fits =
+            |entry: &StoredEvent| entry.deed.kind() == kind && !entry.deed.names(|far| far == HUB);
         self.trace(party).iter().position(fits).unwrap()
     }
 
@@ -95,7 +105,7 @@ impl Run {
         self.folder.path().join(format!("{author:?}"))
     }
 
-    pub fn append(&self, author: Author, entries: &[Entry]) {
+    pub fn append(&self, author: Author, entries: &[StoredEvent]) {
         let header = Header { run: "run".into(), author };
         let mut writer = Writer::resume(self.folder(author).join(FILE), &header, drop).unwrap();
         entries.iter().for_each(|entry| writer.push(entry));

@@ -1,25 +1,29 @@
 //! Traces: what each process of a fleet did, in one format on every back end.
 //!
-//! A [`Recorder`] writes one process's [`Entry`]s to its own file. A [`Merge`] reads the files of
+//! A [`Recorder`] writes one process's [`StoredEvent`]s to its own file. A [`Merge`] reads the files of
 //! a run back in causal order, and everything else here is a fold over that.
 
 mod content;
 mod entry;
 mod file;
+pub mod folder;
 mod merge;
 mod metrics;
 mod names;
 pub mod print;
 mod recorder;
 pub mod report;
+pub mod result;
+pub mod serve;
+pub mod telemetry;
 mod totals;
 pub mod verify;
 
 #[cfg(test)]
 mod fixture;
 
-pub use content::{Content, Said};
-pub use entry::{Author, Deed, Entry, Hop, Kind, Parting};
+pub use content::{StoredMessage, StoredPayload};
+pub use entry::{Author, Hop, Kind, StoredEnding, StoredEvent, StoredEventKind};
 pub use file::{FILE, State, at};
 pub use merge::{Merge, Source};
 pub use metrics::Metrics;

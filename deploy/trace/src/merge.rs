@@ -9,10 +9,10 @@ use std::collections::BinaryHeap;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use sepset_model::fault::Party;
+use sepset_model::Party;
 
 use crate::file::{FILE, Reader};
-use crate::{Author, Content, Deed, Entry, State};
+use crate::{Author, State, StoredEvent, StoredEventKind, StoredPayload};
 
 /// How many refreshes an arrival waits for a running sender to write what it sent.
 const PATIENCE: u32 = 15;
@@ -22,7 +22,7 @@ pub struct Source {
     /// Whose it is.
     pub author: Author,
     reader: Reader,
-    head: Option<Entry>,
+    head: Option<StoredEvent>,
     /// When the life that is being read began.
     epoch: u64,
     /// The clock of the last entry that was given out.
@@ -59,7 +59,7 @@ impl Source {
     fn read(&mut self, agents: usize) -> io::Result<()> {
         self.head = self.reader.next()?;
         let Some(entry) = &mut self.head else { return Ok(()) };
-        if let Deed::Start(epoch) = entry.deed {
+        if let StoredEventKind::Start(epoch) = entry.deed {
             self.epoch = epoch;
         }
         entry.time = entry.time.saturating_add(self.epoch);
@@ -75,18 +75,20 @@ impl Source {
 
     /// The sender and the clock of the transmission that caused the head.
     fn cause(&self) -> Option<(Party, u64)> {
-        let Entry { clock, deed: Deed::Message(hop, far, _), .. } = self.head.as_ref()? else {
+        let StoredEvent { clock, deed: StoredEventKind::Message(hop, far, _), .. } =
+            self.head.as_ref()?
+        else {
             return None;
         };
         Some((*far, clock.saturating_sub(hop.lag()?)))
     }
 }
 
-fn names_stranger(deed: &Deed, agents: usize) -> bool {
+fn names_stranger(deed: &StoredEventKind, agents: usize) -> bool {
     deed.names(|party| matches!(party, Party::Agent(id) if id >= agents))
         || match deed {
-            Deed::Message(_, _, Content::Absent { agent, .. }) => *agent >= agents,
-            Deed::Message(_, _, Content::Report { unheard, .. }) => {
+            StoredEventKind::Message(_, _, StoredPayload::Absent { agent, .. }) => *agent >= agents,
+            StoredEventKind::Message(_, _, StoredPayload::Report { unheard, .. }) => {
                 unheard.iter().any(|&agent| agent >= agents)
             }
             _ => false,
@@ -140,7 +142,7 @@ impl Merge {
     pub fn drain(
         &mut self,
         live: bool,
-        mut each: impl FnMut(Author, &Entry) -> io::Result<()>,
+        mut each: impl FnMut(Author, &StoredEvent) -> io::Result<()>,
     ) -> io::Result<()> {
         self.refresh(live)?;
         while let Some(index) = self.earliest() {
@@ -149,7 +151,7 @@ impl Merge {
             let mut entry = source.head.take().expect("only heads are queued");
             entry.time = entry.time.saturating_sub(*self.origin.get_or_insert(entry.time));
             (source.given, source.waited) = (entry.clock, 0);
-            source.spent |= matches!(entry.deed, Deed::Budget(_));
+            source.spent |= matches!(entry.deed, StoredEventKind::Budget(_));
             each(source.author, &entry)?;
             source.read(agents)?;
             self.offer(index);
@@ -241,8 +243,11 @@ mod tests {
 
     fn kinds(merge: &mut Merge, live: bool) -> Vec<(Author, &'static str)> {
         let mut seen = vec![];
-        let mut note = |author, entry: &Entry| {
-            if matches!(entry.deed, Deed::Message(_, Party::Agent(_), Content::Letter { .. })) {
+        let mut note = |author, entry: &StoredEvent| {
+            if matches!(
+                entry.deed,
+                StoredEventKind::Message(_, Party::Agent(_), StoredPayload::Envelope { .. })
+            ) {
                 seen.push((author, entry.deed.kind()));
             }
             Ok(())
@@ -258,7 +263,7 @@ mod tests {
     fn the_order_is_causal_whichever_clock_is_an_hour_ahead() {
         for ahead in [A, B, Party::Coordinator] {
             let mut run = Run::good();
-            run.trace(ahead)[0].deed = Deed::Start(3_600_000_000);
+            run.trace(ahead)[0].deed = StoredEventKind::Start(3_600_000_000);
             assert_eq!(kinds(&mut run.merge(), false), EXCHANGE);
         }
     }

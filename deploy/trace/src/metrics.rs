@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use sepset_model::trace::LinkChange;
+use sepset_link::event::LinkChange;
 
-use crate::{Author, Deed, Entry, Flow, Flows, Merge, State};
+use crate::{Author, Flow, Flows, Merge, State, StoredEvent, StoredEventKind};
 
 /// Counts events as they are read.
 #[derive(Default)]
@@ -20,15 +20,17 @@ pub struct Metrics {
 
 impl Metrics {
     /// Counts an event.
-    pub fn take(&mut self, author: Author, entry: &Entry) {
+    pub fn take(&mut self, author: Author, entry: &StoredEvent) {
         self.flows.take(author, entry);
         match &entry.deed {
-            Deed::Played { utility, .. } => {
+            StoredEventKind::Played { utility, .. } => {
                 (self.steps, self.utility) = (u64::from(entry.step) + 1, Some(*utility));
             }
-            Deed::Degraded => self.degraded += 1,
-            Deed::Link(_, LinkChange::Silent) => self.silences += 1,
-            Deed::Fault(command) => *self.faults.entry(command.parts().0).or_default() += 1,
+            StoredEventKind::Degraded => self.degraded += 1,
+            StoredEventKind::Link(_, LinkChange::Silent) => self.silences += 1,
+            StoredEventKind::Fault(command) => {
+                *self.faults.entry(command.parts().0).or_default() += 1
+            }
             _ => {}
         }
     }
@@ -89,7 +91,7 @@ mod tests {
         let (mut run, mut metrics) = (Run::good(), Metrics::default());
         run.topology.agents[1] = "mo\"} 1\ntor".into();
         let mut merge = run.merge();
-        let take = |author, entry: &Entry| {
+        let take = |author, entry: &StoredEvent| {
             metrics.take(author, entry);
             Ok(())
         };

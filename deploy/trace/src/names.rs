@@ -1,8 +1,7 @@
 //! The names behind a trace's numbers.
 
 use foldhash::{HashMap, HashSet};
-use sepset_model::fault::Party;
-use sepset_model::{COORDINATOR, Domain, Topology, Var};
+use sepset_model::{COORDINATOR, Domain, Party, Topology, Var};
 
 use crate::Author;
 

@@ -5,16 +5,17 @@ use std::io;
 use std::path::Path;
 use std::time::Duration;
 
-use sepset_model::Topology;
-use sepset_model::actor::Time;
-use sepset_model::fault::Party;
-use sepset_model::protocol::Payload;
-use sepset_model::supervisor::Command;
-use sepset_model::trace::{Cause, Event, Fact};
+use sepset_link::actor::Time;
+use sepset_link::event::{Cause, Event, EventKind};
+use sepset_link::protocol::Payload;
+use sepset_model::{Party, Topology};
+use sepset_supervisor::Command;
 use serde::{Deserialize, Serialize};
 
 use crate::file::{FILE, Header, Writer};
-use crate::{Author, Content, Deed, Entry, Hop, Parting, Said, Tally};
+use crate::{
+    Author, Hop, StoredEnding, StoredEvent, StoredEventKind, StoredMessage, StoredPayload, Tally,
+};
 
 /// A block is written when it has this many bytes, if not before.
 const BLOCK: usize = 8 << 10;
@@ -73,7 +74,7 @@ impl Recorder {
         let header = Header { run: run.into(), author };
         let writer = Writer::resume(folder.join(FILE), &header, |entry| {
             (clock, step) = (entry.clock, entry.step);
-            if let Deed::Budget(steps) = entry.deed {
+            if let StoredEventKind::Budget(steps) = entry.deed {
                 span = Some(steps);
             }
         })?;
@@ -98,14 +99,14 @@ impl Recorder {
     /// Begins a life at `now`. Its times count from `epoch` after 1970, or after the simulation's.
     pub fn start(&mut self, now: Time, epoch: Duration) {
         self.time = now;
-        self.push(self.step, Deed::Start(epoch.as_micros() as u64));
+        self.push(self.step, StoredEventKind::Start(epoch.as_micros() as u64));
     }
 
     /// Ends a life, and writes all that is left.
-    pub fn end(&mut self, now: Time, parting: Parting) -> io::Result<()> {
+    pub fn end(&mut self, now: Time, parting: StoredEnding) -> io::Result<()> {
         self.time = self.time.max(now);
         self.settle(u32::MAX);
-        self.push(self.step, Deed::End(parting));
+        self.push(self.step, StoredEventKind::End(parting));
         self.writer.flush()
     }
 
@@ -121,7 +122,7 @@ impl Recorder {
     /// Adds a launcher's command, and writes it at once.
     pub fn command(&mut self, now: Time, command: Command) -> io::Result<()> {
         self.time = now;
-        self.push(self.step, Deed::Fault(command));
+        self.push(self.step, StoredEventKind::Fault(command));
         self.writer.flush()
     }
 
@@ -130,27 +131,35 @@ impl Recorder {
         (self.clock, self.time) = (event.clock, event.time);
         self.reach(event.step);
         let lag = event.clock.saturating_sub(event.heard);
-        match &event.fact {
-            Fact::Send(far, payload) => self.message(Hop::Send, *far, payload),
-            Fact::Resend(far, payload) => self.message(Hop::Resend, *far, payload),
-            Fact::DropOutgoing(far, payload, why) => self.message(Hop::Lose(*why), *far, payload),
-            Fact::Receive(far, payload) => self.message(Hop::Receive(lag), *far, payload),
-            Fact::DropIncoming(far, payload, why) => {
+        match &event.kind {
+            EventKind::Send(far, payload) => self.message(Hop::Send, *far, payload),
+            EventKind::Resend(far, payload) => self.message(Hop::Resend, *far, payload),
+            EventKind::DropOutgoing(far, payload, why) => {
+                self.message(Hop::Lose(*why), *far, payload)
+            }
+            EventKind::Receive(far, payload) => self.message(Hop::Receive(lag), *far, payload),
+            EventKind::DropIncoming(far, payload, why) => {
                 self.message(Hop::Discard(lag, *why), *far, payload);
             }
-            &Fact::Link(far, change) => self.push(self.step, Deed::Link(far, change)),
-            Fact::Exchanged { .. } if self.span.is_some() => {}
-            &Fact::Exchanged { moment, phase, partial } => {
-                self.push(moment.step, Deed::Exchanged(phase, partial));
+            &EventKind::Link(far, change) => {
+                self.push(self.step, StoredEventKind::Link(far, change))
             }
-            &Fact::Played { moment, utility, broadcast, ref absent } => {
-                let played = Deed::Played { round: moment.round, utility, absent: absent.clone() };
+            EventKind::Exchanged { .. } if self.span.is_some() => {}
+            &EventKind::Exchanged { moment, phase, partial } => {
+                self.push(moment.step, StoredEventKind::Exchanged(phase, partial));
+            }
+            &EventKind::Played { moment, utility, broadcast, ref absent } => {
+                let played = StoredEventKind::Played {
+                    round: moment.round,
+                    utility,
+                    absent: absent.clone(),
+                };
                 self.push(moment.step, played);
                 if broadcast {
-                    self.push(moment.step, Deed::Broadcast(utility));
+                    self.push(moment.step, StoredEventKind::Broadcast(utility));
                 }
             }
-            &Fact::Degraded(step) => self.push(step, Deed::Degraded),
+            &EventKind::Degraded(step) => self.push(step, StoredEventKind::Degraded),
         }
         self.review_budget();
         if self.writer.waiting() < BLOCK { Ok(()) } else { self.writer.flush() }
@@ -178,27 +187,33 @@ impl Recorder {
 
     fn message(&mut self, hop: Hop, far: Party, payload: &Payload) {
         let (step, down) = match payload {
-            Payload::Letter(letter) => (letter.step, &[][..]),
+            Payload::Envelope(envelope) => (envelope.step, &[][..]),
             Payload::Turn(turn) => match (&turn.observation, &turn.feedback) {
-                (Some(cue), _) => (cue.moment.step, &cue.down[..]),
-                (None, cue) => (cue.as_ref().map_or(self.step, |cue| cue.moment.step), &[][..]),
+                (Some(input), _) => (input.moment.step, &input.down[..]),
+                (None, input) => {
+                    (input.as_ref().map_or(self.step, |input| input.moment.step), &[][..])
+                }
             },
             _ => (self.step, &[][..]),
         };
         // One table may be larger than the whole budget, and then only its cells are left out.
         let room = self.budget.saturating_sub(self.writer.size()).min(u32::MAX as u64 / 2);
-        let fits = matches!(payload, Payload::Letter(letter) if letter.message.bytes() <= room);
-        let mut content = Content::of(payload, self.recording.cells && fits && hop == Hop::Send);
+        let fits =
+            matches!(payload, Payload::Envelope(envelope) if envelope.message.bytes() <= room);
+        let mut content =
+            StoredPayload::of(payload, self.recording.cells && fits && hop == Hop::Send);
         if let Some(span) = self.span {
             let tallies = self.totals.entry(step - step % span).or_default();
             return tallies.entry(far).or_default().count(hop, content.bytes());
         }
-        if let (Some(Cause::Refused), Content::Letter { said, .. }) = (hop.cause(), &mut content) {
-            *said = Said::Withheld;
+        if let (Some(Cause::Refused), StoredPayload::Envelope { said, .. }) =
+            (hop.cause(), &mut content)
+        {
+            *said = StoredMessage::Withheld;
         }
-        self.push(step, Deed::Message(hop, far, content));
+        self.push(step, StoredEventKind::Message(hop, far, content));
         if matches!(hop, Hop::Receive(_)) && !down.is_empty() {
-            self.push(step, Deed::Down(down.to_vec()));
+            self.push(step, StoredEventKind::Down(down.to_vec()));
         }
     }
 
@@ -213,7 +228,7 @@ impl Recorder {
             self.settle(u32::MAX);
             let span = self.span.map_or(1, |span| span * 2);
             self.span = Some(span);
-            self.push(self.step, Deed::Budget(span));
+            self.push(self.step, StoredEventKind::Budget(span));
         }
     }
 
@@ -224,19 +239,19 @@ impl Recorder {
             self.totals.first_entry().filter(|t| t.key().saturating_add(span) <= step)
         {
             let (first, tallies) = over.remove_entry();
-            self.push(first, Deed::Totals(span, tallies.into_iter().collect()));
+            self.push(first, StoredEventKind::Totals(span, tallies.into_iter().collect()));
         }
     }
 
-    fn push(&mut self, step: u32, deed: Deed) {
+    fn push(&mut self, step: u32, deed: StoredEventKind) {
         let time = self.time.as_micros() as u64;
-        self.writer.push(&Entry { clock: self.clock, time, step, deed });
+        self.writer.push(&StoredEvent { clock: self.clock, time, step, deed });
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use sepset_model::protocol::{Letter, Stamp};
+    use sepset_link::protocol::{Envelope, Stamp};
     use sepset_model::{Message, Table, Var};
 
     use super::*;
@@ -244,39 +259,43 @@ mod tests {
     use crate::file::Reader;
     use crate::fixture::{A, B};
 
-    fn letter(step: u32) -> Payload {
+    fn envelope(step: u32) -> Payload {
         let message = Message::Tables(vec![Table::new([(Var(7), 2)], vec![0.5, 1.5])]);
-        Payload::Letter(Letter { step, stamp: Stamp::default(), partial: false, message })
+        Payload::Envelope(Envelope { step, stamp: Stamp::default(), partial: false, message })
     }
 
     /// Records a fact in each step, and returns the entries and the size of the file.
-    fn record(cells: bool, facts: impl IntoIterator<Item = Fact>) -> (Vec<Entry>, u64) {
+    fn record(cells: bool, facts: impl IntoIterator<Item = EventKind>) -> (Vec<StoredEvent>, u64) {
         let folder = tempfile::tempdir().unwrap();
         let recording = Recording { budget: 0, cells, eager: false };
         let mut recorder = Recorder::open(folder.path(), "run", Some(A), recording, 1).unwrap();
-        for (step, fact) in (0..).zip(facts) {
-            let event = Event { clock: step.into(), heard: 0, time: Time::ZERO, step, fact };
+        for (step, kind) in (0..).zip(facts) {
+            let event = Event { clock: step.into(), heard: 0, time: Time::ZERO, step, kind };
             recorder.record(&event).unwrap();
         }
-        recorder.end(Time::ZERO, Parting::Finished).unwrap();
+        recorder.end(Time::ZERO, StoredEnding::Finished).unwrap();
         let mut reader = Reader::new(folder.path().join(FILE));
         let entries = std::iter::from_fn(|| reader.next().unwrap()).collect();
         (entries, reader.path.metadata().unwrap().len())
     }
 
-    fn said(cells: bool, fact: Fact) -> Said {
-        match record(cells, [fact]).0.remove(0).deed {
-            Deed::Message(_, _, Content::Letter { said, .. }) => said,
+    fn said(cells: bool, kind: EventKind) -> StoredMessage {
+        match record(cells, [kind]).0.remove(0).deed {
+            StoredEventKind::Message(_, _, StoredPayload::Envelope { said, .. }) => said,
             other => panic!("{other:?}"),
         }
     }
 
     #[test]
-    fn cells_are_recorded_only_on_request_and_a_refused_letter_never() {
-        let table = |cells: &[f64]| Said::Tables(vec![([Var(7)][..].into(), cells.to_vec())]);
-        assert_eq!(said(false, Fact::Send(B, letter(0))), table(&[]));
-        assert_eq!(said(true, Fact::Send(B, letter(0))), table(&[0.5, 1.5]));
-        assert_eq!(said(true, Fact::DropOutgoing(B, letter(0), Cause::Refused)), Said::Withheld);
+    fn cells_are_recorded_only_on_request_and_a_refused_envelope_never() {
+        let table =
+            |cells: &[f64]| StoredMessage::Tables(vec![([Var(7)][..].into(), cells.to_vec())]);
+        assert_eq!(said(false, EventKind::Send(B, envelope(0))), table(&[]));
+        assert_eq!(said(true, EventKind::Send(B, envelope(0))), table(&[0.5, 1.5]));
+        assert_eq!(
+            said(true, EventKind::DropOutgoing(B, envelope(0), Cause::Refused)),
+            StoredMessage::Withheld
+        );
     }
 
     #[test]
@@ -286,7 +305,7 @@ mod tests {
             let recording = Recording { budget: 0, cells: false, eager };
             let mut recorder = Recorder::open(folder.path(), "run", Some(A), recording, 1).unwrap();
             let written = [Time::ZERO, INTERVAL / 2, INTERVAL].map(|now| {
-                recorder.push(0, Deed::Degraded);
+                recorder.push(0, StoredEventKind::Degraded);
                 recorder.idle(now).unwrap();
                 let mut reader = Reader::new(folder.path().join(FILE));
                 std::iter::from_fn(|| reader.next().unwrap()).count()
@@ -297,11 +316,13 @@ mod tests {
 
     #[test]
     fn past_its_budget_a_trace_says_so_and_keeps_exact_totals_in_little_room() {
-        let (entries, size) = record(false, (0..200_000).map(|step| Fact::Send(B, letter(step))));
+        let (entries, size) =
+            record(false, (0..200_000).map(|step| EventKind::Send(B, envelope(step))));
         assert!(size < 4 * LEAST, "{size}");
-        let spent = entries.iter().position(|entry| entry.deed == Deed::Budget(1)).unwrap();
+        let spent =
+            entries.iter().position(|entry| entry.deed == StoredEventKind::Budget(1)).unwrap();
         let one = vec![(B, Tally { sent: 1, bytes: 16, ..Tally::default() })];
-        assert_eq!(entries[spent + 1].deed, Deed::Totals(1, one));
+        assert_eq!(entries[spent + 1].deed, StoredEventKind::Totals(1, one));
         let mut flows = Flows::default();
         entries.iter().for_each(|entry| flows.take(Some(A), entry));
         assert_eq!((flows.between_peers().sent, flows.between_peers().bytes), (200_000, 3_200_000));

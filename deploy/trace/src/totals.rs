@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::ops::AddAssign;
 
 use foldhash::HashMap;
-use sepset_model::fault::Party;
+use sepset_model::Party;
 use serde::{Deserialize, Serialize};
 
-use crate::{Author, Deed, Entry, Hop};
+use crate::{Author, Hop, StoredEvent, StoredEventKind};
 
 /// What one process saw on one link.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -47,7 +47,11 @@ pub struct Flow {
 
 impl Flow {
     /// Calls `each` with the ends of every flow that an entry adds to, and with what it adds.
-    pub(crate) fn of(author: Author, deed: &Deed, mut each: impl FnMut([Party; 2], Self)) {
+    pub(crate) fn of(
+        author: Author,
+        deed: &StoredEventKind,
+        mut each: impl FnMut([Party; 2], Self),
+    ) {
         let Some(near) = author else { return };
         let mut split = |far, Tally { sent, bytes, resent, lost, received, discarded }| {
             if sent | resent | lost != 0 {
@@ -58,12 +62,14 @@ impl Flow {
             }
         };
         match deed {
-            Deed::Message(hop, far, content) => {
+            StoredEventKind::Message(hop, far, content) => {
                 let mut tally = Tally::default();
                 tally.count(*hop, content.bytes());
                 split(*far, tally);
             }
-            Deed::Totals(_, tallies) => tallies.iter().for_each(|&(far, tally)| split(far, tally)),
+            StoredEventKind::Totals(_, tallies) => {
+                tallies.iter().for_each(|&(far, tally)| split(far, tally))
+            }
             _ => {}
         }
     }
@@ -85,7 +91,7 @@ pub struct Flows(HashMap<[Party; 2], Flow>);
 
 impl Flows {
     /// Counts an entry.
-    pub fn take(&mut self, author: Author, entry: &Entry) {
+    pub fn take(&mut self, author: Author, entry: &StoredEvent) {
         Flow::of(author, &entry.deed, |ends, flow| *self.0.entry(ends).or_default() += flow);
     }
 

@@ -21,7 +21,7 @@ struct Declared {
 
 /// Why a message may not cross a link.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Trespass {
+pub enum InterfaceViolation {
     /// It names a variable that the link does not carry.
     #[error("it names variable {}, which is outside the link's interface", .0.0)]
     Outside(Var),
@@ -79,7 +79,7 @@ impl Interface {
 
     /// Checks that a message speaks only of these variables, and within their domains.
     #[inline(always)]
-    pub fn admit(&self, message: &Message) -> Result<(), Trespass> {
+    pub fn admit(&self, message: &Message) -> Result<(), InterfaceViolation> {
         match message {
             Message::Values(values) if self.filled_by(values) => Ok(()),
             Message::Values(values) => self.admit_values(values),
@@ -88,12 +88,15 @@ impl Interface {
     }
 
     /// Checks a table's axes alone, which a receiver does before it makes room for the cells.
-    pub fn admit_axes(&self, axes: impl Iterator<Item = (Var, usize)>) -> Result<(), Trespass> {
+    pub fn admit_axes(
+        &self,
+        axes: impl Iterator<Item = (Var, usize)>,
+    ) -> Result<(), InterfaceViolation> {
         let mut scope = SmallVec::<[Var; 8]>::new();
         for (id, size) in axes {
-            let variable = self.get(id).ok_or(Trespass::Outside(id))?;
+            let variable = self.get(id).ok_or(InterfaceViolation::Outside(id))?;
             if variable.domain.size() != size {
-                return Err(Trespass::Domain(variable.name.clone()));
+                return Err(InterfaceViolation::Domain(variable.name.clone()));
             }
             scope.push(id);
         }
@@ -109,38 +112,42 @@ impl Interface {
             && values.iter().zip(ranges).fold(true, |ok, (x, (lo, hi))| ok & (lo <= x) & (x <= hi))
     }
 
-    fn admit_values(&self, values: &Values) -> Result<(), Trespass> {
+    fn admit_values(&self, values: &Values) -> Result<(), InterfaceViolation> {
         if values.scope.len() != values.values.len() {
-            return Err(Trespass::Malformed("its values do not pair up with its variables"));
+            return Err(InterfaceViolation::Malformed(
+                "its values do not pair up with its variables",
+            ));
         }
         for (id, value) in values.iter() {
-            let variable = self.get(id).ok_or(Trespass::Outside(id))?;
+            let variable = self.get(id).ok_or(InterfaceViolation::Outside(id))?;
             if !variable.domain.range().contains(&value) {
-                return Err(Trespass::Domain(variable.name.clone()));
+                return Err(InterfaceViolation::Domain(variable.name.clone()));
             }
         }
         distinct(&values.scope)
     }
 
-    fn admit_tables(&self, tables: &[Table]) -> Result<(), Trespass> {
+    fn admit_tables(&self, tables: &[Table]) -> Result<(), InterfaceViolation> {
         tables.iter().try_for_each(|table| self.admit_table(table))
     }
 
-    fn admit_table(&self, table: &Table) -> Result<(), Trespass> {
+    fn admit_table(&self, table: &Table) -> Result<(), InterfaceViolation> {
         self.admit_axes(table.axes())?;
-        let valid = !table.census().invalid;
-        valid.then_some(()).ok_or(Trespass::Malformed("a cell is NaN or positive infinity"))
+        let valid = !table.cell_kinds().invalid;
+        valid
+            .then_some(())
+            .ok_or(InterfaceViolation::Malformed("a cell is NaN or positive infinity"))
     }
 }
 
-fn distinct(scope: &[Var]) -> Result<(), Trespass> {
+fn distinct(scope: &[Var]) -> Result<(), InterfaceViolation> {
     if scope.is_sorted_by(|a, b| a < b) {
         return Ok(());
     }
     let mut sorted = scope.to_vec();
     sorted.sort_unstable();
     let distinct = sorted.is_sorted_by(|a, b| a < b);
-    distinct.then_some(()).ok_or(Trespass::Malformed("it names a variable twice"))
+    distinct.then_some(()).ok_or(InterfaceViolation::Malformed("it names a variable twice"))
 }
 
 impl From<Vec<Variable>> for Interface {
@@ -186,18 +193,21 @@ mod tests {
 
     #[test]
     fn refuses_everything_else() {
-        let twice = Trespass::Malformed("it names a variable twice");
+        let twice = InterfaceViolation::Malformed("it names a variable twice");
         let cases = [
-            (values(&[(1, 0), (2, 0)]), Trespass::Outside(Var(2))),
-            (table(&[(1, 2), (7, 2)], 0.0), Trespass::Outside(Var(7))),
-            (interface().fill(&[1, 10]), Trespass::Domain("count".into())),
-            (table(&[(1, 3)], 0.0), Trespass::Domain("voltage".into())),
+            (values(&[(1, 0), (2, 0)]), InterfaceViolation::Outside(Var(2))),
+            (table(&[(1, 2), (7, 2)], 0.0), InterfaceViolation::Outside(Var(7))),
+            (interface().fill(&[1, 10]), InterfaceViolation::Domain("count".into())),
+            (table(&[(1, 3)], 0.0), InterfaceViolation::Domain("voltage".into())),
             (table(&[(1, 2), (1, 2)], 0.0), twice.clone()),
             (values(&[(4, 1), (1, 1), (4, 2)]), twice),
-            (table(&[], f64::NAN), Trespass::Malformed("a cell is NaN or positive infinity")),
+            (
+                table(&[], f64::NAN),
+                InterfaceViolation::Malformed("a cell is NaN or positive infinity"),
+            ),
         ];
-        for (message, trespass) in cases {
-            assert_eq!(interface().admit(&message), Err(trespass));
+        for (message, violation) in cases {
+            assert_eq!(interface().admit(&message), Err(violation));
         }
     }
 }

@@ -1,9 +1,12 @@
 //! How a run ended.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::fault::Fired;
+/// How often each kind of fault fired, by its name.
+pub type Fired = BTreeMap<String, u64>;
 
 /// What can be claimed of a run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

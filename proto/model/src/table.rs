@@ -22,7 +22,7 @@ pub struct Table {
 struct Cells {
     numbers: Vec<f64>,
     /// Kept, as a table may be forwarded along many links and each of them asks.
-    census: OnceLock<Census>,
+    cell_kinds: OnceLock<CellKinds>,
 }
 
 impl PartialEq for Cells {
@@ -33,7 +33,7 @@ impl PartialEq for Cells {
 
 /// The sorts of cell that a table has.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Census {
+pub struct CellKinds {
     /// Some cell is finite.
     pub legal: bool,
     /// Some cell is negative infinity.
@@ -55,7 +55,7 @@ impl Table {
     pub fn checked(axes: impl IntoIterator<Item = (Var, usize)>, cells: Vec<f64>) -> Option<Self> {
         let (scope, shape): (_, SmallVec<_>) = axes.into_iter().map(|(v, n)| (v, n as u32)).unzip();
         let size = shape.iter().try_fold(1_usize, |size, &n| size.checked_mul(n as usize));
-        let cells = Cells { numbers: cells, census: OnceLock::new() };
+        let cells = Cells { numbers: cells, cell_kinds: OnceLock::new() };
         (size == Some(cells.numbers.len())).then(|| Self { scope, shape, cells: Arc::new(cells) })
     }
 
@@ -87,19 +87,19 @@ impl Table {
     /// The numbers, copied first if another table shares them.
     #[inline]
     pub fn cells_mut(&mut self) -> &mut [f64] {
-        let Cells { numbers, census } = Arc::make_mut(&mut self.cells);
-        census.take();
+        let Cells { numbers, cell_kinds } = Arc::make_mut(&mut self.cells);
+        cell_kinds.take();
         numbers
     }
 
     /// The sorts of cell that it has. They are gone through once, for all its clones.
-    pub fn census(&self) -> Census {
-        *self.cells.census.get_or_init(|| {
+    pub fn cell_kinds(&self) -> CellKinds {
+        *self.cells.cell_kinds.get_or_init(|| {
             // Folding, unlike `all`, has no early exit and so is vectorised.
             if self.cells().iter().fold(true, |finite, x| finite & (x.abs() < f64::INFINITY)) {
-                return Census { legal: !self.cells().is_empty(), ..Census::default() };
+                return CellKinds { legal: !self.cells().is_empty(), ..CellKinds::default() };
             }
-            self.cells().iter().fold(Census::default(), |seen, &x| Census {
+            self.cells().iter().fold(CellKinds::default(), |seen, &x| CellKinds {
                 legal: seen.legal | x.is_finite(),
                 illegal: seen.illegal | (x == f64::NEG_INFINITY),
                 invalid: seen.invalid | x.is_nan() | (x == f64::INFINITY),
@@ -148,10 +148,10 @@ mod tests {
     #[test]
     fn a_changed_table_is_counted_again_and_its_clone_is_not() {
         let mut table = Table::new([(Var(0), 2)], vec![1.0, 2.0]);
-        let (clone, finite) = (table.clone(), table.census());
-        assert_eq!(finite, Census { legal: true, illegal: false, invalid: false });
+        let (clone, finite) = (table.clone(), table.cell_kinds());
+        assert_eq!(finite, CellKinds { legal: true, illegal: false, invalid: false });
         table.cells_mut().copy_from_slice(&[f64::NEG_INFINITY, f64::NAN]);
-        assert_eq!(table.census(), Census { legal: false, illegal: true, invalid: true });
-        assert_eq!(clone.census(), finite);
+        assert_eq!(table.cell_kinds(), CellKinds { legal: false, illegal: true, invalid: true });
+        assert_eq!(clone.cell_kinds(), finite);
     }
 }

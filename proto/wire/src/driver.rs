@@ -4,11 +4,11 @@ use std::io;
 use std::sync::Arc;
 
 use futures_util::stream::{BoxStream, StreamExt};
-use sepset_model::Trespass;
-use sepset_model::actor::{Actor, Channel, Effect, Ending, Notice, Order, Request, Time};
-use sepset_model::delivery::{Delivery, Output};
-use sepset_model::protocol::{Body, Frame};
-use sepset_model::trace::Event;
+use sepset_link::actor::{Actor, Channel, Effect, Ending, Notice, Order, Request, Time};
+use sepset_link::event::Event;
+use sepset_link::protocol::{Body, Frame};
+use sepset_link::{LinkLayer, Output};
+use sepset_model::InterfaceViolation;
 use tokio::sync::mpsc;
 use tokio::task::{AbortHandle, JoinError};
 use tokio::time::Instant;
@@ -56,21 +56,21 @@ pub trait Host {
 /// Runs an actor until it exits, or until `orders` end. The link layer's clock starts now.
 pub async fn drive(
     actor: Box<dyn Actor>,
-    delivery: Delivery,
+    link_layer: LinkLayer,
     endpoint: Endpoint,
     orders: Orders,
     host: &mut dyn Host,
 ) -> Ending {
     let run = async {
         let (news, inbox) = mpsc::channel(INBOX);
-        let transport = Transport::start(endpoint, delivery.wiring().clone(), news.clone())?;
+        let transport = Transport::start(endpoint, link_layer.wiring().clone(), news.clone())?;
         tokio::spawn(relay(orders, news.clone()));
-        let sockets = delivery.wiring().peers.iter().map(|_| Socket::default()).collect();
+        let sockets = link_layer.wiring().peers.iter().map(|_| Socket::default()).collect();
         let (began, effects) = (Instant::now(), vec![]);
         let mut driver = Driver {
             actor: Some(actor),
             stop_by: None,
-            delivery,
+            link_layer,
             transport,
             sockets,
             news,
@@ -79,7 +79,7 @@ pub async fn drive(
             host,
         };
         let ending = driver.run(inbox).await?;
-        driver.host.notify(Notice::Fired(driver.delivery.take_fired()))?;
+        driver.host.notify(Notice::Fired(driver.link_layer.take_fired()))?;
         Ok::<_, BoxError>(ending)
     };
     run.await.unwrap_or_else(|error| Ending::Broken(error.to_string()))
@@ -100,7 +100,7 @@ pub struct Arrival {
     channel: Channel,
     serial: u64,
     /// `None` once it has closed, and otherwise the frame that a piece completed, if any.
-    piece: Option<Result<Option<Frame>, Trespass>>,
+    piece: Option<Result<Option<Frame>, InterfaceViolation>>,
 }
 
 #[derive(Default)]
@@ -125,7 +125,7 @@ type Thought = (Box<dyn Actor>, Vec<Effect>);
 struct Driver<'a> {
     /// A slow actor is away on another thread while it thinks.
     actor: Option<Box<dyn Actor>>,
-    delivery: Delivery,
+    link_layer: LinkLayer,
     transport: Arc<Transport>,
     sockets: Vec<Socket>,
     news: mpsc::Sender<News>,
@@ -150,7 +150,7 @@ impl Driver<'_> {
             }
             // Setting the timer later is left until it rings, which saves most of the resets.
             let due =
-                self.began + self.delivery.poll_timeout().min(self.stop_by.unwrap_or(Time::MAX));
+                self.began + self.link_layer.poll_timeout().min(self.stop_by.unwrap_or(Time::MAX));
             if timer.is_elapsed() || due < timer.deadline() {
                 timer.as_mut().reset(due);
             }
@@ -161,7 +161,7 @@ impl Driver<'_> {
             };
             now = self.began.elapsed();
             if rang {
-                self.delivery.handle_timeout(now);
+                self.link_layer.handle_timeout(now);
             }
             for news in batch.drain(..) {
                 match news {
@@ -171,7 +171,7 @@ impl Driver<'_> {
                         let (actor, effects) = thought?;
                         (self.actor, self.effects) = (Some(actor), effects);
                     }
-                    News::Order(Some(order)) => self.delivery.handle_order(now, order),
+                    News::Order(Some(order)) => self.link_layer.handle_order(now, order),
                     News::Order(None) => self.stop_by = Some(now + GRACE),
                 }
             }
@@ -181,8 +181,8 @@ impl Driver<'_> {
     /// Does all that can be done without waiting.
     fn pump(&mut self, mut now: Time) -> io::Result<Option<Ending>> {
         loop {
-            self.effects.drain(..).for_each(|effect| self.delivery.handle_effect(now, effect));
-            while let Some(output) = self.delivery.poll_output() {
+            self.effects.drain(..).for_each(|effect| self.link_layer.handle_effect(now, effect));
+            while let Some(output) = self.link_layer.poll_output() {
                 match output {
                     Output::Transmit(channel, frame) => self.transmit(channel, frame),
                     Output::Redial(channel) => self.dial(channel),
@@ -194,7 +194,7 @@ impl Driver<'_> {
                 }
             }
             let is_free = self.actor.is_some() && self.stop_by.is_none();
-            let Some(input) = is_free.then(|| self.delivery.poll_input()).flatten() else {
+            let Some(input) = is_free.then(|| self.link_layer.poll_input()).flatten() else {
                 return self.host.idle(now).map(|()| None);
             };
             if let Some(mut actor) = self.actor.take_if(|actor| actor.is_slow()) {
@@ -226,23 +226,24 @@ impl Driver<'_> {
 
     fn dial(&mut self, channel: Channel) {
         let socket = &mut self.sockets[channel];
-        if self.delivery.wiring().dials(channel) && !std::mem::replace(&mut socket.dialling, true) {
+        if self.link_layer.wiring().dials(channel) && !std::mem::replace(&mut socket.dialling, true)
+        {
             tokio::spawn(self.transport.clone().dial(channel, socket.serial > 0, socket.failures));
         }
     }
 
     fn adopt(&mut self, now: Time, Opened { channel, outgoing, incoming }: Opened) {
-        if self.delivery.is_barred(channel) {
+        if self.link_layer.is_barred(channel) {
             return;
         }
-        let (peer, socket) = (&self.delivery.wiring().peers[channel], &mut self.sockets[channel]);
+        let (peer, socket) = (&self.link_layer.wiring().peers[channel], &mut self.sockets[channel]);
         tracing::info!(peer = &*peer.name, "connected");
         socket.close();
         let decoder = Decoder::new(peer.hears.clone(), self.transport.memory());
         let reader =
             tokio::spawn(read(incoming, decoder, channel, socket.serial, self.news.clone()));
         (socket.open, socket.dialling) = (Some((outgoing, reader.abort_handle())), false);
-        self.delivery.handle_connected(now, channel);
+        self.link_layer.handle_connected(now, channel);
     }
 
     fn arrive(&mut self, now: Time, Arrival { channel, serial, piece }: Arrival) {
@@ -253,25 +254,25 @@ impl Driver<'_> {
         let Some(piece) = piece else {
             socket.close();
             socket.failures += 1;
-            self.delivery.handle_closed(now, channel);
+            self.link_layer.handle_closed(now, channel);
             return self.dial(channel);
         };
         socket.failures = 0;
         let taken = piece.and_then(|frame| match frame {
             Some(mut frame) => {
                 frame.context.take().into_iter().for_each(|it| self.host.hear(channel, it));
-                self.delivery.handle_frame(now, channel, frame)
+                self.link_layer.handle_frame(now, channel, frame)
             }
             None => {
-                self.delivery.handle_sign(now, channel);
+                self.link_layer.handle_sign(now, channel);
                 Ok(())
             }
         });
-        if let Err(trespass) = taken {
-            let peer = &self.delivery.wiring().peers[channel].name;
-            tracing::error!("refused a message from {peer}, and closed the link: {trespass}");
+        if let Err(violation) = taken {
+            let peer = &self.link_layer.wiring().peers[channel].name;
+            tracing::error!("refused a message from {peer}, and closed the link: {violation}");
             socket.close();
-            self.delivery.bar(channel);
+            self.link_layer.bar(channel);
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use sepset_model::delivery::Peer;
+use sepset_link::Peer;
 use sepset_model::{Domain, Interface};
 use tonic::Status;
 

@@ -5,14 +5,18 @@ use std::error::Error;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use futures_util::stream::{self, BoxStream, Stream, StreamExt};
-use sepset_model::actor::Channel;
-use sepset_model::delivery::Wiring;
-use sepset_model::protocol::Frame;
+use futures_util::stream::{
+    BoxStream, Stream, StreamExt, {self},
+};
+use sepset_link::Wiring;
+use sepset_link::actor::Channel;
+use sepset_link::protocol::Frame;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
-use tonic::transport::{self, Server};
+use tonic::transport::{
+    Server, {self},
+};
 use tonic::{Code, Request, Response, Status, Streaming};
 use tonic_health::pb::HealthCheckRequest;
 use tonic_health::pb::health_check_response::ServingStatus;
@@ -62,7 +66,7 @@ pub struct Endpoint {
     pub listener: Option<std::net::TcpListener>,
     /// The `host:port` of each channel's far end, for those that this end dials.
     pub addresses: Vec<Option<String>>,
-    /// The most bytes of tables that it accepts in one letter.
+    /// The most bytes of tables that it accepts in one message.
     pub memory: u64,
 }
 

@@ -3,12 +3,13 @@
 mod problem;
 mod writers;
 
-use sepset_model::actor::Timing;
-use sepset_scenario::{Input, Limits, Registry};
+use problem::Problem;
+use sepset::Registry;
+use sepset_link::actor::Timing;
+use sepset_scenario::{Input, Limits};
 use serde_json::Value;
 
 use crate::support::Sandbox;
-use problem::Problem;
 
 /// Writes a problem's files, and returns the name of the main one.
 type Writer = fn(&Problem, &Sandbox) -> &'static str;
@@ -37,7 +38,7 @@ fn reaches_the_optimum(write: Writer) {
         infeasible += usize::from(optimum.is_none());
         let original =
             Input { files: vec![sandbox.path(write(&problem, &sandbox))], ..Input::default() };
-        sandbox.write("converted.yaml", &original.convert().unwrap());
+        sandbox.write("converted.yaml", &sepset_design::convert(&original).unwrap());
         let converted = Input { files: vec![sandbox.path("converted.yaml")], ..Input::default() };
         for result in [solve(&original), solve(&converted)] {
             assert_eq!(result["status"], if optimum.is_some() { "optimal" } else { "infeasible" });
@@ -79,7 +80,7 @@ fn a_total_is_held_to_the_maximal_cost_also_once_converted() {
     for (top, status) in [("7", "optimal"), ("6", "infeasible")] {
         sandbox.write("problem.xml", &problem.replace("TOP", top));
         let read = |name| Input { files: vec![sandbox.path(name)], ..Input::default() };
-        sandbox.write("converted.yaml", &read("problem.xml").convert().unwrap());
+        sandbox.write("converted.yaml", &sepset_design::convert(&read("problem.xml")).unwrap());
         for name in ["problem.xml", "converted.yaml"] {
             assert_eq!(solve(&read(name))["status"], status, "{name} under {top}");
         }
@@ -130,5 +131,6 @@ fn the_imported_examples_run_as_they_are_and_when_converted() {
 fn a_distribution_is_refused_for_a_native_scenario() {
     let sandbox = Sandbox::new();
     sandbox.example("ebike.yaml");
+    sandbox.write("owners.yaml", "distribution: {}");
     assert!(sandbox.sepset("check ebike.yaml -d owners.yaml").exits(2).stderr.contains("imported"));
 }

@@ -62,7 +62,7 @@ fn a_design_shows_its_interfaces_messages_and_choices_and_names_stay_text() {
     let (result, found) = inspect(
         &ebike.replace("controller", &format!("'{name}'")),
         r##"return {
-            letters: [shapes(".arrow.tables:not(.head)"), shapes(".arrow.values:not(.head)")],
+            envelopes: [shapes(".arrow.tables:not(.head)"), shapes(".arrow.values:not(.head)")],
             design: Object.fromEntries(all(".choices div").map((div) => [...div.children].map((it) => it.textContent))),
             interfaces: all(".sepset").length,
             path: all("#path tr").length > 3,
@@ -120,7 +120,7 @@ fn a_hundred_agents_and_a_thousand_steps_need_few_elements() {
         "{kind: congestion, agents: 100, steps: 1000}",
         r##"await slide(777);
         return {
-            letters: shapes(".arrow.values"),
+            envelopes: shapes(".arrow.values"),
             counts: all("#world .strong").map((label) => Number(label.textContent)),
             elements: all("section *").length,
         };"##,

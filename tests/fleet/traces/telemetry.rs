@@ -92,7 +92,7 @@ fn a_step_is_one_trace_across_all_processes() {
         let (_, step) = by_id[&turn.parent_span_id];
         assert_eq!(attribute(&step.attributes, "step"), attribute(&turn.attributes, "step"));
     }
-    // Each of two links carries a letter each way in each step.
+    // Each of two links carries a message each way in each step.
     assert_eq!(named("receive").count(), 16);
     for (_, receive) in named("receive") {
         let (sender, turn) = by_id[&receive.parent_span_id];

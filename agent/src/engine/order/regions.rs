@@ -6,7 +6,9 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use super::anneal::{self, CAPACITY, Problem, Set, cells};
+use super::anneal::{
+    CAPACITY, Problem, Set, cells, {self},
+};
 use super::greedy::Elimination;
 use super::{BIT, Graph, List, Weight};
 

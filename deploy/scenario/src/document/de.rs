@@ -3,7 +3,9 @@
 use std::fmt::Display;
 use std::slice;
 
-use serde::de::{self, DeserializeSeed, Deserializer, Expected, Unexpected, Visitor};
+use serde::de::{
+    DeserializeSeed, Deserializer, Expected, Unexpected, Visitor, {self},
+};
 
 use super::Node;
 use super::node::{Value, unknown_key};
@@ -37,7 +39,7 @@ impl de::Error for Refusal {
 
 impl Node {
     /// The number that a scalar spells, quoted or not. It may be infinite, but is never NaN.
-    pub(crate) fn number(&self) -> Option<f64> {
+    pub fn number(&self) -> Option<f64> {
         match self.scalar()?.trim_ascii() {
             ".inf" | "+.inf" | ".Inf" | ".INF" => Some(f64::INFINITY),
             "-.inf" | "-.Inf" | "-.INF" => Some(f64::NEG_INFINITY),

@@ -16,12 +16,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use node::Node;
-pub(crate) use source::Source;
+pub use source::Source;
 
 use crate::{Refusal, composed};
 
 /// The most lists and maps that may stand inside one another.
-pub(crate) const MOST_DEPTH: usize = 64;
+pub const MOST_DEPTH: usize = 64;
 
 /// A YAML or JSON file.
 #[derive(Clone, Debug)]
@@ -33,16 +33,17 @@ pub struct Document {
 impl Document {
     /// Reads a file.
     pub fn read(path: &Path) -> Result<Self, Refusal> {
-        Self::from_source(Source::read(path)?)
+        Self::from_source(Arc::new(Source::read(path)?))
     }
 
     /// Reads text, which refusals call `name`. Files that it names are sought beside `name`.
     pub fn parse(name: impl Into<String>, text: impl Into<String>) -> Result<Self, Refusal> {
-        Self::from_source(Source::new(name.into(), text.into())?)
+        Self::from_source(Arc::new(Source::new(name.into(), text.into())?))
     }
 
-    pub(crate) fn from_source(source: Source) -> Result<Self, Refusal> {
-        Ok(Self { folder: source.folder.clone(), root: parse(Arc::new(source))? })
+    /// Parses a text that has been taken in already.
+    pub fn from_source(source: Arc<Source>) -> Result<Self, Refusal> {
+        Ok(Self { folder: source.folder.clone(), root: parse(source)? })
     }
 
     /// The top of the tree.

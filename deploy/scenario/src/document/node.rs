@@ -1,7 +1,9 @@
 //! A value in a document, with its place.
 
 use std::borrow::Cow;
-use std::fmt::{self, Display};
+use std::fmt::{
+    Display, {self},
+};
 use std::ops::{Range, RangeInclusive};
 use std::sync::Arc;
 
@@ -82,7 +84,7 @@ impl Node {
     }
 
     /// The items of a list, or else this node alone. An empty value has none.
-    pub(crate) fn one_or_more(&self) -> &[Node] {
+    pub fn one_or_more(&self) -> &[Node] {
         match &self.value {
             Value::List(items) => items,
             _ if self.scalar() == Some("") => &[],
@@ -166,7 +168,7 @@ impl Node {
     }
 
     /// As [`Self::locate`], at a byte of this scalar's text.
-    pub(crate) fn locate_inside(&self, offset: usize, refusal: Refusal) -> Refusal {
+    pub fn locate_inside(&self, offset: usize, refusal: Refusal) -> Refusal {
         if let Value::Scalar { text: Text::Composed(_), .. } = self.value {
             return self.locate(refusal);
         }
@@ -183,7 +185,7 @@ impl Node {
     }
 
     /// The name of the file that holds this node.
-    pub(crate) fn file(&self) -> &str {
+    pub fn file(&self) -> &str {
         &self.source.name
     }
 
@@ -203,7 +205,7 @@ impl Node {
     }
 
     /// Whether this is a scalar that was typed without quotes.
-    pub(crate) fn is_plain(&self) -> bool {
+    pub fn is_plain(&self) -> bool {
         matches!(self.value, Value::Scalar { plain: true, .. })
     }
 
@@ -216,7 +218,7 @@ impl Node {
         })
     }
 
-    pub(crate) fn expected(&self, what: impl Display) -> Refusal {
+    pub fn expected(&self, what: impl Display) -> Refusal {
         let found = match self.scalar() {
             Some("") => "nothing".to_owned(),
             Some(text) => format!("`{text:.60}`"),
@@ -270,18 +272,18 @@ pub(super) fn unknown_key(name: &str, valid: &[&str]) -> Refusal {
 
 /// Nodes that stand for parts of a file in another format, so that one reader checks them all.
 impl Node {
-    pub(crate) fn new_scalar(source: &Arc<Source>, position: Position, text: &str) -> Self {
+    pub fn new_scalar(source: &Arc<Source>, position: Position, text: &str) -> Self {
         let value = Value::Scalar { text: Text::keep(source, text), plain: false };
         Self { source: source.clone(), position, value }
     }
 
     /// A list in the place of this node.
-    pub(crate) fn new_list(&self, items: impl IntoIterator<Item = Node>) -> Self {
+    pub fn new_list(&self, items: impl IntoIterator<Item = Node>) -> Self {
         self.holding(Value::List(items.into_iter().collect()))
     }
 
     /// A map in the place of this node.
-    pub(crate) fn new_map<'a>(&self, entries: impl IntoIterator<Item = (&'a str, Node)>) -> Self {
+    pub fn new_map<'a>(&self, entries: impl IntoIterator<Item = (&'a str, Node)>) -> Self {
         let entry = |(key, value): (&str, Node)| {
             (Self::new_scalar(&value.source, value.position, key), value)
         };

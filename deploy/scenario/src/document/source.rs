@@ -13,7 +13,7 @@ use crate::refusal::Position;
 const MOST_BYTES: u64 = 256 << 20;
 
 /// Text, and the name that refusals give it.
-pub(crate) struct Source {
+pub struct Source {
     pub name: String,
     pub text: String,
     pub folder: PathBuf,

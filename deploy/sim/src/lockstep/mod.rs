@@ -5,16 +5,15 @@
 
 mod board;
 
-use sepset_agent::{Exchange, Heard, Next, Outbox, Policy, Progress};
-use sepset_coordinator::{Referee, Setup, World};
-use sepset_model::fault::Fault;
-use sepset_model::{AgentId, Choices, Failure, Moment, Outcome, Seat, Topology};
-
 use board::Board;
+use sepset_agent::{Exchange, Heard, Next, Outbox, Policy, Progress};
+use sepset_coordinator::{Setup, World, WorldRunner};
+use sepset_link::fault::Fault;
+use sepset_model::{AgentId, Choices, Failure, Moment, Outcome, Seat, Topology};
 
 /// A fleet between rounds.
 pub struct Lockstep<W: World, P> {
-    referee: Referee<W>,
+    runner: WorldRunner<W>,
     actions: Vec<Option<W::Action>>,
     team: Team<P>,
 }
@@ -39,7 +38,7 @@ impl<W: World, P: Policy<Observation = W::Observation, Action = W::Action>> Lock
         let build = |(part, seat)| P::new(part, seat).map_err(|failure| blame(seat, &failure));
         let policies = parts.into_iter().zip(&seats).map(build).collect::<Result<_, _>>()?;
         Ok(Self {
-            referee: Referee::new(rules, Setup::new(topology, faults, seed))?,
+            runner: WorldRunner::new(rules, Setup::new(topology, faults, seed))?,
             actions: vec![None; seats.len()],
             team: Team { policies, board: Board::new(&seats), seats, outbox: Outbox::default() },
         })
@@ -47,7 +46,7 @@ impl<W: World, P: Policy<Observation = W::Observation, Action = W::Action>> Lock
 
     /// The world as it stands.
     pub fn world(&self) -> &W {
-        self.referee.world()
+        self.runner.world()
     }
 
     /// Every agent's policy.
@@ -57,26 +56,26 @@ impl<W: World, P: Policy<Observation = W::Observation, Action = W::Action>> Lock
 
     /// Plays one round, and says whether there was one left to play.
     pub fn round(&mut self) -> Result<bool, Failure> {
-        let Self { referee, actions, team } = self;
-        let Some(moment) = referee.upcoming() else { return Ok(false) };
-        let down = referee.announce(moment);
+        let Self { runner, actions, team } = self;
+        let Some(moment) = runner.upcoming() else { return Ok(false) };
+        let down = runner.announce(moment);
         team.board.announce(&team.seats, &down.links);
         team.exchange(
             moment,
             |agent| {
                 let present = down.agents.binary_search(&agent).is_err();
-                present.then(|| referee.world().observe(agent))
+                present.then(|| runner.world().observe(agent))
             },
             P::observe,
             P::plan,
             |agent, action| actions[agent] = Some(action),
         )?;
-        referee.play(actions)?;
-        if referee.world().gives_feedback() {
-            let feedback = |agent| referee.feedback(agent);
+        runner.play(actions)?;
+        if runner.world().gives_feedback() {
+            let feedback = |agent| runner.feedback(agent);
             team.exchange(moment, feedback, P::feedback, P::learn, |_, ()| {})?;
         }
-        referee.traffic = team.outbox.traffic;
+        runner.traffic = team.outbox.traffic;
         Ok(true)
     }
 
@@ -84,25 +83,25 @@ impl<W: World, P: Policy<Observation = W::Observation, Action = W::Action>> Lock
     pub fn run(mut self) -> Result<(Outcome, Choices), Failure> {
         while self.round()? {}
         let choices = self.policies().iter().filter_map(P::choices).flatten().collect();
-        Ok((self.referee.outcome(), choices))
+        Ok((self.runner.outcome(), choices))
     }
 }
 
 impl<P: Policy> Team<P> {
-    /// Runs one exchange: `open` for each agent that has a cue, then `resume` until all are done.
+    /// Runs one exchange: `open` for each agent that has a input, then `resume` until all are done.
     fn exchange<C, T>(
         &mut self,
         moment: Moment,
-        cue: impl Fn(AgentId) -> Option<C>,
+        input: impl Fn(AgentId) -> Option<C>,
         open: impl Fn(&mut P, C, &mut Exchange) -> Progress<T>,
         resume: impl Fn(&mut P, Heard, &mut Exchange) -> Progress<T>,
         mut done: impl FnMut(AgentId, T),
     ) -> Result<(), Failure> {
         for agent in 0..self.seats.len() {
-            let Some(cue) = cue(agent) else { continue };
+            let Some(input) = input(agent) else { continue };
             let up = self.board.up(agent);
             let mut exchange = Exchange::new(&self.seats[agent], moment, up, &mut self.outbox);
-            let progress = open(&mut self.policies[agent], cue, &mut exchange);
+            let progress = open(&mut self.policies[agent], input, &mut exchange);
             self.settle(agent, moment, progress, &mut done)?;
         }
         while let Some(agent) = self.board.next_ready(&self.seats)? {

@@ -8,22 +8,21 @@ mod process;
 
 use std::time::Duration;
 
-use sepset_coordinator::Setup;
-use sepset_model::actor::{Actor, Ending, Notice, Order, Request, Time, Timing};
-use sepset_model::delivery::{Delivery, Output, Wiring};
-use sepset_model::fault::{Fault, Party};
-use sepset_model::supervisor::{Command, Conclusion, Duty, Supervisor};
-use sepset_model::trace::Event;
-use sepset_model::{Failure, Outcome, Seat, Topology};
-
 use network::{Arrival, Network, Occurrence, ProcessId};
 use process::{Life, Process};
+use sepset_coordinator::Setup;
+use sepset_link::actor::{Actor, Ending, Notice, Order, Request, Time, Timing};
+use sepset_link::event::Event;
+use sepset_link::fault::Fault;
+use sepset_link::{LinkLayer, Output, Wiring};
+use sepset_model::{Failure, Outcome, Party, Seat, Topology};
+use sepset_supervisor::{Command, Conclusion, Supervisor, SupervisorEffect};
 
 /// A run that commits nothing for this many times its longest wait has hung.
 const HUNG: u32 = 20;
 
 /// Makes the actors of one run.
-pub trait Cast {
+pub trait ActorFactory {
     /// An agent at the start of a life.
     fn agent(
         &self,
@@ -79,7 +78,7 @@ impl Observer for () {}
 
 /// Runs a fleet to its end.
 pub fn run(
-    cast: &dyn Cast,
+    cast: &dyn ActorFactory,
     topology: &Topology,
     faults: &[Fault],
     seed: u64,
@@ -110,7 +109,7 @@ pub fn run(
 }
 
 struct Simulation<'a> {
-    cast: &'a dyn Cast,
+    cast: &'a dyn ActorFactory,
     observer: &'a mut dyn Observer,
     timing: Timing,
     setup: Setup,
@@ -128,8 +127,8 @@ impl Simulation<'_> {
     fn run(&mut self) -> Result<(), Failure> {
         (0..self.processes.len()).try_for_each(|id| self.start(id))?;
         let longest_wait = self.longest_wait();
-        while let Some(duty) = self.supervisor.poll_duty() {
-            self.carry_out(duty)?;
+        while let Some(effect) = self.supervisor.poll_effect() {
+            self.carry_out(effect)?;
         }
         while !self.supervisor.is_over() {
             let due = self.supervisor.poll_timeout();
@@ -138,8 +137,8 @@ impl Simulation<'_> {
                 None if due.is_some() => self.supervisor.handle_timeout(self.network.now()),
                 None => return Err(Failure::new("the fleet hung: nothing is left to happen")),
             }
-            while let Some(duty) = self.supervisor.poll_duty() {
-                self.carry_out(duty)?;
+            while let Some(effect) = self.supervisor.poll_effect() {
+                self.carry_out(effect)?;
             }
             if self.observer.interrupts() {
                 self.supervisor.interrupt();
@@ -154,7 +153,7 @@ impl Simulation<'_> {
         (0..self.processes.len()).try_for_each(|id| self.end(id))
     }
 
-    /// A letter may be waited for once for each agent that it passes, and each wait may be long.
+    /// A message may be waited for once for each agent that it passes, and each wait may be long.
     fn longest_wait(&self) -> Duration {
         let Timing { patience, gather, pace, .. } = self.timing;
         gather + pace + patience * self.processes.len() as u32
@@ -169,16 +168,16 @@ impl Simulation<'_> {
         }
         match occurrence {
             Occurrence::Timeout(time) => life.wake(now, time),
-            Occurrence::Order(order) => life.delivery.handle_order(now, order),
+            Occurrence::Order(order) => life.link_layer.handle_order(now, order),
             Occurrence::Dial(channel) => return self.connect(id, channel),
             Occurrence::Arrival(channel, connection, _)
                 if !self.network.is_current(id, channel, connection) => {}
             Occurrence::Arrival(channel, _, Arrival::Close) => {
-                life.delivery.handle_closed(now, channel)
+                life.link_layer.handle_closed(now, channel)
             }
             // A refusal has barred the sender, which is all that a real driver does about it too.
             Occurrence::Arrival(channel, _, Arrival::Frame(frame)) => {
-                drop(life.delivery.handle_frame(now, channel, frame))
+                drop(life.link_layer.handle_frame(now, channel, frame))
             }
         }
         self.pump(id)
@@ -197,7 +196,7 @@ impl Simulation<'_> {
         }
         for (id, channel) in [(id, channel), far] {
             if let Some(life) = &mut self.processes[id].life {
-                life.delivery.handle_connected(now, channel);
+                life.link_layer.handle_connected(now, channel);
             }
         }
         self.pump(id)?;
@@ -245,12 +244,12 @@ impl Simulation<'_> {
         Ok(())
     }
 
-    fn carry_out(&mut self, duty: Duty) -> Result<(), Failure> {
-        let command = match duty {
-            Duty::Tell(party, order) => {
+    fn carry_out(&mut self, effect: SupervisorEffect) -> Result<(), Failure> {
+        let command = match effect {
+            SupervisorEffect::Tell(party, order) => {
                 return self.occur(self.id(party), Occurrence::Order(order));
             }
-            Duty::Carry(command) => command,
+            SupervisorEffect::Carry(command) => command,
         };
         self.progressed = self.network.now();
         self.observer.command(self.network.now(), command)?;
@@ -265,8 +264,8 @@ impl Simulation<'_> {
     }
 
     fn tell_ends(&mut self, [a, b]: [Party; 2], order: fn(Party) -> Order) -> Result<(), Failure> {
-        self.carry_out(Duty::Tell(a, order(b)))?;
-        self.carry_out(Duty::Tell(b, order(a)))
+        self.carry_out(SupervisorEffect::Tell(a, order(b)))?;
+        self.carry_out(SupervisorEffect::Tell(b, order(a)))
     }
 
     fn start(&mut self, id: ProcessId) -> Result<(), Failure> {
@@ -292,7 +291,7 @@ impl Simulation<'_> {
             }
         };
         let Setup { faults, seed, .. } = &self.setup;
-        let mut delivery = Delivery::new(
+        let mut link_layer = LinkLayer::new(
             process.wiring.clone(),
             faults,
             *seed,
@@ -300,9 +299,9 @@ impl Simulation<'_> {
             self.network.now(),
         );
         if self.observer.is_recording() {
-            delivery.record_from(process.clock);
+            link_layer.record_from(process.clock);
         }
-        process.life = Some(Life::new(actor, delivery));
+        process.life = Some(Life::new(actor, link_layer));
         self.network.join(id);
         self.pump(id)
     }
@@ -310,7 +309,7 @@ impl Simulation<'_> {
     fn end(&mut self, id: ProcessId) -> Result<(), Failure> {
         let Some(mut life) = self.processes[id].life.take() else { return Ok(()) };
         self.network.leave(id);
-        self.notify(self.processes[id].wiring.me, Notice::Fired(life.delivery.take_fired()))
+        self.notify(self.processes[id].wiring.me, Notice::Fired(life.link_layer.take_fired()))
     }
 
     /// Gives a process a backlog, or takes it away and works through it.

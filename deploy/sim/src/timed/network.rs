@@ -4,10 +4,10 @@ use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
 use std::time::Duration;
 
-use sepset_model::actor::{Channel, Order, Time};
-use sepset_model::delivery::Wiring;
-use sepset_model::fault::Party;
-use sepset_model::protocol::Frame;
+use sepset_link::Wiring;
+use sepset_link::actor::{Channel, Order, Time};
+use sepset_link::protocol::Frame;
+use sepset_model::Party;
 
 /// How long anything takes to cross a link. It is constant, so frames need no priority queue.
 const LATENCY: Duration = Duration::from_micros(100);

@@ -1,7 +1,7 @@
 //! A simulated process, and what survives its death.
 
-use sepset_model::actor::{Actor, Effect, Time};
-use sepset_model::delivery::{Delivery, Output, Wiring};
+use sepset_link::actor::{Actor, Effect, Time};
+use sepset_link::{LinkLayer, Output, Wiring};
 
 use super::network::Occurrence;
 
@@ -21,7 +21,7 @@ impl Process {
 
 pub struct Life {
     actor: Box<dyn Actor>,
-    pub delivery: Delivery,
+    pub link_layer: LinkLayer,
     /// What has happened to it while it is paused.
     pub backlog: Option<Vec<Occurrence>>,
     effects: Vec<Effect>,
@@ -30,18 +30,18 @@ pub struct Life {
 }
 
 impl Life {
-    pub fn new(actor: Box<dyn Actor>, delivery: Delivery) -> Self {
-        Self { actor, delivery, backlog: None, effects: vec![], armed: Time::MAX }
+    pub fn new(actor: Box<dyn Actor>, link_layer: LinkLayer) -> Self {
+        Self { actor, link_layer, backlog: None, effects: vec![], armed: Time::MAX }
     }
 
     /// The next output, after as much of the actor's work as that takes.
     pub fn poll(&mut self, now: Time) -> Option<Output> {
         loop {
-            if let Some(output) = self.delivery.poll_output() {
+            if let Some(output) = self.link_layer.poll_output() {
                 return Some(output);
             }
-            self.actor.handle(now, self.delivery.poll_input()?, &mut self.effects);
-            self.effects.drain(..).for_each(|effect| self.delivery.handle_effect(now, effect));
+            self.actor.handle(now, self.link_layer.poll_input()?, &mut self.effects);
+            self.effects.drain(..).for_each(|effect| self.link_layer.handle_effect(now, effect));
         }
     }
 
@@ -49,13 +49,13 @@ impl Life {
     pub fn wake(&mut self, now: Time, time: Time) {
         if time == self.armed {
             self.armed = Time::MAX;
-            self.delivery.handle_timeout(now);
+            self.link_layer.handle_timeout(now);
         }
     }
 
     /// A timeout to set, if one is needed sooner than the one that is set.
     pub fn rearm(&mut self) -> Option<Time> {
-        let time = self.delivery.poll_timeout();
+        let time = self.link_layer.poll_timeout();
         (time < self.armed).then(|| {
             self.armed = time;
             time

@@ -1,20 +1,20 @@
 //! An event as a line of JSON.
 
-use sepset_model::protocol::Phase;
+use sepset_link::protocol::Phase;
 use serde_json::json;
 
 use super::Line;
-use crate::{Author, Content, Deed, Entry, Flow, Names, Said};
+use crate::{Author, Flow, Names, StoredEvent, StoredEventKind, StoredMessage, StoredPayload};
 
 /// Appends an event's object and a newline. The names are [quoted](Names::quoted).
-pub fn json(line: &mut String, names: &Names, author: Author, entry: &Entry) {
+pub fn json(line: &mut String, names: &Names, author: Author, entry: &StoredEvent) {
     line.text("{\"event\":\"").text(entry.deed.kind()).text("\"");
     key(line, "step").number(entry.step);
     key(line, "time").seconds(entry.time, "");
     key(line, "clock").number(entry.clock);
     key(line, "process").text(names.author(author));
     match &entry.deed {
-        Deed::Message(hop, far, content) => {
+        StoredEventKind::Message(hop, far, content) => {
             let [from, to] = hop.ends(author.unwrap_or(*far), *far);
             key(line, "from").text(names.party(from));
             key(line, "to").text(names.party(to));
@@ -23,30 +23,30 @@ pub fn json(line: &mut String, names: &Names, author: Author, entry: &Entry) {
                 other(line, "cause", cause);
             }
         }
-        Deed::Start(_) | Deed::Degraded => {}
-        Deed::End(parting) => other(line, "ending", parting),
-        Deed::Link(far, change) => {
+        StoredEventKind::Start(_) | StoredEventKind::Degraded => {}
+        StoredEventKind::End(parting) => other(line, "ending", parting),
+        StoredEventKind::Link(far, change) => {
             other(line, "change", change);
             key(line, "peers").text("[").text(names.party(*far)).text("]");
         }
-        Deed::Down(down) => {
+        StoredEventKind::Down(down) => {
             other(line, "change", "down");
             agents(line, "peers", names, down);
         }
-        Deed::Exchanged(_, partial) => flag(line, "partial", *partial),
-        Deed::Played { round, utility, absent } => {
+        StoredEventKind::Exchanged(_, partial) => flag(line, "partial", *partial),
+        StoredEventKind::Played { round, utility, absent } => {
             key(line, "round").number(*round);
             other(line, "utility", utility);
             agents(line, "absent", names, absent);
         }
-        Deed::Broadcast(utility) => other(line, "utility", utility),
-        Deed::Fault(command) => {
+        StoredEventKind::Broadcast(utility) => other(line, "utility", utility),
+        StoredEventKind::Fault(command) => {
             let (verb, parties) = command.parts();
             other(line, "fault", verb);
             array(key(line, "targets"), parties, |line, &party| line.text(names.party(party)));
         }
-        Deed::Budget(span) => other(line, "steps", span),
-        Deed::Totals(span, _) => {
+        StoredEventKind::Budget(span) => other(line, "steps", span),
+        StoredEventKind::Totals(span, _) => {
             other(line, "steps", span);
             let mut flows = vec![];
             Flow::of(author, &entry.deed, |ends, flow| flows.push((ends, flow)));
@@ -63,17 +63,17 @@ pub fn json(line: &mut String, names: &Names, author: Author, entry: &Entry) {
     line.text("}\n");
 }
 
-fn message(line: &mut String, names: &Names, content: &Content) {
+fn message(line: &mut String, names: &Names, content: &StoredPayload) {
     key(line, "message").text("\"").text(content.name()).text("\"");
     key(line, "bytes").number(content.bytes());
     let variables = match content {
-        Content::Letter { said, .. } => said.variables(),
+        StoredPayload::Envelope { said, .. } => said.variables(),
         _ => Default::default(),
     };
     array(key(line, "variables"), variables, |line, variable| line.text(names.variable(variable)));
     match content {
-        Content::Letter { stamp, partial, said, .. } => {
-            letter(line, names, said);
+        StoredPayload::Envelope { stamp, partial, said, .. } => {
+            envelope(line, names, said);
             key(line, "round").number(stamp.round);
             key(line, "phase").text(if stamp.phase == Phase::Plan {
                 "\"plan\""
@@ -83,33 +83,35 @@ fn message(line: &mut String, names: &Names, content: &Content) {
             key(line, "wave").number(stamp.wave);
             flag(line, "partial", *partial);
         }
-        Content::Turn { number, .. } => _ = key(line, "turn").number(*number),
-        Content::Report { turn, partial, unheard, .. } => {
+        StoredPayload::Turn { number, .. } => _ = key(line, "turn").number(*number),
+        StoredPayload::Report { turn, partial, unheard, .. } => {
             key(line, "turn").number(*turn);
             flag(line, "partial", *partial);
             agents(line, "unheard", names, unheard);
         }
-        Content::Absent { turn, agent } => {
+        StoredPayload::Absent { turn, agent } => {
             key(line, "turn").number(*turn);
             agents(line, "absent", names, &[*agent]);
         }
-        Content::Finish(status) => other(line, "status", status),
+        StoredPayload::Finish(status) => other(line, "status", status),
     }
 }
 
-fn letter(line: &mut String, names: &Names, said: &Said) {
+fn envelope(line: &mut String, names: &Names, said: &StoredMessage) {
     match said {
-        Said::Values(values) => {
+        StoredMessage::Values(values) => {
             array(key(line, "values"), values, |line, &(v, value)| line.value(names, v, value));
         }
-        Said::Tables(tables) => array(key(line, "tables"), tables, |line, (scope, cells)| {
-            array(line.text("{\"variables\":"), scope, |line, &v| line.text(names.variable(v)));
-            if !cells.is_empty() {
-                other(line, "cells", cells);
-            }
-            line.text("}")
-        }),
-        Said::Withheld => {}
+        StoredMessage::Tables(tables) => {
+            array(key(line, "tables"), tables, |line, (scope, cells)| {
+                array(line.text("{\"variables\":"), scope, |line, &v| line.text(names.variable(v)));
+                if !cells.is_empty() {
+                    other(line, "cells", cells);
+                }
+                line.text("}")
+            })
+        }
+        StoredMessage::Withheld => {}
     }
 }
 

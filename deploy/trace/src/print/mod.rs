@@ -5,14 +5,12 @@ mod text;
 
 use std::ops::RangeInclusive;
 
-use sepset_model::Var;
-use sepset_model::fault::Party;
-
 pub use json::json;
+use sepset_model::{Party, Var};
 pub(crate) use text::describe;
 pub use text::text;
 
-use crate::{Author, Deed, Entry, Names};
+use crate::{Author, Names, StoredEvent, StoredEventKind};
 
 /// Which events to show. An empty part lets everything through.
 #[derive(Clone, Debug, Default)]
@@ -23,7 +21,7 @@ pub struct Filter {
     pub link: Option<[Party; 2]>,
     /// Those of these steps.
     pub steps: Option<RangeInclusive<u32>>,
-    /// Those of these [kinds](Deed::KINDS).
+    /// Those of these [kinds](StoredEventKind::KINDS).
     pub kinds: Vec<String>,
     /// Only those between agents.
     pub peers: bool,
@@ -31,10 +29,10 @@ pub struct Filter {
 
 impl Filter {
     /// Whether the event is shown.
-    pub fn admits(&self, author: Author, Entry { step, deed, .. }: &Entry) -> bool {
+    pub fn admits(&self, author: Author, StoredEvent { step, deed, .. }: &StoredEvent) -> bool {
         let involves = |party| author == Some(party) || deed.names(|named| named == party);
         let last = match *deed {
-            Deed::Totals(span, _) => step.saturating_add(span.saturating_sub(1)),
+            StoredEventKind::Totals(span, _) => step.saturating_add(span.saturating_sub(1)),
             _ => *step,
         };
         let between_peers = || {

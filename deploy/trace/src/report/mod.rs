@@ -7,17 +7,16 @@ mod trip;
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
-use sepset_model::fault::Party;
-use sepset_model::supervisor::Command;
-use sepset_model::trace::LinkChange;
+pub use page::page;
+use sepset_link::event::LinkChange;
+use sepset_model::Party;
+use sepset_supervisor::Command;
 use serde::Serialize;
 use serde_json::{Value, json};
-
-pub use page::page;
 use timeline::Timeline;
 use trip::{Scopes, Trip};
 
-use crate::{Author, Content, Deed, Entry, Flow, Flows, Hop};
+use crate::{Author, Flow, Flows, Hop, StoredEvent, StoredEventKind, StoredPayload};
 
 /// The room for steps' messages in a page. Past it only a sample of the steps is drawn.
 const MOST_BYTES: usize = 24 << 20;
@@ -95,8 +94,8 @@ impl Digest {
     }
 
     /// Takes the next event of a merge.
-    pub fn take(&mut self, author: Author, entry: &Entry) {
-        let Entry { step, deed, .. } = entry;
+    pub fn take(&mut self, author: Author, entry: &StoredEvent) {
+        let StoredEvent { step, deed, .. } = entry;
         let behind = author.and_then(|party| self.behind.get(&party)).copied().unwrap_or(0);
         let time = entry.time.saturating_add(behind);
         self.now = self.now.max(time);
@@ -104,34 +103,34 @@ impl Digest {
         Flow::of(author, deed, |_, flow| self.timeline.count(*step, flow));
         match (author, deed) {
             // A launcher hears of a run's progress only now and then.
-            (_, Deed::Fault(command)) => {
+            (_, StoredEventKind::Fault(command)) => {
                 let reached = self.trip.as_ref().map_or(0, |trip| trip.step(false));
                 self.command(command, (time, reached.max(*step)));
             }
-            (Some(near), &Deed::Link(far, LinkChange::Cut)) => {
+            (Some(near), &StoredEventKind::Link(far, LinkChange::Cut)) => {
                 self.command(&Command::Cut([near, far]), (time, *step));
             }
-            (Some(near), &Deed::Link(far, LinkChange::Healed)) => {
+            (Some(near), &StoredEventKind::Link(far, LinkChange::Healed)) => {
                 self.command(&Command::Heal([near, far]), (time, *step));
             }
-            (_, Deed::Degraded) => self.timeline.row(*step).degraded += 1,
-            (_, Deed::Played { utility, .. }) => {
+            (_, StoredEventKind::Degraded) => self.timeline.row(*step).degraded += 1,
+            (_, StoredEventKind::Played { utility, .. }) => {
                 let since = time.saturating_sub(std::mem::replace(&mut self.played, time));
                 let row = self.timeline.row(*step);
                 row.utility = Some(*utility);
                 row.micros += if self.trip.is_none() { since } else { 0 };
             }
             // A diagram that lacks one process's messages would show the others' as lost.
-            (_, Deed::Budget(_)) => {
+            (_, StoredEventKind::Budget(_)) => {
                 self.spent.get_or_insert(*step);
                 self.trip = None;
             }
             (
                 _,
-                &Deed::Message(
+                &StoredEventKind::Message(
                     Hop::Send | Hop::Receive(_),
                     _,
-                    Content::Turn { number, feedback, .. },
+                    StoredPayload::Turn { number, feedback, .. },
                 ),
             ) if self.spent.is_none() && self.trip.as_ref().is_none_or(|t| t.turn < number) => {
                 self.close_trip();
@@ -245,7 +244,7 @@ mod tests {
 
     fn digest(run: &Run) -> Digest {
         let mut digest = Digest::new(0..=u32::MAX);
-        let take = |author, entry: &Entry| {
+        let take = |author, entry: &StoredEvent| {
             digest.take(author, entry);
             Ok(())
         };
@@ -271,7 +270,7 @@ mod tests {
     #[test]
     fn no_arrow_points_backwards_when_a_clock_is_wrong() {
         let mut run = Run::good();
-        run.trace(B)[0].deed = Deed::Start(5_000_000);
+        run.trace(B)[0].deed = StoredEventKind::Start(5_000_000);
         let trip = trip(&digest(&run));
         let arrows = trip["arrows"].as_array().unwrap();
         assert_eq!(arrows.len(), 8);

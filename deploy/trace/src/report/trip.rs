@@ -3,18 +3,17 @@
 //! A page holds hundreds of thousands of arrows, so they are arrays; `page/data.js` names the parts.
 
 use foldhash::HashMap;
-use sepset_model::Var;
-use sepset_model::fault::Party;
-use sepset_model::protocol::Phase;
-use sepset_model::trace::{Cause, LinkChange};
+use sepset_link::event::{Cause, LinkChange};
+use sepset_link::protocol::Phase;
+use sepset_model::{Party, Var};
 use serde::Serialize;
 use smallvec::{SmallVec, smallvec};
 
 use super::lane;
 use crate::content::Key;
-use crate::{Content, Deed, Hop, Said};
+use crate::{Hop, StoredEventKind, StoredMessage, StoredPayload};
 
-/// Numbers the lists of variables that letters name, so that each is written once.
+/// Numbers the lists of variables that messages name, so that each is written once.
 #[derive(Default)]
 pub struct Scopes {
     pub listed: Vec<Vec<Var>>,
@@ -57,7 +56,7 @@ pub struct Trip {
     step: u32,
     #[serde(skip)]
     feedback: Option<u32>,
-    /// Whether letters followed the feedback.
+    /// Whether messages followed the feedback.
     #[serde(skip)]
     pub learns: bool,
     #[serde(skip)]
@@ -94,7 +93,7 @@ impl Trip {
     }
 
     /// The step that it is shown in. One step's feedback travels with the next one's observation,
-    /// so where `learners` talk after their feedback, a turn's letters are about the earlier step.
+    /// so where `learners` talk after their feedback, a turn's messages are about the earlier step.
     pub fn step(&self, learners: bool) -> u32 {
         self.feedback.filter(|_| learners).unwrap_or(self.step)
     }
@@ -113,21 +112,21 @@ impl Trip {
         near: Party,
         time: u64,
         step: u32,
-        deed: &Deed,
+        deed: &StoredEventKind,
         scopes: &mut Scopes,
     ) -> u64 {
         let since = time.saturating_sub(self.start);
         let mut mark = |what, far| self.marks.push((lane(near), since, what, lane(far)));
         match *deed {
-            Deed::Message(_, _, Content::Finish(_)) => {}
-            Deed::Message(hop, far, ref content) => {
+            StoredEventKind::Message(_, _, StoredPayload::Finish(_)) => {}
+            StoredEventKind::Message(hop, far, ref content) => {
                 let place = self.place(hop, hop.ends(near, far), since, content, scopes);
                 return place.map_or(0, |place| self.hop(place, hop, near, time));
             }
-            Deed::Exchanged(Phase::Plan, _) => mark("decides", near),
-            Deed::Start(_) => mark("starts", near),
-            Deed::Link(far, LinkChange::Back) => mark("hears again from", far),
-            Deed::Link(far, LinkChange::Silent) => {
+            StoredEventKind::Exchanged(Phase::Plan, _) => mark("decides", near),
+            StoredEventKind::Start(_) => mark("starts", near),
+            StoredEventKind::Link(far, LinkChange::Back) => mark("hears again from", far),
+            StoredEventKind::Link(far, LinkChange::Silent) => {
                 mark("gives up on", far);
                 let asked = self.places.get(&([near, far], Key(self.turn, 0)));
                 let answered = self.places.get(&([far, near], Key(self.turn, 0)));
@@ -136,10 +135,10 @@ impl Trip {
                     (self.closed, self.last) = (since, asked.copied());
                 }
             }
-            Deed::Down(ref agents) => {
+            StoredEventKind::Down(ref agents) => {
                 self.down.extend(agents.iter().map(|&far| (lane(near), far, step)))
             }
-            Deed::Played { .. } => self.closed = since,
+            StoredEventKind::Played { .. } => self.closed = since,
             _ => {}
         }
         0
@@ -151,7 +150,7 @@ impl Trip {
         hop: Hop,
         ends: [Party; 2],
         time: u64,
-        content: &Content,
+        content: &StoredPayload,
         scopes: &mut Scopes,
     ) -> Option<usize> {
         let known = self.places.get(&(ends, content.key())).copied();
@@ -161,26 +160,29 @@ impl Trip {
             return known;
         }
         let (sort, partial, detail) = match content {
-            &Content::Turn { feedback, observation, .. } => {
+            &StoredPayload::Turn { feedback, observation, .. } => {
                 (0, false, smallvec![feedback.is_some().into(), observation.into()])
             }
-            Content::Report { partial, unheard, .. } => {
+            StoredPayload::Report { partial, unheard, .. } => {
                 (1, *partial, unheard.iter().map(|&agent| agent as i64).collect())
             }
-            Content::Letter { said: Said::Tables(tables), partial, .. } => {
+            StoredPayload::Envelope { said: StoredMessage::Tables(tables), partial, .. } => {
                 (2, *partial, tables.iter().map(|(scope, _)| scopes.number(scope)).collect())
             }
-            Content::Letter { said: said @ Said::Values(values), partial, .. } => {
+            StoredPayload::Envelope {
+                said: said @ StoredMessage::Values(values), partial, ..
+            } => {
                 let scope = std::iter::once(scopes.number(&said.variables()));
                 (3, *partial, scope.chain(values.iter().map(|&(_, x)| x.into())).collect())
             }
-            &Content::Absent { agent, .. } => (4, false, smallvec![agent as i64]),
-            Content::Letter { said: Said::Withheld, .. } | Content::Finish(_) => return None,
+            &StoredPayload::Absent { agent, .. } => (4, false, smallvec![agent as i64]),
+            StoredPayload::Envelope { said: StoredMessage::Withheld, .. }
+            | StoredPayload::Finish(_) => return None,
         };
         self.learns |=
-            matches!(content, Content::Letter { stamp, .. } if stamp.phase == Phase::Learn);
+            matches!(content, StoredPayload::Envelope { stamp, .. } if stamp.phase == Phase::Learn);
         let ([from, to], sort) = (ends.map(lane), sort + PARTIAL * u8::from(partial));
-        let opens = matches!(content, Content::Turn { .. });
+        let opens = matches!(content, StoredPayload::Turn { .. });
         self.causes.push(self.heard.get(&ends[0]).copied().filter(|_| !opens && !arrives));
         self.places.insert((ends, content.key()), self.arrows.len());
         self.arrows.push(Arrow(from, to, time, None, sort, content.bytes(), detail));

@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 
 use foldhash::HashMap;
-use sepset_model::fault::Party;
-use sepset_model::trace::LinkChange;
+use sepset_link::event::LinkChange;
+use sepset_model::Party;
 
 use super::{Check, Exhibit, Verdict};
 use crate::content::Key;
-use crate::{Content, Deed, Hop, Said};
+use crate::{Hop, StoredEventKind, StoredMessage, StoredPayload};
 
 /// How many rounds back a new connection may repeat messages.
 const REPEATED: u32 = 3;
@@ -17,7 +17,7 @@ const REPEATED: u32 = 3;
 #[derive(Default)]
 struct Channel {
     /// The recent messages, with their clocks. A new life may have said something else.
-    sent: BTreeMap<Key, Vec<(u64, Content)>>,
+    sent: BTreeMap<Key, Vec<(u64, StoredPayload)>>,
     /// The recent deliveries on the current connection.
     delivered: Vec<Key>,
 }
@@ -47,26 +47,26 @@ impl Delivery {
     pub fn take(&mut self, exhibit: &Exhibit) {
         let (Some(near), clock) = (exhibit.author, exhibit.entry.clock) else { return };
         match &exhibit.entry.deed {
-            Deed::Budget(_) => _ = self.spent.insert(near),
-            Deed::Link(far, LinkChange::Connected) => {
+            StoredEventKind::Budget(_) => _ = self.spent.insert(near),
+            StoredEventKind::Link(far, LinkChange::Connected) => {
                 self.channels.entry([*far, near]).or_default().delivered.clear();
             }
-            Deed::Message(Hop::Send, far, content) if !self.spent.contains(far) => {
+            StoredEventKind::Message(Hop::Send, far, content) if !self.spent.contains(far) => {
                 let sent = &mut self.channels.entry([near, *far]).or_default().sent;
                 sent.entry(content.key()).or_default().push((clock, without_cells(content)));
             }
-            Deed::Message(Hop::Receive(_), far, content) => {
+            StoredEventKind::Message(Hop::Receive(_), far, content) => {
                 self.receive([*far, near], content, exhibit);
             }
             _ => {}
         }
     }
 
-    fn receive(&mut self, ends: [Party; 2], content: &Content, exhibit: &Exhibit) {
+    fn receive(&mut self, ends: [Party; 2], content: &StoredPayload, exhibit: &Exhibit) {
         let Channel { sent, delivered } = self.channels.entry(ends).or_default();
         let key = content.key();
         // The coordinator may give up on an agent again in a turn that it repeats.
-        if delivered.contains(&key) && !matches!(content, Content::Absent { .. }) {
+        if delivered.contains(&key) && !matches!(content, StoredPayload::Absent { .. }) {
             self.once.find(Verdict::Fail, || exhibit.cite("it had been delivered already"));
         }
         delivered.push(key);
@@ -80,7 +80,7 @@ impl Delivery {
             };
             self.unsent.entry(ends[0]).or_default().find(Verdict::Fail, || exhibit.cite(flaw));
         }
-        if !matches!(content, Content::Finish(_)) {
+        if !matches!(content, StoredPayload::Finish(_)) {
             let oldest = Key(key.0.saturating_sub(REPEATED), 0);
             delivered.retain(|&key| key >= oldest);
             while sent.first_entry().filter(|old| *old.key() < oldest).map(|o| o.remove()).is_some()
@@ -100,9 +100,9 @@ impl Delivery {
 }
 
 /// Only a sender records cells.
-fn without_cells(content: &Content) -> Content {
+fn without_cells(content: &StoredPayload) -> StoredPayload {
     let mut content = content.clone();
-    if let Content::Letter { said: Said::Tables(tables), .. } = &mut content {
+    if let StoredPayload::Envelope { said: StoredMessage::Tables(tables), .. } = &mut content {
         tables.iter_mut().for_each(|(_, cells)| *cells = vec![]);
     }
     content

@@ -1,12 +1,11 @@
 //! Whether messages kept to declared links, and to those links' interfaces.
 
 use foldhash::HashMap;
-use sepset_model::fault::Party;
-use sepset_model::trace::Cause;
-use sepset_model::{Interface, Message, Topology, Trespass};
+use sepset_link::event::Cause;
+use sepset_model::{Interface, InterfaceViolation, Message, Party, Topology};
 
 use super::{Check, Exhibit, Verdict};
-use crate::{Content, Deed, Flow, Said};
+use crate::{Flow, StoredEventKind, StoredMessage, StoredPayload};
 
 pub struct Links<'a> {
     says: HashMap<[Party; 2], &'a Interface>,
@@ -30,8 +29,10 @@ impl<'a> Links<'a> {
     }
 
     pub fn take(&mut self, exhibit: &Exhibit) {
-        let mut stray = || self.links.find(Verdict::Fail, || exhibit.cite(Trespass::NoLink));
-        let (Some(near), Deed::Message(hop, far, content)) = (exhibit.author, &exhibit.entry.deed)
+        let mut stray =
+            || self.links.find(Verdict::Fail, || exhibit.cite(InterfaceViolation::NoLink));
+        let (Some(near), StoredEventKind::Message(hop, far, content)) =
+            (exhibit.author, &exhibit.entry.deed)
         else {
             return Flow::of(exhibit.author, &exhibit.entry.deed, |ends, _| {
                 if !ends.contains(&Party::Coordinator) && !self.says.contains_key(&ends) {
@@ -44,15 +45,15 @@ impl<'a> Links<'a> {
             return self.interfaces.find(Verdict::Fail, || exhibit.cite(flaw));
         }
         match (hop.ends(near, *far), content) {
-            (ends, Content::Letter { said, bytes, .. }) => match self.says.get(&ends) {
+            (ends, StoredPayload::Envelope { said, bytes, .. }) => match self.says.get(&ends) {
                 Some(interface) => {
-                    if let Err(trespass) = admit(interface, said, *bytes) {
-                        self.interfaces.find(Verdict::Fail, || exhibit.cite(trespass));
+                    if let Err(violation) = admit(interface, said, *bytes) {
+                        self.interfaces.find(Verdict::Fail, || exhibit.cite(violation));
                     }
                 }
                 None => stray(),
             },
-            ([Party::Agent(_), Party::Coordinator], Content::Report { .. }) => {}
+            ([Party::Agent(_), Party::Coordinator], StoredPayload::Report { .. }) => {}
             ([Party::Coordinator, Party::Agent(_)], other) if other.name() != "report" => {}
             _ => stray(),
         }
@@ -63,21 +64,27 @@ impl<'a> Links<'a> {
     }
 }
 
-fn admit(interface: &Interface, said: &Said, bytes: u64) -> Result<(), Trespass> {
+fn admit(
+    interface: &Interface,
+    said: &StoredMessage,
+    bytes: u64,
+) -> Result<(), InterfaceViolation> {
     let expected = match said {
-        Said::Values(values) => {
+        StoredMessage::Values(values) => {
             let message = Message::Values(values.iter().copied().collect());
             interface.admit(&message)?;
             message.bytes()
         }
-        Said::Tables(tables) => tables.iter().try_fold(0_u64, |sum, (scope, _)| {
+        StoredMessage::Tables(tables) => tables.iter().try_fold(0_u64, |sum, (scope, _)| {
             let size = |&id| interface.get(id).map_or(0, |variable| variable.domain.size());
             interface.admit_axes(scope.iter().map(|id| (*id, size(id))))?;
             let table = scope.iter().fold(8_u64, |bytes, id| bytes.saturating_mul(size(id) as u64));
             Ok(sum.saturating_add(table))
         })?,
-        Said::Withheld => return Err(Trespass::Malformed("it hides what it said")),
+        StoredMessage::Withheld => {
+            return Err(InterfaceViolation::Malformed("it hides what it said"));
+        }
     };
-    let unexplained = Trespass::Malformed("its size is not that of its variables");
+    let unexplained = InterfaceViolation::Malformed("its size is not that of its variables");
     (bytes == expected).then_some(()).ok_or(unexplained)
 }

@@ -9,12 +9,11 @@ mod tests;
 
 use std::io;
 
-use sepset_model::fault::Party;
-use sepset_model::{Status, Topology, Traffic};
+use sepset_model::{Party, Status, Topology, Traffic};
 use serde::Serialize;
 
 use crate::print::describe;
-use crate::{Author, Entry, Merge, Names};
+use crate::{Author, Merge, Names, StoredEvent};
 
 /// The most findings that a check spells out.
 const MOST_FINDINGS: usize = 5;
@@ -85,7 +84,7 @@ pub struct Claim {
 struct Exhibit<'a> {
     names: &'a Names,
     author: Author,
-    entry: &'a Entry,
+    entry: &'a StoredEvent,
 }
 
 impl Exhibit<'_> {

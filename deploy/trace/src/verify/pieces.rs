@@ -1,11 +1,11 @@
 //! Whether the traces are intact, and whether they are all there.
 
 use foldhash::HashMap;
-use sepset_model::fault::Party;
-use sepset_model::supervisor::Command;
+use sepset_model::Party;
+use sepset_supervisor::Command;
 
 use super::{Check, Exhibit, Verdict};
-use crate::{Author, Deed, Names, Source, State};
+use crate::{Author, Names, Source, State, StoredEventKind};
 
 #[derive(Default)]
 struct Career {
@@ -37,10 +37,10 @@ impl Pieces {
             self.intact.find(Verdict::Fail, || exhibit.cite("the logical clock runs backwards"));
         }
         match entry.deed {
-            Deed::Start(_) => career.starts += 1,
-            Deed::End(_) => career.ends += 1,
-            Deed::Budget(_) => _ = career.spent.get_or_insert(entry.step),
-            Deed::Fault(Command::Kill(who)) => {
+            StoredEventKind::Start(_) => career.starts += 1,
+            StoredEventKind::End(_) => career.ends += 1,
+            StoredEventKind::Budget(_) => _ = career.spent.get_or_insert(entry.step),
+            StoredEventKind::Fault(Command::Kill(who)) => {
                 self.careers.entry(Some(who)).or_default().kills += 1
             }
             _ => {}

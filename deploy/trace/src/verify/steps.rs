@@ -1,12 +1,11 @@
 //! Whether each round was played once, and whether the result tells the same story.
 
 use foldhash::HashSet;
-use sepset_model::fault::Party;
-use sepset_model::trace::LinkChange;
-use sepset_model::{Status, Topology};
+use sepset_link::event::LinkChange;
+use sepset_model::{Party, Status, Topology};
 
 use super::{Check, Claim, Exhibit, Verdict};
-use crate::{Author, Content, Deed, Flows, Hop, Parting};
+use crate::{Author, Flows, Hop, StoredEnding, StoredEventKind, StoredPayload};
 
 pub struct Steps<'a> {
     claim: Option<&'a Claim>,
@@ -18,7 +17,7 @@ pub struct Steps<'a> {
     revived: bool,
     started: HashSet<Author>,
     flows: Flows,
-    /// Whether letters may have been sent that no report counted.
+    /// Whether messages may have been sent that no report counted.
     uncounted: bool,
     rounds: Check,
     result: Check,
@@ -43,22 +42,25 @@ impl<'a> Steps<'a> {
         let (author, entry) = (exhibit.author, exhibit.entry);
         self.flows.take(author, entry);
         match &entry.deed {
-            Deed::Start(_) if !self.started.insert(author) => {
+            StoredEventKind::Start(_) if !self.started.insert(author) => {
                 self.revived |= author == Some(Party::Coordinator);
                 self.uncounted = true;
             }
-            Deed::Link(_, LinkChange::Silent) | Deed::End(Parting::Failed) => self.uncounted = true,
-            Deed::Played { round, utility, absent } => {
+            StoredEventKind::Link(_, LinkChange::Silent)
+            | StoredEventKind::End(StoredEnding::Failed) => self.uncounted = true,
+            StoredEventKind::Played { round, utility, absent } => {
                 self.play(*round, *utility, exhibit);
                 if !absent.is_empty() {
                     self.degrade(exhibit);
                 }
             }
-            Deed::Degraded => self.degrade(exhibit),
+            StoredEventKind::Degraded => self.degrade(exhibit),
             // A report that came too late for its turn degrades nothing by itself.
-            Deed::Message(Hop::Receive(_), _, Content::Report { partial: true, .. })
-                if !self.uncounted && self.claim.is_some_and(|c| c.status == Status::Optimal) =>
-            {
+            StoredEventKind::Message(
+                Hop::Receive(_),
+                _,
+                StoredPayload::Report { partial: true, .. },
+            ) if !self.uncounted && self.claim.is_some_and(|c| c.status == Status::Optimal) => {
                 self.result.find(Verdict::Fail, || exhibit.cite("the result says `optimal`"));
             }
             _ => {}

@@ -1,14 +1,13 @@
 //! Each check meets a trace that was tampered with.
 
-use sepset_model::Var;
-use sepset_model::fault::Party;
-use sepset_model::supervisor::Command;
-use sepset_model::trace::{Cause, LinkChange};
+use sepset_link::event::{Cause, LinkChange};
+use sepset_model::{Party, Var};
+use sepset_supervisor::Command;
 
 use super::Verdict::{Fail, Undetermined};
 use super::*;
 use crate::fixture::{A, B, C, HUB, Run, VOLTAGE};
-use crate::{Content, Deed, FILE, Hop, Said};
+use crate::{FILE, Hop, StoredEventKind, StoredMessage, StoredPayload};
 
 fn objections(run: &Run, merge: Merge) -> Vec<(&'static str, Verdict)> {
     let checks = verify(&run.topology, run.claim.as_ref(), merge).unwrap().into_iter();
@@ -22,28 +21,30 @@ fn after(tamper: impl FnOnce(&mut Run)) -> Vec<(&'static str, Verdict)> {
     objections(&run, run.merge())
 }
 
-fn deed<'a>(run: &'a mut Run, party: Party, kind: &str) -> &'a mut Deed {
+fn deed<'a>(run: &'a mut Run, party: Party, kind: &str) -> &'a mut StoredEventKind {
     let place = run.find(party, kind);
     &mut run.trace(party)[place].deed
 }
 
-/// Changes what one end recorded of a letter.
-fn reword(run: &mut Run, party: Party, kind: &str, words: Said) {
-    let Deed::Message(_, _, Content::Letter { said, .. }) = deed(run, party, kind) else {
+/// Changes what one end recorded of a message.
+fn reword(run: &mut Run, party: Party, kind: &str, words: StoredMessage) {
+    let StoredEventKind::Message(_, _, StoredPayload::Envelope { said, .. }) =
+        deed(run, party, kind)
+    else {
         panic!()
     };
     *said = words;
 }
 
 /// Adds an event just before a party's last.
-fn insert(run: &mut Run, party: Party, deed: Deed) {
+fn insert(run: &mut Run, party: Party, deed: StoredEventKind) {
     let trace = run.trace(party);
     let last = trace.last().unwrap().clone();
-    trace.insert(trace.len() - 1, Entry { deed, ..last });
+    trace.insert(trace.len() - 1, StoredEvent { deed, ..last });
 }
 
-fn value(variable: Var, value: i32) -> Said {
-    Said::Values([(variable, value)][..].into())
+fn value(variable: Var, value: i32) -> StoredMessage {
+    StoredMessage::Values([(variable, value)][..].into())
 }
 
 #[test]
@@ -63,7 +64,9 @@ fn intact_fails_a_changed_byte_a_swapped_file_and_a_clock_that_runs_backwards() 
         assert_eq!(objections(&run, merge)[0], ("intact", Fail));
     }
     assert_eq!(after(|run| run.trace(A).last_mut().unwrap().clock = 1), [("intact", Fail)]);
-    assert!(after(|run| insert(run, A, Deed::Down(vec![9]))).contains(&("intact", Fail)));
+    assert!(
+        after(|run| insert(run, A, StoredEventKind::Down(vec![9]))).contains(&("intact", Fail))
+    );
 }
 
 #[test]
@@ -71,13 +74,21 @@ fn missing_pieces_leave_the_verdict_undetermined() {
     let unsent = [("complete", Undetermined), ("causality", Undetermined)];
     assert_eq!(after(|run| drop(run.traces.remove(&Some(B)))), unsent);
     assert_eq!(after(|run| run.trace(B).truncate(2)), unsent);
-    assert_eq!(after(|run| insert(run, B, Deed::Budget(1))), [("complete", Undetermined)]);
+    assert_eq!(
+        after(|run| insert(run, B, StoredEventKind::Budget(1))),
+        [("complete", Undetermined)]
+    );
     assert_eq!(after(|run| run.claim = None), [("result", Undetermined)]);
 }
 
 #[test]
 fn a_trace_may_break_off_where_the_launcher_killed_its_process() {
-    let kill = Entry { clock: 0, time: 999, step: 0, deed: Deed::Fault(Command::Kill(B)) };
+    let kill = StoredEvent {
+        clock: 0,
+        time: 999,
+        step: 0,
+        deed: StoredEventKind::Fault(Command::Kill(B)),
+    };
     let killed = |run: &mut Run| {
         run.trace(B).pop();
         run.traces.insert(None, vec![kill]);
@@ -86,11 +97,13 @@ fn a_trace_may_break_off_where_the_launcher_killed_its_process() {
 }
 
 #[test]
-fn links_fails_a_letter_to_a_stranger_or_to_the_coordinator() {
+fn links_fails_a_envelope_to_a_stranger_or_to_the_coordinator() {
     for stranger in [C, HUB] {
         let tamper = |run: &mut Run| {
-            let Deed::Message(_, _, letter) = deed(run, A, "send").clone() else { panic!() };
-            insert(run, A, Deed::Message(Hop::Lose(Cause::Loss), stranger, letter));
+            let StoredEventKind::Message(_, _, envelope) = deed(run, A, "send").clone() else {
+                panic!()
+            };
+            insert(run, A, StoredEventKind::Message(Hop::Lose(Cause::Loss), stranger, envelope));
         };
         assert_eq!(after(tamper), [("links", Fail)]);
     }
@@ -98,8 +111,9 @@ fn links_fails_a_letter_to_a_stranger_or_to_the_coordinator() {
 
 #[test]
 fn interfaces_fails_a_private_variable_a_false_value_and_a_false_size() {
-    let table = |scope: &[Var]| Said::Tables(vec![(scope.into(), vec![])]);
-    for words in [value(Var(5), 0), value(VOLTAGE, 2), table(&[Var(5)]), table(&[]), Said::Withheld]
+    let table = |scope: &[Var]| StoredMessage::Tables(vec![(scope.into(), vec![])]);
+    for words in
+        [value(Var(5), 0), value(VOLTAGE, 2), table(&[Var(5)]), table(&[]), StoredMessage::Withheld]
     {
         let tamper = |run: &mut Run| {
             reword(run, A, "send", words.clone());
@@ -110,9 +124,9 @@ fn interfaces_fails_a_private_variable_a_false_value_and_a_false_size() {
 }
 
 #[test]
-fn causality_fails_a_letter_that_was_changed_or_never_sent() {
+fn causality_fails_a_envelope_that_was_changed_or_never_sent() {
     assert_eq!(after(|run| reword(run, B, "receive", value(VOLTAGE, 0))), [("causality", Fail)]);
-    let unsend = |run: &mut Run| *deed(run, A, "send") = Deed::Down(vec![]);
+    let unsend = |run: &mut Run| *deed(run, A, "send") = StoredEventKind::Down(vec![]);
     assert_eq!(after(unsend), [("causality", Fail), ("result", Fail)]);
 }
 
@@ -121,7 +135,7 @@ fn once_fails_a_second_delivery_unless_the_connection_is_new() {
     for (reconnect, expected) in [(false, &[("once", Fail)][..]), (true, &[])] {
         let tamper = |run: &mut Run| {
             if reconnect {
-                insert(run, B, Deed::Link(A, LinkChange::Connected));
+                insert(run, B, StoredEventKind::Link(A, LinkChange::Connected));
             }
             let again = deed(run, B, "receive").clone();
             insert(run, B, again);
@@ -143,7 +157,8 @@ fn rounds_fails_a_round_that_is_played_twice() {
 fn a_round_may_be_missing_only_where_the_coordinator_was_started_again() {
     for (restarted, verdict) in [(false, Fail), (true, Undetermined)] {
         let tamper = |run: &mut Run| {
-            *deed(run, HUB, "play") = Deed::Played { round: 1, utility: 2.5, absent: vec![] };
+            *deed(run, HUB, "play") =
+                StoredEventKind::Played { round: 1, utility: 2.5, absent: vec![] };
             let start = run.trace(HUB)[0].clone();
             run.trace(HUB).splice(..0, restarted.then_some(start));
         };
@@ -160,7 +175,7 @@ fn result_fails_a_claim_that_the_traces_do_not_bear_out() {
     }
     for admitted in [vec![], vec![0]] {
         let tamper = |run: &mut Run| {
-            insert(run, HUB, Deed::Degraded);
+            insert(run, HUB, StoredEventKind::Degraded);
             run.claim.as_mut().unwrap().degraded = admitted;
         };
         assert_eq!(after(tamper), [("result", Fail)]);

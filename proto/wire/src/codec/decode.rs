@@ -2,10 +2,12 @@
 
 use std::time::Duration;
 
-use sepset_model::Trespass::Malformed;
-use sepset_model::protocol::{Body, Cue, Frame, Letter, Mark, Payload, Phase, Report, Stamp, Turn};
+use sepset_link::protocol::{
+    Body, Envelope, ExchangeInput, Frame, Mark, Payload, Phase, Report, Stamp, Turn,
+};
+use sepset_model::InterfaceViolation::Malformed;
 use sepset_model::{
-    AgentId, Interface, Message, Moment, Status, Table, Traffic, Trespass, Values, Var,
+    AgentId, Interface, InterfaceViolation, Message, Moment, Status, Table, Traffic, Values, Var,
 };
 
 use crate::v1;
@@ -13,17 +15,17 @@ use crate::v1;
 /// The length of a `traceparent` of the W3C's version 00. Any other is ignored.
 const TRACEPARENT: usize = 55;
 
-const INCOMPLETE: Trespass = Malformed("a frame lacks a part that it must have");
+const INCOMPLETE: InterfaceViolation = Malformed("a frame lacks a part that it must have");
 
 /// Reads one connection's frames, and joins up the chunks of large tables.
 pub struct Decoder {
     hears: Option<Interface>,
-    /// The most bytes of cells in one letter.
+    /// The most bytes of cells in one message.
     memory: u64,
     assembly: Option<Assembly>,
 }
 
-/// A letter whose cells are still arriving.
+/// A message whose cells are still arriving.
 struct Assembly {
     /// Its tables are moved in as they fill.
     frame: Frame,
@@ -38,7 +40,7 @@ impl Decoder {
     }
 
     /// Takes the next piece of the stream, and returns the frame that it completes.
-    pub fn take(&mut self, piece: v1::Frame) -> Result<Option<Frame>, Trespass> {
+    pub fn take(&mut self, piece: v1::Frame) -> Result<Option<Frame>, InterfaceViolation> {
         let v1::Frame { acknowledged, floor, clock, traceparent, body } = piece;
         let context = (traceparent.len() == TRACEPARENT).then(|| traceparent.into());
         let frame = |body| Frame { acknowledged, floor, clock, context: context.clone(), body };
@@ -46,9 +48,9 @@ impl Decoder {
             (v1::frame::Body::Chunk(cells), Some(assembly)) => return self.fill(assembly, &cells),
             (v1::frame::Body::Data(v1::Data { number, payload }), None) => {
                 let payload = match payload.ok_or(INCOMPLETE)? {
-                    v1::data::Payload::Letter(letter) => {
-                        return self.letter(letter, |letter| {
-                            frame(Body::Data(number, Payload::Letter(letter)))
+                    v1::data::Payload::Envelope(envelope) => {
+                        return self.envelope(envelope, |envelope| {
+                            frame(Body::Data(number, Payload::Envelope(envelope)))
                         });
                     }
                     v1::data::Payload::Turn(turn) => Payload::Turn(Box::new(self::turn(turn))),
@@ -71,23 +73,23 @@ impl Decoder {
         Ok(Some(frame(body)))
     }
 
-    fn letter(
+    fn envelope(
         &mut self,
-        letter: v1::Letter,
-        frame: impl Fn(Letter) -> Frame,
-    ) -> Result<Option<Frame>, Trespass> {
-        let hears = self.hears.as_ref().ok_or(Trespass::NoLink)?;
-        let (step, stamp, partial) = (letter.step, stamp(letter.stamp)?, letter.partial);
-        let frame = |message| frame(Letter { step, stamp, partial, message });
-        match letter.message.ok_or(INCOMPLETE)? {
-            v1::letter::Message::Values(v1::Values { variables, values }) => {
+        envelope: v1::Envelope,
+        frame: impl Fn(Envelope) -> Frame,
+    ) -> Result<Option<Frame>, InterfaceViolation> {
+        let hears = self.hears.as_ref().ok_or(InterfaceViolation::NoLink)?;
+        let (step, stamp, partial) = (envelope.step, stamp(envelope.stamp)?, envelope.partial);
+        let frame = |message| frame(Envelope { step, stamp, partial, message });
+        match envelope.message.ok_or(INCOMPLETE)? {
+            v1::envelope::Message::Values(v1::Values { variables, values }) => {
                 let scope = match variables.is_empty() && !values.is_empty() {
                     true => hears.scope().clone(),
                     false => variables.into_iter().map(Var).collect(),
                 };
                 Ok(Some(frame(Message::Values(Values { scope, values: values.into() }))))
             }
-            v1::letter::Message::Tables(v1::Tables { tables, cells }) => {
+            v1::envelope::Message::Tables(v1::Tables { tables, cells }) => {
                 let mut room = self.memory / 8;
                 let mut unfilled = Vec::with_capacity(tables.len());
                 for table in tables.into_iter().rev() {
@@ -108,9 +110,13 @@ impl Decoder {
         }
     }
 
-    fn fill(&mut self, mut assembly: Assembly, bytes: &[u8]) -> Result<Option<Frame>, Trespass> {
+    fn fill(
+        &mut self,
+        mut assembly: Assembly,
+        bytes: &[u8],
+    ) -> Result<Option<Frame>, InterfaceViolation> {
         let Assembly { frame, unfilled, cells } = &mut assembly;
-        let Body::Data(_, Payload::Letter(Letter { message: Message::Tables(tables), .. })) =
+        let Body::Data(_, Payload::Envelope(Envelope { message: Message::Tables(tables), .. })) =
             &mut frame.body
         else {
             unreachable!("only letters of tables are assembled");
@@ -145,7 +151,7 @@ fn axes(table: &v1::Axes) -> impl Iterator<Item = (Var, usize)> {
 }
 
 fn turn(turn: v1::Turn) -> Turn {
-    let cue = |v1::Cue { step, round, down, partial, data }| Cue {
+    let input = |v1::ExchangeInput { step, round, down, partial, data }| ExchangeInput {
         moment: Moment { step, round },
         down: agents(down),
         partial,
@@ -153,8 +159,8 @@ fn turn(turn: v1::Turn) -> Turn {
     };
     Turn {
         number: turn.number,
-        feedback: turn.feedback.map(cue),
-        observation: turn.observation.map(cue),
+        feedback: turn.feedback.map(input),
+        observation: turn.observation.map(input),
         back: agents(turn.back),
         deadline: turn.deadline_nanos.map(Duration::from_nanos),
     }
@@ -174,11 +180,11 @@ fn agents(ids: Vec<u32>) -> Vec<AgentId> {
     ids.into_iter().map(|id| id as AgentId).collect()
 }
 
-fn mark(mark: v1::Mark) -> Result<Mark, Trespass> {
+fn mark(mark: v1::Mark) -> Result<Mark, InterfaceViolation> {
     Ok(Mark { numbered: mark.numbered, passed: stamp(mark.passed)? })
 }
 
-fn stamp(stamp: Option<v1::Stamp>) -> Result<Stamp, Trespass> {
+fn stamp(stamp: Option<v1::Stamp>) -> Result<Stamp, InterfaceViolation> {
     let stamp = stamp.ok_or(INCOMPLETE)?;
     let wave = stamp.wave.try_into().map_err(|_| Malformed("its wave is above 255"))?;
     Ok(Stamp { round: stamp.round, phase: phase(stamp.phase()), wave })

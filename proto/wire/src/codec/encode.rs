@@ -1,7 +1,9 @@
 //! Frames on their way out.
 
 use bytes::Bytes;
-use sepset_model::protocol::{Body, Cue, Frame, Letter, Mark, Payload, Phase, Report, Stamp, Turn};
+use sepset_link::protocol::{
+    Body, Envelope, ExchangeInput, Frame, Mark, Payload, Phase, Report, Stamp, Turn,
+};
 use sepset_model::{AgentId, Interface, Message, Status, Table};
 
 use super::CHUNK;
@@ -13,8 +15,8 @@ pub fn encode(frame: Frame, says: Option<&Interface>) -> impl Iterator<Item = v1
     let body = match frame.body {
         Body::Data(number, payload) => {
             let payload = match payload {
-                Payload::Letter(letter) => {
-                    v1::data::Payload::Letter(self::letter(letter, says, &mut chunks))
+                Payload::Envelope(envelope) => {
+                    v1::data::Payload::Envelope(self::envelope(envelope, says, &mut chunks))
                 }
                 Payload::Turn(turn) => v1::data::Payload::Turn(self::turn(*turn)),
                 Payload::Absent { turn, agent } => {
@@ -38,13 +40,16 @@ pub fn encode(frame: Frame, says: Option<&Interface>) -> impl Iterator<Item = v1
         .chain(chunks.into_iter().map(chunk))
 }
 
-fn letter(letter: Letter, says: Option<&Interface>, chunks: &mut Vec<Bytes>) -> v1::Letter {
-    let inline = letter.message.bytes() <= CHUNK as u64;
-    let message = match letter.message {
+fn envelope(envelope: Envelope, says: Option<&Interface>, chunks: &mut Vec<Bytes>) -> v1::Envelope {
+    let inline = envelope.message.bytes() <= CHUNK as u64;
+    let message = match envelope.message {
         Message::Values(values) => {
             let whole = says.is_some_and(|interface| *interface.scope() == values.scope);
             let variables = if whole { vec![] } else { values.scope.iter().map(|v| v.0).collect() };
-            v1::letter::Message::Values(v1::Values { variables, values: values.values.into_vec() })
+            v1::envelope::Message::Values(v1::Values {
+                variables,
+                values: values.values.into_vec(),
+            })
         }
         Message::Tables(tables) => {
             let axes = |table: &Table| {
@@ -59,13 +64,13 @@ fn letter(letter: Letter, says: Option<&Interface>, chunks: &mut Vec<Bytes>) -> 
                     false => chunks.extend(pieces(Bytes::from_owner(table))),
                 }
             }
-            v1::letter::Message::Tables(v1::Tables { tables: headers, cells: cells.into() })
+            v1::envelope::Message::Tables(v1::Tables { tables: headers, cells: cells.into() })
         }
     };
-    v1::Letter {
-        step: letter.step,
-        stamp: Some(stamp(letter.stamp)),
-        partial: letter.partial,
+    v1::Envelope {
+        step: envelope.step,
+        stamp: Some(stamp(envelope.stamp)),
+        partial: envelope.partial,
         message: Some(message),
     }
 }
@@ -84,7 +89,7 @@ fn pieces(mut rest: Bytes) -> impl Iterator<Item = Bytes> {
 }
 
 fn turn(turn: Turn) -> v1::Turn {
-    let cue = |Cue { moment, down, partial, data }| v1::Cue {
+    let input = |ExchangeInput { moment, down, partial, data }| v1::ExchangeInput {
         step: moment.step,
         round: moment.round,
         down: agents(down),
@@ -93,8 +98,8 @@ fn turn(turn: Turn) -> v1::Turn {
     };
     v1::Turn {
         number: turn.number,
-        feedback: turn.feedback.map(cue),
-        observation: turn.observation.map(cue),
+        feedback: turn.feedback.map(input),
+        observation: turn.observation.map(input),
         back: agents(turn.back),
         deadline_nanos: turn.deadline.map(|deadline| deadline.as_nanos() as u64),
     }

@@ -16,7 +16,7 @@ const _: () = assert!(cfg!(target_endian = "little"));
 mod tests {
     use std::time::Duration;
 
-    use sepset_model::protocol::*;
+    use sepset_link::protocol::*;
     use sepset_model::*;
 
     use super::*;
@@ -28,9 +28,9 @@ mod tests {
         ])
     }
 
-    fn letter(message: Message) -> Body {
+    fn envelope(message: Message) -> Body {
         let stamp = Stamp { round: 7, phase: Phase::Learn, wave: 2 };
-        Body::Data(4, Payload::Letter(Letter { step: 3, stamp, partial: true, message }))
+        Body::Data(4, Payload::Envelope(Envelope { step: 3, stamp, partial: true, message }))
     }
 
     fn table(axes: &[(Var, usize)]) -> Table {
@@ -39,7 +39,7 @@ mod tests {
     }
 
     /// Sends a body through a decoder that allows `memory` bytes, and counts the pieces.
-    fn cross(body: Body, memory: u64) -> Result<usize, Trespass> {
+    fn cross(body: Body, memory: u64) -> Result<usize, InterfaceViolation> {
         let frame = Frame {
             acknowledged: 1,
             floor: 2,
@@ -57,7 +57,7 @@ mod tests {
 
     #[test]
     fn every_kind_of_frame_arrives_as_it_was_sent() {
-        let cue = Cue {
+        let input = ExchangeInput {
             moment: Moment { step: 1, round: 2 },
             down: vec![5],
             partial: true,
@@ -65,7 +65,7 @@ mod tests {
         };
         let deadline = Some(Duration::from_millis(5));
         let turn =
-            Turn { number: 9, feedback: None, observation: Some(cue), back: vec![1], deadline };
+            Turn { number: 9, feedback: None, observation: Some(input), back: vec![1], deadline };
         let traffic = Traffic { messages: 2, bytes: 16 };
         let report = Report {
             turn: 9,
@@ -76,11 +76,11 @@ mod tests {
         };
         let mark = Mark { numbered: 5, passed: Stamp::opening(1, Phase::Plan) };
         for body in [
-            letter(interface().fill(&[599, -1])),
-            letter(Message::Values([(Var(3), 4)].into_iter().collect())),
-            letter(Message::Values([].into_iter().collect())),
-            letter(Message::Tables(vec![])),
-            letter(Message::Tables(vec![
+            envelope(interface().fill(&[599, -1])),
+            envelope(Message::Values([(Var(3), 4)].into_iter().collect())),
+            envelope(Message::Values([].into_iter().collect())),
+            envelope(Message::Tables(vec![])),
+            envelope(Message::Tables(vec![
                 table(&[(Var(3), 500)]),
                 Table::constant(f64::NEG_INFINITY),
             ])),
@@ -98,10 +98,10 @@ mod tests {
     #[test]
     fn large_tables_travel_in_chunks_unless_they_pass_the_memory_limit() {
         let tables = vec![table(&[(Var(0), 600), (Var(3), 500)]), table(&[(Var(0), 600)])];
-        assert_eq!(cross(letter(Message::Tables(tables.clone())), 4 << 20), Ok(5));
+        assert_eq!(cross(envelope(Message::Tables(tables.clone())), 4 << 20), Ok(5));
         assert!(matches!(
-            cross(letter(Message::Tables(tables)), 2 << 20),
-            Err(Trespass::Malformed(_))
+            cross(envelope(Message::Tables(tables)), 2 << 20),
+            Err(InterfaceViolation::Malformed(_))
         ));
     }
 }

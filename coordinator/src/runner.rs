@@ -1,0 +1,208 @@
+//! The rules of a round, apart from how its messages travel.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use sepset_link::fault::Fault;
+use sepset_model::{
+    AgentId, Failure, Feedback, Moment, Outcome, Party, Status, Stream, Topology, Traffic, Verdict,
+};
+use serde::{Deserialize, Serialize};
+
+use crate::World;
+
+/// What a coordinator knows of its fleet: names, the links' ends and the faults.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Setup {
+    /// The run's seed.
+    pub seed: u64,
+    /// The agents' names.
+    pub agents: Vec<String>,
+    /// The ends of each link.
+    pub links: Vec<[AgentId; 2]>,
+    /// The scripted faults.
+    pub faults: Vec<Fault>,
+}
+
+impl Setup {
+    /// The setup for one run of a topology.
+    pub fn new(topology: &Topology, faults: &[Fault], seed: u64) -> Self {
+        let agents = topology.agents.clone();
+        Self { seed, agents, links: topology.ends(), faults: faults.to_vec() }
+    }
+}
+
+/// What is announced as not working in one round.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Down {
+    /// Links, by position and in order. They include those of the absent agents.
+    pub links: Vec<usize>,
+    /// Agents whose way to the coordinator is down, in order.
+    pub agents: Vec<AgentId>,
+}
+
+/// Keeps the world, the clock of steps and the score.
+pub struct WorldRunner<W: World> {
+    world: W,
+    setup: Setup,
+    announced: Vec<(Fault, Stream)>,
+    round: u32,
+    /// The last round's.
+    actions: Vec<Option<W::Action>>,
+    rewards: Vec<f64>,
+    broadcast: Option<f64>,
+    history: Vec<f64>,
+    degraded: BTreeSet<u32>,
+    fired: BTreeMap<&'static str, u64>,
+    /// What the agents have said to each other so far.
+    pub traffic: Traffic,
+}
+
+impl<W: World> WorldRunner<W> {
+    /// A runner before the first round.
+    pub fn new(rules: W::Rules, setup: Setup) -> Result<Self, Failure> {
+        let outages = Stream::new(setup.seed).named("outage");
+        let announced = setup.faults.iter().filter(|fault| fault.is_announced());
+        let world = W::new(rules, setup.seed)?;
+        if world.rounds_per_step() == 0 {
+            return Err(Failure::new("a world needs at least one round in a step"));
+        }
+        Ok(Self {
+            world,
+            announced: announced.zip(0..).map(|(&fault, i)| (fault, outages.at(i))).collect(),
+            round: 0,
+            actions: vec![None; setup.agents.len()],
+            rewards: vec![0.0; setup.agents.len()],
+            broadcast: None,
+            history: vec![],
+            degraded: BTreeSet::new(),
+            fired: BTreeMap::new(),
+            traffic: Traffic::default(),
+            setup,
+        })
+    }
+
+    /// The world as it stands.
+    pub fn world(&self) -> &W {
+        &self.world
+    }
+
+    /// The fleet and its faults.
+    pub fn setup(&self) -> &Setup {
+        &self.setup
+    }
+
+    /// The world utility of each step so far.
+    pub fn history(&self) -> &[f64] {
+        &self.history
+    }
+
+    /// The round to be played next, unless the run is over.
+    pub fn upcoming(&self) -> Option<Moment> {
+        let step = self.round / self.world.rounds_per_step();
+        let over = step >= self.world.steps() || self.world.is_over();
+        (!over).then_some(Moment { step, round: self.round })
+    }
+
+    /// Opens the upcoming round: works out what is down in it, and counts the faults behind that.
+    pub fn announce(&mut self, Moment { step, round }: Moment) -> Down {
+        let mut links = self.world.blocked(&self.setup.links);
+        links.sort_unstable();
+        let (blocked, mut agents) = (links.len(), vec![]);
+        for (fault, draws) in self.announced.iter().filter(|(fault, _)| fault.is_announced_in(step))
+        {
+            let before = links.len() + agents.len();
+            for (index, &[a, b]) in self.setup.links.iter().enumerate() {
+                let hit = fault.announces(draws, step, Party::Agent(a), Party::Agent(b));
+                if hit && links[..blocked].binary_search(&index).is_err() {
+                    links.push(index);
+                }
+            }
+            let cut_off =
+                |&a: &AgentId| fault.announces(draws, step, Party::Coordinator, Party::Agent(a));
+            agents.extend((0..self.setup.agents.len()).filter(cut_off));
+            let hits = links.len() + agents.len() - before;
+            if hits > 0 {
+                self.degraded.insert(step);
+                if round.is_multiple_of(self.world.rounds_per_step()) {
+                    *self.fired.entry(fault.name()).or_default() += hits as u64;
+                }
+            }
+        }
+        let mut down = Down { links, agents: vec![] };
+        self.leave_out(&mut down, agents);
+        down
+    }
+
+    /// Adds absent agents, and their links, to what is down.
+    pub(crate) fn leave_out(&self, down: &mut Down, absent: impl IntoIterator<Item = AgentId>) {
+        down.agents.extend(absent);
+        down.agents.sort_unstable();
+        down.agents.dedup();
+        if !down.agents.is_empty() {
+            let is_absent = |agent| down.agents.binary_search(agent).is_ok();
+            let links = self.setup.links.iter().enumerate();
+            down.links.extend(links.filter(|(_, ends)| ends.iter().any(is_absent)).map(|(i, _)| i));
+        }
+        down.links.sort_unstable();
+        down.links.dedup();
+    }
+
+    /// Notes that a fault kept an agent or a message out of a step.
+    pub(crate) fn degrade(&mut self, step: u32) {
+        self.degraded.insert(step);
+    }
+
+    /// The steps from `first` on that count as degraded so far.
+    pub(crate) fn degraded_from(&self, first: u32) -> impl Iterator<Item = u32> {
+        self.degraded.range(first..).copied()
+    }
+
+    /// Applies the upcoming round's joint action, and leaves `actions` empty for the next.
+    pub fn play(&mut self, actions: &mut Vec<Option<W::Action>>) -> Result<(), Failure> {
+        let rounds = self.world.rounds_per_step();
+        let step = self.round / rounds;
+        self.rewards.fill(0.0);
+        let utility = self.world.act(actions, &mut self.rewards)?;
+        if actions.iter().any(Option::is_none) {
+            self.degrade(step);
+        }
+        match self.history.get_mut(step as usize) {
+            Some(so_far) => *so_far += utility,
+            None => self.history.push(utility),
+        }
+        self.round += 1;
+        let told = self.round.is_multiple_of(rounds) && self.world.broadcasts(step);
+        self.broadcast = told.then(|| self.history[step as usize]);
+        std::mem::swap(&mut self.actions, actions);
+        actions.fill(None);
+        Ok(())
+    }
+
+    /// The world utility that is broadcast after the last round, if any is.
+    pub(crate) fn broadcast(&self) -> Option<f64> {
+        self.broadcast
+    }
+
+    /// What an agent is told of the last round. One that was absent from it is told nothing.
+    #[inline]
+    pub fn feedback(&self, agent: AgentId) -> Option<Feedback<W::Action>> {
+        let action = self.actions[agent].clone()?;
+        Some(Feedback { action, reward: self.rewards[agent], world_utility: self.broadcast })
+    }
+
+    /// The run so far. It is incomplete unless the last round has been played.
+    pub fn outcome(&self) -> Outcome {
+        let verdict = match self.upcoming() {
+            None => self.world.verdict(&self.history, self.degraded.is_empty()),
+            Some(_) => Verdict::new(Status::Incomplete, None),
+        };
+        Outcome {
+            verdict,
+            history: self.history.clone(),
+            degraded: self.degraded.iter().copied().collect(),
+            traffic: self.traffic,
+            faults: self.fired.iter().map(|(&name, &count)| (name.into(), count)).collect(),
+            missing: vec![],
+        }
+    }
+}

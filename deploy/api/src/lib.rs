@@ -1,0 +1,26 @@
+//! All that a kind of scenario is built on. The `sepset` crate re-exports every item here.
+//!
+//! It is a crate of its own because `sepset` depends on the built-in kinds, which therefore cannot
+//! depend on `sepset`. They get nothing here that another program's kinds do not.
+
+pub use sepset_agent::engine::{Engine, Solution};
+pub use sepset_agent::{
+    Exchange, Heard, Next, Outbox, Policy, Progress, Wait, collectives, engine,
+};
+pub use sepset_coordinator::World;
+pub use sepset_link::actor::Timing;
+pub use sepset_link::fault::{Fault, Length, Links, Period};
+pub use sepset_model::hypertree::{Place, rooted, rooted_at};
+pub use sepset_model::{
+    AgentId, COORDINATOR, CellKinds, Choices, Data, Domain, Failure, Feedback, Fired, Interface,
+    InterfaceViolation, Link, Message, Moment, Outcome, Party, Port, PortId, Scope, Seat, Status,
+    Stream, Table, Topology, Traffic, Values, Var, Variable, Verdict, Wave,
+};
+pub use sepset_scenario::{
+    Agreement, Document, Example, File, Files, Fleet, Forest, Input, Joining, Kind, Kinds, Limits,
+    MOST_DEPTH, Node, Plan, Position, Refusal, Scenario, Source, check_agent_name, check_name,
+    command, compose, composed, examples, faults, listed, nearest, quoted, suggest,
+};
+/// The generated code of the gRPC package `sepset.v1`.
+#[cfg(feature = "grpc")]
+pub use sepset_wire::v1;

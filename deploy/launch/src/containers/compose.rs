@@ -1,0 +1,261 @@
+//! Writing a Compose project.
+
+use std::collections::BTreeMap;
+use std::fmt::{
+    Write, {self},
+};
+use std::fs::{
+    DirBuilder, File, {self},
+};
+use std::os::unix::fs::{DirBuilderExt, chown};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::Result;
+use sepset_model::Party;
+use sepset_scenario::Fleet;
+use sepset_trace::folder::{at, output_name};
+use sepset_wire::Authority;
+
+use super::image::{Binary, Image};
+use super::jaeger::{
+    Jaeger, {self},
+};
+use super::networks::Networks;
+use super::{Deployment, NOBODY, OUTPUT, ROLE, arguments, docker, quoted};
+use crate::role::{RunSettings, stored};
+
+pub const FILE: &str = "compose.yaml";
+
+/// What a fleet's wait for its start grows by with each interface that the engine has to make.
+const START: Duration = Duration::from_secs(1);
+
+/// The images that a fleet runs in.
+pub struct Images {
+    plain: Image,
+    /// Those with `sepset` added, by the name that the scenario gives.
+    hosts: BTreeMap<String, Image>,
+}
+
+impl Images {
+    /// Uses `given` for plain roles, and has `make` make the other images from this binary.
+    pub fn new(
+        fleet: &Fleet,
+        given: Option<&str>,
+        make: impl Fn(&Binary, Option<&str>) -> Result<Image>,
+    ) -> Result<Self> {
+        fleet.check_images()?;
+        let make = |base| make(&Binary::running()?, base);
+        let plain = given.map_or_else(|| make(None), |tag| Ok(Image::named(tag)))?;
+        let mut hosts = BTreeMap::new();
+        let agents = (0..fleet.topology().agents.len()).map(Party::Agent);
+        for base in agents.chain([Party::Coordinator]).filter_map(|party| fleet.image(party)) {
+            if !hosts.contains_key(base) {
+                hosts.insert(base.to_owned(), make(Some(base))?);
+            }
+        }
+        Ok(Self { plain, hosts })
+    }
+}
+
+/// Who starts a project's containers.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Starter {
+    /// A user, with `docker compose up`. The run folder lies in the project's.
+    User,
+    /// `sepset run`. The project's folder lies in the run folder.
+    Launcher,
+}
+
+/// A fleet as a Compose project.
+pub struct Project<'a> {
+    pub deployment: Deployment<'a>,
+    pub networks: Networks,
+    pub images: Images,
+    pub starter: Starter,
+    pub folder: PathBuf,
+}
+
+impl<'a> Project<'a> {
+    pub fn new(
+        fleet: &'a Fleet,
+        mut settings: RunSettings,
+        mut networks: Networks,
+        images: Images,
+        starter: Starter,
+        folder: PathBuf,
+    ) -> Result<Self> {
+        // With no engine to ask, a random block is still all but sure to be free.
+        networks.place(&docker::subnets().unwrap_or_default(), getrandom::u32()?)?;
+        settings.timing.gather += START * networks.interfaces() as u32;
+        Ok(Self { deployment: Deployment::new(fleet, settings), networks, images, starter, folder })
+    }
+
+    /// Writes the Compose file, and the two folders that each container mounts.
+    pub fn write(&self) -> Result<()> {
+        let (deployment, authority) = (&self.deployment, Authority::new()?);
+        let host = |from, to| {
+            let network = &self.networks.list[self.networks.carrier(from, to)];
+            network.address(to).expect("a link's network holds its ends").to_string()
+        };
+        for member in deployment.members(host) {
+            let role = self.folder.join(self.role(member.party));
+            make_folder(&role)?;
+            make_folder(&self.folder.join(self.output(member.party)))?;
+            for (name, text) in deployment.files(member, &authority)? {
+                make_file(&role.join(name), &text)?;
+            }
+        }
+        // Compose 1 refuses a `name` in the file.
+        let name = format!("COMPOSE_PROJECT_NAME={}\n", deployment.name());
+        let jaeger = self.jaeger().map(|jaeger| (jaeger::CONFIG, jaeger.config()));
+        for (file, text) in [(".env", name), (FILE, self.to_string())].into_iter().chain(jaeger) {
+            let path = self.folder.join(file);
+            fs::write(&path, text).map_err(at(&path))?;
+        }
+        Ok(())
+    }
+
+    /// Jaeger, if subnets were reserved for it.
+    fn jaeger(&self) -> Option<Jaeger<'_>> {
+        let subnets = &self.networks.spare;
+        (!subnets.is_empty()).then_some(Jaeger { deployment: &self.deployment, subnets })
+    }
+
+    /// A party's role folder, from the project's.
+    pub fn role(&self, party: Party) -> PathBuf {
+        Path::new("./roles").join(self.deployment.service(party))
+    }
+
+    /// A party's output folder, from the project's.
+    pub fn output(&self, party: Party) -> PathBuf {
+        let run = if self.starter == Starter::User { "./run" } else { ".." };
+        Path::new(run).join(output_name(party, &self.deployment.fleet.topology().agents))
+    }
+
+    /// A network's name among all those of the engine.
+    pub fn network(&self, index: usize) -> String {
+        format!("{}-{}", self.deployment.name(), self.key(index))
+    }
+
+    /// A network's name in the file. No service's name has two hyphens in a row.
+    fn key(&self, index: usize) -> String {
+        match self.networks.list[index].members[..] {
+            [a, b] => format!("{}--{}", self.deployment.service(a), self.deployment.service(b)),
+            _ => format!("group-{index}"),
+        }
+    }
+
+    fn write_service(&self, f: &mut impl Write, party: Party) -> fmt::Result {
+        let deployment = &self.deployment;
+        let control_channel = if self.starter == Starter::Launcher { ", --supervised" } else { "" };
+        write!(
+            f,
+            r#"
+  "{service}":
+    <<: *role
+    container_name: {container}
+    command: [{arguments}{control_channel}]
+    labels: {{sepset.name: {name}}}
+    volumes:
+      - {{type: bind, source: {role}, target: {ROLE}, read_only: true}}
+      - {{type: bind, source: {output}, target: {OUTPUT}}}
+"#,
+            service = deployment.service(party),
+            container = deployment.container(party),
+            arguments = arguments(party),
+            name = text(deployment.party_name(party)),
+            role = self.role(party).display(),
+            output = self.output(party).display(),
+        )?;
+        if let Some(base) = deployment.fleet.image(party) {
+            writeln!(f, "    # {}, with sepset added", quoted(base))?;
+            write_image(f, "    ", &self.images.hosts[base])?;
+            writeln!(f, "    tmpfs: [/tmp]")?;
+        }
+        writeln!(f, "    networks:")?;
+        for (index, network) in self.networks.list.iter().enumerate() {
+            if let Some(address) = network.address(party) {
+                writeln!(f, "      {}: {{ipv4_address: {address}}}", self.key(index))?;
+            }
+        }
+        self.jaeger().map_or(Ok(()), |jaeger| jaeger.write_client(f, deployment.service(party)))
+    }
+}
+
+/// The Compose file.
+impl fmt::Display for Project<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let (uid, gid) = user();
+        // A launcher reports a crash as it does of a local process, and restarts only on command.
+        let restart = if self.starter == Starter::User { "on-failure:5" } else { "no" };
+        f.write_str(
+            "# One run of a sepset fleet. Two containers share a network only if they have a link.\n\nx-role: &role\n",
+        )?;
+        write_image(f, "  ", &self.images.plain)?;
+        write!(
+            f,
+            r#"  user: "${{SEPSET_USER:-{uid}:{gid}}}" # who owns the mounted folders
+  restart: "{restart}"
+  read_only: true
+  cap_drop: [ALL]
+  security_opt: ["no-new-privileges:true"]
+  sysctls: {{net.ipv4.ip_forward: 0}} # no container is a way to another
+  environment: [SEPSET_LOG, SEPSET_LOG_FORMAT]
+
+x-network: &network
+  internal: true
+  # The host takes no address here, so it is no way between containers either.
+  driver_opts: {{com.docker.network.bridge.inhibit_ipv4: "true"}}
+
+services:"#
+        )?;
+        self.deployment.parties().try_for_each(|party| self.write_service(f, party))?;
+        self.jaeger().map_or(Ok(()), |jaeger| jaeger.write_service(f))?;
+        writeln!(f, "\nnetworks:")?;
+        for (index, network) in self.networks.list.iter().enumerate() {
+            writeln!(f, "  {}:\n    <<: *network", self.key(index))?;
+            writeln!(f, "    name: {}", self.network(index))?;
+            writeln!(f, "    ipam: {{config: [{{subnet: {}}}]}}", network.subnet)?;
+        }
+        self.jaeger().map_or(Ok(()), |jaeger| jaeger.write_networks(f))
+    }
+}
+
+fn write_image(f: &mut impl Write, indent: &str, Image { tag, command }: &Image) -> fmt::Result {
+    let command = command.iter().map(|word| text(word)).collect::<Vec<_>>().join(", ");
+    writeln!(f, "{indent}image: {}", text(tag))?;
+    writeln!(f, "{indent}entrypoint: [{command}]")?;
+    writeln!(f, "{indent}healthcheck: {{test: [CMD, {command}, health, {ROLE}], interval: 10s}}")
+}
+
+/// A string in which Compose finds no variables.
+fn text(text: &str) -> String {
+    quoted(&text.replace('$', "$$"))
+}
+
+/// Whom the containers run as: this user, who can then read their output, unless that is root.
+fn user() -> (u32, u32) {
+    match rustix::process::geteuid().as_raw() {
+        0 => (NOBODY, NOBODY),
+        uid => (uid, rustix::process::getegid().as_raw()),
+    }
+}
+
+fn hand_over(path: &Path) -> std::io::Result<()> {
+    let (uid, gid) = user();
+    chown(path, Some(uid), Some(gid)).map_err(at(path))
+}
+
+/// Makes a folder that only the containers' user can enter.
+fn make_folder(path: &Path) -> std::io::Result<()> {
+    path.parent().map_or(Ok(()), fs::create_dir_all).map_err(at(path))?;
+    DirBuilder::new().recursive(true).mode(0o700).create(path).map_err(at(path))?;
+    hand_over(path)
+}
+
+/// Makes a file that only the containers' user can read.
+pub fn make_file(path: &Path, text: &str) -> std::io::Result<File> {
+    let file = stored::write_secret(path, text)?;
+    hand_over(path).map(|()| file)
+}

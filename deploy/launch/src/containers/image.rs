@@ -1,0 +1,138 @@
+//! Images made from the running binary, with no compiler and no registry.
+
+use std::fs::{
+    Permissions, {self},
+};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use sepset_trace::folder::at;
+
+use super::{NOBODY, docker};
+
+/// Where the binary lies in an image of its own.
+pub const PROGRAM: &str = "/sepset";
+
+/// Where all of that image lies when it is added to another.
+const GUEST: &str = "/opt/sepset";
+
+/// Where it has the libraries of a binary that is not static.
+const LIBRARIES: &str = "/lib";
+
+/// An image, and the words that run `sepset` in it.
+#[derive(Clone, Debug)]
+pub struct Image {
+    pub tag: String,
+    pub command: Vec<String>,
+}
+
+impl Image {
+    /// An image that holds `sepset` alone.
+    pub fn named(tag: impl Into<String>) -> Self {
+        Self { tag: tag.into(), command: vec![PROGRAM.into()] }
+    }
+}
+
+/// This binary, and all that it needs to run on an empty file system.
+pub struct Binary {
+    /// Each file's path in the image, and its contents.
+    files: Vec<(PathBuf, Vec<u8>)>,
+    /// The dynamic loader, unless it is static.
+    loader: Option<String>,
+}
+
+impl Binary {
+    pub fn running() -> Result<Self> {
+        ensure!(
+            cfg!(target_os = "linux"),
+            "this binary is not for Linux, so it cannot run in a container\n  hint: in the source, run `docker build -f deploy/Dockerfile -t sepset .`, and then pass `--image sepset`"
+        );
+        let program = std::env::current_exe()?;
+        let listed = Command::new("ldd").arg(&program).output().context("cannot run `ldd`")?;
+        let read = |path: &Path| fs::read(path).map_err(at(path));
+        let mut binary = Self { files: vec![(PROGRAM.into(), read(&program)?)], loader: None };
+        for (name, source) in libraries(&String::from_utf8_lossy(&listed.stdout)) {
+            // The loader alone is asked for by its whole path, which `join` leaves as it is.
+            binary.loader = name.starts_with('/').then(|| name.into()).or(binary.loader);
+            binary.files.push((Path::new(LIBRARIES).join(name), read(source.as_ref())?));
+        }
+        Ok(binary)
+    }
+
+    /// The image of this binary alone, or else of `base` with this binary added.
+    pub fn image(&self, base: Option<&str>) -> Image {
+        let mut hasher = DefaultHasher::new();
+        (&self.files, base).hash(&mut hasher);
+        let tag = format!("sepset:{}-{:012x}", env!("CARGO_PKG_VERSION"), hasher.finish() >> 16);
+        if base.is_none() {
+            return Image::named(tag);
+        }
+        // The base may have another C library, or none, so a guest is started by its own loader.
+        let loader = self.loader.iter().flat_map(|loader| {
+            [format!("{GUEST}{loader}"), "--library-path".into(), format!("{GUEST}{LIBRARIES}")]
+        });
+        Image { tag, command: loader.chain([format!("{GUEST}{PROGRAM}")]).collect() }
+    }
+
+    /// Has the engine build [that image](Self::image), unless it is there already.
+    pub fn build(&self, base: Option<&str>) -> Result<Image> {
+        let image = self.image(base);
+        // A base may have changed under its name, which only a build finds out.
+        if base.is_none() && docker::run(&["image", "inspect", &image.tag]).is_ok() {
+            return Ok(image);
+        }
+        let context = tempfile::tempdir()?;
+        let root = context.path().join("root");
+        for (path, contents) in &self.files {
+            let file = root.join(path.strip_prefix("/")?);
+            file.parent().map_or(Ok(()), fs::create_dir_all)?;
+            fs::write(&file, contents).map_err(at(&file))?;
+            for made in file.ancestors().take_while(|made| made.starts_with(&root)) {
+                fs::set_permissions(made, Permissions::from_mode(0o755))?;
+            }
+        }
+        fs::write(context.path().join("Dockerfile"), self.dockerfile(base.is_some()))?;
+        let mut build = docker::command(["build", "--quiet", "--force-rm", "--tag", &image.tag]);
+        build.args(base.map(|base| format!("--build-arg=BASE={base}"))).arg(context.path());
+        docker::printed(build.output()?).with_context(|| match base {
+            Some(base) => format!("cannot add sepset to the image `{base}`"),
+            None => "cannot build the image".into(),
+        })?;
+        Ok(image)
+    }
+
+    fn dockerfile(&self, is_guest: bool) -> String {
+        if is_guest {
+            // Its commands start in the image's working directory, and not the scenario's folder.
+            return format!("ARG BASE\nFROM $BASE\nCOPY root {GUEST}\nENV SEPSET_FOLDER=.\n");
+        }
+        let search = self.loader.as_ref().map(|_| format!("ENV LD_LIBRARY_PATH={LIBRARIES}\n"));
+        let search = search.unwrap_or_default();
+        format!(
+            "FROM scratch\nCOPY root /\n{search}USER {NOBODY}:{NOBODY}\nENTRYPOINT [\"{PROGRAM}\"]\n"
+        )
+    }
+}
+
+/// Each library that `ldd` lists: the name that the binary asks for, and the file that answers.
+fn libraries(listed: &str) -> impl Iterator<Item = (&str, &str)> {
+    let entries = listed.lines().filter_map(|line| Some(line.trim().rsplit_once(" (0x")?.0));
+    let pairs = entries.map(|entry| entry.split_once(" => ").unwrap_or((entry, entry)));
+    pairs.filter(|(_, source)| source.starts_with('/'))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_libraries_that_are_files_are_copied() {
+        let listed = "\tlinux-vdso.so.1 (0x7f01)\n\tlibc.so.6 => /my libs/libc.so.6 (0x7f02)\n\t/lib64/ld.so (0x7f03)\n";
+        let expected = [("libc.so.6", "/my libs/libc.so.6"), ("/lib64/ld.so", "/lib64/ld.so")];
+        assert!(libraries(listed).eq(expected));
+        assert_eq!(libraries("\tstatically linked\n").count(), 0);
+    }
+}

@@ -1,0 +1,114 @@
+//! Jaeger beside a Compose fleet.
+//!
+//! It meets each process on a network of their own, and forwards nothing. Its query service
+//! listens on none of those, so that no agent can read what another has exported.
+
+use std::fmt::{
+    Write, {self},
+};
+use std::net::Ipv4Addr;
+
+use super::Deployment;
+use super::networks::Subnet;
+
+/// No agent's service has an underscore in its name, and nor has a link's network.
+const SERVICE: &str = "jaeger_v2";
+const VIEWER: &str = "jaeger__viewer";
+
+pub const CONFIG: &str = "jaeger.yaml";
+pub const URL: &str = "http://127.0.0.1:16686";
+
+/// Jaeger's part of a Compose project.
+pub struct Jaeger<'a> {
+    pub deployment: &'a Deployment<'a>,
+    /// The subnet of its own page, and then one for each party.
+    pub subnets: &'a [Subnet],
+}
+
+impl Jaeger<'_> {
+    fn networks(&self) -> impl Iterator<Item = (String, Subnet)> {
+        let own = self.deployment.parties().map(|party| network(self.deployment.service(party)));
+        std::iter::once(VIEWER.into()).chain(own).zip(self.subnets.iter().copied())
+    }
+
+    /// The last lines of a service: its network with Jaeger, and the keys that make it export.
+    pub fn write_client(&self, f: &mut impl Write, service: &str) -> fmt::Result {
+        let (name, subnet) = self.networks().find(|n| n.0 == network(service)).ok_or(fmt::Error)?;
+        write!(
+            f,
+            r#"      {name}: {{ipv4_address: {client}}}
+    depends_on: [{SERVICE}]
+    environment:
+      - SEPSET_LOG
+      - SEPSET_LOG_FORMAT
+      - OTEL_TRACES_SAMPLER
+      - OTEL_TRACES_SAMPLER_ARG
+      - OTEL_EXPORTER_OTLP_PROTOCOL=grpc
+      - OTEL_EXPORTER_OTLP_ENDPOINT=http://{jaeger}:4317
+"#,
+            client = subnet.host(1),
+            jaeger = address(subnet),
+        )
+    }
+
+    pub fn write_service(&self, f: &mut impl Write) -> fmt::Result {
+        write!(
+            f,
+            r#"
+  {SERVICE}:
+    image: "${{JAEGER_IMAGE:-jaegertracing/jaeger:2.14.0}}"
+    command: [--config, /{CONFIG}]
+    volumes: [{{type: bind, source: ./{CONFIG}, target: /{CONFIG}, read_only: true}}]
+    ports: ["127.0.0.1:16686:16686"]
+    cap_drop: [ALL]
+    security_opt: ["no-new-privileges:true"]
+    # It is no way between containers, and on each network answers for that one address alone.
+    sysctls: {{net.ipv4.ip_forward: 0, net.ipv4.conf.all.arp_ignore: 1}}
+    networks:
+"#
+        )?;
+        self.networks().try_for_each(|(name, subnet)| {
+            writeln!(f, "      {name}: {{ipv4_address: {}}}", address(subnet))
+        })
+    }
+
+    pub fn write_networks(&self, f: &mut impl Write) -> fmt::Result {
+        self.networks().try_for_each(|(name, subnet)| {
+            // A port can be published only from a network that the host is on.
+            let closed = if name == VIEWER { "" } else { "\n    <<: *network" };
+            writeln!(f, "  {name}:{closed}\n    ipam: {{config: [{{subnet: {subnet}}}]}}")
+        })
+    }
+
+    /// Jaeger's own settings.
+    pub fn config(&self) -> String {
+        let viewer = address(self.subnets[0]);
+        format!(
+            r#"receivers:
+  otlp: {{protocols: {{grpc: {{endpoint: "0.0.0.0:4317"}}}}}}
+exporters:
+  jaeger_storage_exporter: {{trace_storage: spans}}
+extensions:
+  jaeger_storage: {{backends: {{spans: {{memory: {{max_traces: 100000}}}}}}}}
+  jaeger_query:
+    storage: {{traces: spans}}
+    # No agent is on the network of this address.
+    http: {{endpoint: "{viewer}:16686"}}
+    grpc: {{endpoint: "127.0.0.1:16685"}}
+service:
+  extensions: [jaeger_storage, jaeger_query]
+  pipelines:
+    traces: {{receivers: [otlp], exporters: [jaeger_storage_exporter]}}
+"#
+        )
+    }
+}
+
+fn network(service: &str) -> String {
+    format!("jaeger_{service}")
+}
+
+/// Jaeger's address in one of its subnets.
+fn address(subnet: Subnet) -> Ipv4Addr {
+    subnet.host(0)
+}

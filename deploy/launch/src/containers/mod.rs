@@ -1,0 +1,147 @@
+//! Fleets in containers: what Compose projects and Kubernetes manifests have in common.
+
+pub mod compose;
+pub mod docker;
+pub mod image;
+pub mod jaeger;
+pub mod kubernetes;
+pub mod networks;
+
+use std::collections::HashMap;
+use std::fmt::Write;
+
+use anyhow::Result;
+use sepset_model::{COORDINATOR, Party};
+use sepset_scenario::Fleet;
+use sepset_trace::folder::slug;
+use sepset_wire::Authority;
+
+use crate::role::{
+    Role, RunSettings, stored, {self},
+};
+
+/// Where every process listens.
+pub const PORT: u16 = 7070;
+
+/// Where a container finds its role's folder, and its output folder.
+pub const ROLE: &str = "/role";
+pub const OUTPUT: &str = "/output";
+
+/// The user and group of a container that has no other.
+pub const NOBODY: u32 = 65532;
+
+/// One run of a fleet in containers.
+pub struct Deployment<'a> {
+    pub fleet: &'a Fleet,
+    pub settings: RunSettings,
+    /// Each agent's.
+    services: Vec<String>,
+}
+
+/// One container's share of a deployment.
+pub struct Member {
+    pub party: Party,
+    pub role: Role,
+}
+
+impl<'a> Deployment<'a> {
+    pub fn new(fleet: &'a Fleet, settings: RunSettings) -> Self {
+        Self { fleet, settings, services: service_names(&fleet.topology().agents) }
+    }
+
+    /// Begins the name of all that the engine makes for this run.
+    pub fn name(&self) -> String {
+        format!("sepset-{}", &self.settings.run[..8])
+    }
+
+    /// A party's name among the services of the run.
+    pub fn service(&self, party: Party) -> &str {
+        party.name(&self.services)
+    }
+
+    /// A party's name among all the containers of the engine.
+    pub fn container(&self, party: Party) -> String {
+        format!("{}-{}", self.name(), self.service(party))
+    }
+
+    /// A party's name in the scenario.
+    pub fn party_name(&self, party: Party) -> &str {
+        party.name(&self.fleet.topology().agents)
+    }
+
+    /// The coordinator, and then the agents.
+    pub fn parties(&self) -> impl Iterator<Item = Party> + use<> {
+        let agents = (0..self.fleet.topology().agents.len()).map(Party::Agent);
+        std::iter::once(Party::Coordinator).chain(agents)
+    }
+
+    /// Every role. `host` says where the first party finds the second.
+    fn members(&self, host: impl Fn(Party, Party) -> String) -> impl Iterator<Item = Member> {
+        self.parties().zip(role::posts(self.fleet)).map(move |(party, post)| {
+            let address = |peer| format!("{}:{PORT}", host(party, peer));
+            Member { party, role: Role::new(self.fleet, &self.settings, post, address) }
+        })
+    }
+
+    /// The files of a member's folder, with a new key.
+    fn files(
+        &self,
+        Member { party, role }: Member,
+        authority: &Authority,
+    ) -> Result<stored::Files> {
+        Ok(stored::files(role, authority.issue(self.party_name(party))?))
+    }
+}
+
+/// The arguments that make a container play a party, as the items of a YAML list.
+fn arguments(party: Party) -> String {
+    let command = if party == Party::Coordinator { "coordinator" } else { "agent" };
+    format!("{command}, --role, {ROLE}, --out, {OUTPUT}")
+}
+
+/// Host names for agents: their own where that leaves them apart, and otherwise numbered ones.
+fn service_names(agents: &[String]) -> Vec<String> {
+    let mut bearers = HashMap::from([(COORDINATOR.to_owned(), 1)]);
+    agents.iter().for_each(|name| *bearers.entry(slug(name)).or_default() += 1);
+    let service = |(id, slug): (usize, String)| {
+        let fits =
+            slug.starts_with(|c: char| c.is_ascii_lowercase()) && !slug.starts_with("agent-");
+        if fits && bearers[&slug] == 1 { slug } else { format!("agent-{id}-{slug}") }
+    };
+    agents.iter().map(|name| slug(name)).enumerate().map(service).collect()
+}
+
+/// Any text as a YAML string on one line. Parsers disagree about all but printable ASCII.
+fn quoted(text: &str) -> String {
+    let mut quoted = String::from('"');
+    for c in text.chars() {
+        match c {
+            '"' | '\\' => quoted.extend(['\\', c]),
+            '\n' => quoted.push_str("\\n"),
+            ' '..='~' => quoted.push(c),
+            _ => write!(quoted, "\\U{:08X}", u32::from(c)).expect("a string has room"),
+        }
+    }
+    quoted + "\""
+}
+
+#[cfg(test)]
+mod tests {
+    use sepset_scenario::Document;
+
+    use super::*;
+
+    #[test]
+    fn no_two_agents_share_a_service_name() {
+        let names = ["bike_maker", "a b", "A-B", "agent-1-a-b", "7", "電池", "Coordinator"];
+        let expected = "bike-maker agent-1-a-b agent-2-a-b agent-3-agent-1-a-b agent-4-7 x agent-6-coordinator";
+        assert_eq!(service_names(&names.map(String::from)).join(" "), expected);
+    }
+
+    #[test]
+    fn quoted_text_reads_back_the_same() {
+        let text = "no: \"a\\b\" # ${HOME}\n\t\u{85}\u{2028}é🚲";
+        let document = Document::parse("test", format!("key: {}", quoted(text))).unwrap();
+        assert_eq!(document.root().at("key").text().unwrap(), text);
+    }
+}

@@ -1,0 +1,103 @@
+//! How `sepset fault` reaches the launcher of a running fleet.
+//!
+//! The launcher listens on loopback, and admits those who can read a token in the run folder.
+
+use std::io::{BufRead, BufReader, Write};
+use std::net::{Ipv4Addr, SocketAddr};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use sepset_scenario::Refusal;
+use sepset_supervisor::Command;
+use sepset_trace::folder::{at, read_json};
+use sepset_wire::accept;
+use serde::{Deserialize, Serialize};
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::{mpsc, oneshot};
+
+use crate::role::control_channel::line;
+use crate::role::stored::write_secret;
+
+const FILE: &str = "control.json";
+const LONGEST_REQUEST: u64 = 1024;
+const TIMEOUT: Duration = Duration::from_secs(60);
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Request {
+    /// Release a fleet that is held.
+    Go,
+    Command(Command),
+}
+
+/// The request has been carried out, or why not.
+pub type Answer = Result<(), String>;
+
+#[derive(Serialize, Deserialize)]
+struct Contact {
+    address: SocketAddr,
+    token: String,
+}
+
+/// The launcher's end. Dropping it marks the fleet as no longer running.
+pub struct FaultServer {
+    file: PathBuf,
+    pub requests: mpsc::Receiver<(Request, oneshot::Sender<Answer>)>,
+}
+
+impl FaultServer {
+    pub async fn open(folder: &Path) -> Result<Self> {
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
+        let contact = Contact { address: listener.local_addr()?, token: super::random_id()? };
+        let file = folder.join(FILE);
+        let draft = file.with_added_extension("part");
+        write_secret(&draft, &serde_json::to_string(&contact)?)?;
+        std::fs::rename(&draft, &file).map_err(at(&file))?;
+        let (sender, requests) = mpsc::channel(1);
+        tokio::spawn(async move {
+            loop {
+                let stream = accept(&listener).await;
+                tokio::spawn(tokio::time::timeout(
+                    TIMEOUT,
+                    serve(stream, contact.token.clone(), sender.clone()),
+                ));
+            }
+        });
+        Ok(Self { file, requests })
+    }
+}
+
+impl Drop for FaultServer {
+    fn drop(&mut self) {
+        let _ = std::fs::remove_file(&self.file);
+    }
+}
+
+async fn serve(
+    mut stream: TcpStream,
+    token: String,
+    launcher: mpsc::Sender<(Request, oneshot::Sender<Answer>)>,
+) -> Result<()> {
+    let mut text = String::new();
+    tokio::io::BufReader::new((&mut stream).take(LONGEST_REQUEST)).read_line(&mut text).await?;
+    let (given, request): (String, Request) = serde_json::from_str(&text)?;
+    anyhow::ensure!(given == token, "wrong token");
+    let (reply, answer) = oneshot::channel();
+    launcher.send((request, reply)).await?;
+    Ok(stream.write_all(&line(&answer.await?)).await?)
+}
+
+/// Has the launcher of the run in `folder` carry out a request.
+pub fn ask(folder: &Path, request: Request) -> Result<()> {
+    let stopped = || Refusal::new("this fleet is not running").within(folder.display());
+    let Contact { address, token } = read_json(&folder.join(FILE)).map_err(|_| stopped())?;
+    let mut stream = std::net::TcpStream::connect(address).map_err(|_| stopped())?;
+    stream.set_read_timeout(Some(TIMEOUT))?;
+    stream.write_all(&line(&(token, request))).map_err(|_| stopped())?;
+    let mut text = String::new();
+    BufReader::new(stream).read_line(&mut text).context("the launcher did not answer")?;
+    let answer: Answer = serde_json::from_str(&text).map_err(|_| stopped())?;
+    Ok(answer.map_err(Refusal::new)?)
+}

@@ -1,0 +1,208 @@
+//! One process of a fleet: what it is given, and how it plays its part.
+
+pub mod control_channel;
+pub mod control_files;
+mod output;
+mod store;
+pub mod stored;
+pub mod unsupervised;
+
+use std::net::TcpListener;
+use std::path::PathBuf;
+
+use anyhow::Result;
+pub use output::NoticeSink;
+use output::Output;
+use sepset_coordinator::Setup;
+use sepset_link::actor::{Actor, Ending, Notice, Time, Timing};
+use sepset_link::fault::Fault;
+use sepset_link::{LinkLayer, Wiring};
+use sepset_model::{COORDINATOR, Failure, Party, Seat};
+use sepset_scenario::{Fleet, Kinds};
+use sepset_trace::Recording;
+use sepset_trace::telemetry::Telemetry;
+use sepset_wire::{Credentials, Endpoint, Host, Orders};
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+pub use store::Store;
+
+/// Which process a role is for.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Post {
+    Agent(Seat),
+    Coordinator(Setup),
+}
+
+impl Post {
+    pub fn wiring(&self) -> Wiring {
+        match self {
+            Self::Agent(seat) => Wiring::of_agent(seat),
+            Self::Coordinator(setup) => Wiring::of_coordinator(&setup.agents),
+        }
+    }
+
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Agent(seat) => &seat.name,
+            Self::Coordinator(_) => COORDINATOR,
+        }
+    }
+
+    pub fn seed(&self) -> u64 {
+        match self {
+            Self::Agent(seat) => seat.seed,
+            Self::Coordinator(setup) => setup.seed,
+        }
+    }
+}
+
+/// What all the processes of a run are told alike.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct RunSettings {
+    /// Identifies the run, in handshakes and in stored state.
+    pub run: String,
+    pub timing: Timing,
+    /// The most bytes of tables in one message.
+    pub memory: u64,
+    /// How each process records its trace, unless none does.
+    pub recording: Option<Recording>,
+}
+
+/// One process's share of a scenario, and all that it knows of the rest.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Role {
+    pub kind: String,
+    #[serde(rename = "terms")]
+    pub settings: RunSettings,
+    pub post: Post,
+    /// The agent's part, or the world's rules.
+    pub part: Box<RawValue>,
+    pub faults: Vec<Fault>,
+    /// Where each channel's far end listens, for those that this end dials.
+    pub addresses: Vec<Option<String>>,
+}
+
+impl Role {
+    /// The role of one process. `address` says where the process finds a party that it dials.
+    pub fn new(
+        fleet: &Fleet,
+        settings: &RunSettings,
+        post: Post,
+        address: impl Fn(Party) -> String,
+    ) -> Self {
+        let wiring = post.wiring();
+        let peers = wiring.peers.iter().enumerate();
+        Self {
+            kind: fleet.kind().into(),
+            settings: settings.clone(),
+            part: match &post {
+                Post::Agent(seat) => fleet.part(seat.id),
+                Post::Coordinator(_) => fleet.rules(),
+            },
+            faults: fleet.faults.clone(),
+            addresses: peers
+                .map(|(channel, peer)| wiring.dials(channel).then(|| address(peer.party)))
+                .collect(),
+            post,
+        }
+    }
+
+    fn actor(
+        self,
+        kinds: &Kinds,
+        store: Option<&mut Store>,
+    ) -> Result<Result<Box<dyn Actor>, Failure>> {
+        let (kind, timing) = (kinds.find(&self.kind)?, &self.settings.timing);
+        Ok(match self.post {
+            Post::Agent(seat) => {
+                let saved = store.map(|store| store.checkpoint()).transpose()?.flatten();
+                (kind.agent)(&self.part, seat, timing, saved.as_deref())
+            }
+            Post::Coordinator(setup) => {
+                let journal = store.map(Store::resume_journal).transpose()?.flatten();
+                (kind.coordinator)(&self.part, setup, timing, journal.as_deref())
+            }
+        })
+    }
+}
+
+/// Every post of a fleet: the coordinator's, and then the agents'.
+pub fn posts(fleet: &Fleet) -> Vec<Post> {
+    let agents = fleet.topology().seats(fleet.seed).into_iter().map(Post::Agent);
+    std::iter::once(Post::Coordinator(fleet.setup())).chain(agents).collect()
+}
+
+/// A role, with what a process needs to play it.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct ProcessConfig {
+    pub role: Role,
+    pub credentials: Credentials,
+    /// The process's own folder. Without one it cannot be restarted.
+    pub output: Option<PathBuf>,
+}
+
+/// Plays a role to its end, or until `orders` end.
+pub fn play(
+    config: ProcessConfig,
+    listener: Option<TcpListener>,
+    orders: Orders,
+    notice_sink: NoticeSink,
+    kinds: &Kinds,
+) -> Ending {
+    let wiring = config.role.post.wiring();
+    let _span = tracing::error_span!("process", name = wiring.name).entered();
+    let mut output = Output::new(config.output.as_deref(), &config.role.settings.run, notice_sink);
+    let ending = drive(config, wiring, listener, orders, kinds, &mut output);
+    let ending = ending.unwrap_or_else(|error| Ending::Broken(format!("{error:#}")));
+    let ending = output.close(&ending).map_or_else(|e| Ending::Broken(e.to_string()), |()| ending);
+    match output.notify(Notice::Ended(ending.clone())) {
+        Ok(()) => ending,
+        Err(error) => Ending::Broken(error.to_string()),
+    }
+}
+
+fn drive(
+    ProcessConfig { mut role, credentials, output: folder }: ProcessConfig,
+    wiring: Wiring,
+    listener: Option<TcpListener>,
+    orders: Orders,
+    kinds: &Kinds,
+    output: &mut Output,
+) -> Result<Ending> {
+    let RunSettings { run, timing, memory, recording } = role.settings.clone();
+    let mut link_layer =
+        LinkLayer::new(wiring, &role.faults, role.post.seed(), timing.patience, Time::ZERO);
+    let endpoint = Endpoint {
+        run,
+        credentials,
+        listener,
+        addresses: std::mem::take(&mut role.addresses),
+        memory,
+    };
+    let actor = match role.actor(kinds, output.store.as_mut())? {
+        Ok(actor) => actor,
+        Err(failure) => return Ok(Ending::Failed(failure.to_string())),
+    };
+    let run = &endpoint.run;
+    output.telemetry = Telemetry::start(run, link_layer.wiring());
+    if let Some((folder, recording)) = folder.zip(recording) {
+        link_layer.record_from(output.open_trace(&folder, run, recording, link_layer.wiring())?);
+    } else if output.telemetry.is_some() {
+        link_layer.record_from(0);
+    }
+    // One thread is quickest for a message's round trip.
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let ending = runtime.block_on(sepset_wire::drive(actor, link_layer, endpoint, orders, output));
+    // The process is about to exit, which closes its connections sooner than their destructors.
+    std::mem::forget(runtime);
+    Ok(ending)
+}
+
+/// Lifts the soft limit on open files, which a coordinator of a thousand agents would pass.
+pub fn allow_many_files() {
+    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+    let Rlimit { maximum, .. } = getrlimit(Resource::Nofile);
+    // If it cannot be lifted, the file that is one too many says so.
+    let _ = setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum });
+}

@@ -1,0 +1,105 @@
+//! Where a process's state, trace and news go.
+
+use std::io;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::{Instant, UNIX_EPOCH};
+
+use sepset_link::Wiring;
+use sepset_link::actor::{Channel, Ending, Notice, Time};
+use sepset_link::event::Event;
+use sepset_trace::telemetry::Telemetry;
+use sepset_trace::{Recorder, Recording};
+use sepset_wire::Host;
+
+use super::Store;
+
+/// Whoever is told a process's news.
+pub type NoticeSink = Box<dyn FnMut(&Notice) -> io::Result<()>>;
+
+pub struct Output {
+    pub store: Option<Store>,
+    notice_sink: NoticeSink,
+    recorder: Option<Recorder>,
+    pub telemetry: Option<Telemetry>,
+    /// When the driver's clock began, once it has been seen.
+    began: Option<Instant>,
+}
+
+impl Output {
+    pub fn new(folder: Option<&Path>, run: &str, notice_sink: NoticeSink) -> Self {
+        let store = folder.map(|folder| Store::new(folder, run));
+        Self { store, notice_sink, recorder: None, telemetry: None, began: None }
+    }
+
+    /// Opens the trace, and returns the logical clock that an earlier life left off at.
+    pub fn open_trace(
+        &mut self,
+        folder: &Path,
+        run: &str,
+        recording: Recording,
+        wiring: &Wiring,
+    ) -> io::Result<u64> {
+        let recorder = Recorder::open(folder, run, Some(wiring.me), recording, wiring.peers.len())?;
+        Ok(self.recorder.insert(recorder).clock())
+    }
+
+    /// Ends the trace, and exports the last spans.
+    pub fn close(&mut self, ending: &Ending) -> io::Result<()> {
+        let now = self.began.map(|began| began.elapsed()).unwrap_or_default();
+        let ended = self.recorder(now).map_or(Ok(()), |recorder| recorder.end(now, ending.into()));
+        self.telemetry.take().into_iter().for_each(Telemetry::stop);
+        ended
+    }
+
+    /// The recorder, whose life begins with the first time that the driver tells.
+    fn recorder(&mut self, now: Time) -> Option<&mut Recorder> {
+        let recorder = self.recorder.as_mut()?;
+        self.began.get_or_insert_with(|| {
+            recorder
+                .start(Time::ZERO, UNIX_EPOCH.elapsed().unwrap_or_default().saturating_sub(now));
+            Instant::now() - now
+        });
+        Some(recorder)
+    }
+}
+
+impl Host for Output {
+    fn checkpoint(&mut self, saved: &[u8]) -> io::Result<()> {
+        self.store.as_mut().map_or(Ok(()), |store| store.save_checkpoint(saved))
+    }
+
+    fn journal(&mut self, entry: &[u8]) -> io::Result<()> {
+        self.store.as_mut().map_or(Ok(()), |store| store.append(entry))
+    }
+
+    fn notify(&mut self, notice: Notice) -> io::Result<()> {
+        // The launcher may answer this one with a kill.
+        if let (Notice::Reached(_), Some(recorder)) = (&notice, &mut self.recorder) {
+            recorder.flush()?;
+        }
+        if !matches!(&notice, Notice::Fired(fired) if fired.is_empty()) {
+            (self.notice_sink)(&notice)?;
+        }
+        Ok(())
+    }
+
+    fn record(&mut self, event: Event) -> io::Result<()> {
+        self.telemetry.iter_mut().for_each(|telemetry| telemetry.record(&event));
+        self.recorder(event.time).map_or(Ok(()), |recorder| recorder.record(&event))
+    }
+
+    fn context(&self) -> Option<Arc<str>> {
+        self.telemetry.as_ref()?.context()
+    }
+
+    fn hear(&mut self, channel: Channel, context: Arc<str>) {
+        if let Some(telemetry) = &mut self.telemetry {
+            telemetry.hear(channel, context);
+        }
+    }
+
+    fn idle(&mut self, now: Time) -> io::Result<()> {
+        self.recorder(now).map_or(Ok(()), |recorder| recorder.idle(now))
+    }
+}

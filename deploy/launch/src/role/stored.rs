@@ -1,0 +1,71 @@
+//! A role as files, for a process that no launcher briefs.
+
+use std::fs::{
+    File, {self},
+};
+use std::io::{
+    Write, {self},
+};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::Path;
+
+use sepset_scenario::Refusal;
+use sepset_trace::folder::{FORMAT, at, read_versioned};
+use sepset_wire::Credentials;
+use serde::{Deserialize, Serialize};
+
+use super::Role;
+
+const ROLE: &str = "role.json";
+pub const AUTHORITY: &str = "authority.pem";
+pub const CERTIFICATE: &str = "certificate.pem";
+pub const KEY: &str = "key.pem";
+
+/// The name and text of each file in a role's folder.
+pub type Files = [(&'static str, String); 4];
+
+#[derive(Serialize, Deserialize)]
+struct Stored {
+    format: u32,
+    role: Role,
+}
+
+pub fn files(role: Role, Credentials { authority, certificate, key }: Credentials) -> Files {
+    let role = serde_json::to_string(&Stored { format: FORMAT, role }).expect("a role is JSON");
+    [(ROLE, role), (AUTHORITY, authority), (CERTIFICATE, certificate), (KEY, key)]
+}
+
+/// The role in a folder.
+pub fn role(folder: &Path) -> Result<Role, Refusal> {
+    let file = folder.join(ROLE);
+    let Stored { role, .. } = read_versioned(&file)?;
+    let wiring = role.post.wiring();
+    let dialled = (0..wiring.peers.len()).map(|channel| wiring.dials(channel));
+    if !dialled.eq(role.addresses.iter().map(Option::is_some)) {
+        return Err(Refusal::new("its addresses do not match its links").within(file.display()));
+    }
+    Ok(role)
+}
+
+/// The key and certificates in a folder, which must be `name`'s.
+pub fn credentials(folder: &Path, name: &str) -> Result<Credentials, Refusal> {
+    let credentials = Credentials {
+        authority: read_pem(&folder.join(AUTHORITY))?,
+        certificate: read_pem(&folder.join(CERTIFICATE))?,
+        key: read_pem(&folder.join(KEY))?,
+    };
+    let refuse = |cause| Refusal::new(cause).within(folder.join(CERTIFICATE).display());
+    credentials.check(name).map_err(refuse)?;
+    Ok(credentials)
+}
+
+pub fn read_pem(file: &Path) -> Result<String, Refusal> {
+    let text = fs::read_to_string(file).map_err(|error| Refusal::new(error).within(file.display()));
+    Ok(text?.trim_start_matches('\u{feff}').into())
+}
+
+/// Writes a new file that only its owner can read.
+pub fn write_secret(path: &Path, text: &str) -> io::Result<File> {
+    let file = File::options().append(true).create_new(true).mode(0o600).open(path);
+    file.and_then(|mut file| file.write_all(text.as_bytes()).map(|()| file)).map_err(at(path))
+}

@@ -1,0 +1,243 @@
+//! What every launcher does, whether its fleet is simulated, local or in containers.
+//!
+//! It is pure. A back end reports what its processes say, and carries out the effects it is given.
+
+mod script;
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+
+pub use script::Command;
+use script::Script;
+use sepset_link::actor::{Ending, Notice, Order, Time};
+use sepset_link::fault::Fault;
+use sepset_model::{Choices, Failure, Fired, Outcome, Party};
+
+/// Something for the back end to do, and to have done before it does the next.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SupervisorEffect {
+    /// Bring about a fault, or end one.
+    Carry(Command),
+    /// Pass an order to a process that is running or paused.
+    Tell(Party, Order),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Idle {
+    Paused,
+    Dead,
+}
+
+/// How a launched run ended.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Conclusion {
+    /// The coordinator's account, with what only the launcher knows added.
+    pub outcome: Outcome,
+    /// Every agent's own choices, in the order of the agents.
+    pub choices: Choices,
+}
+
+/// Runs a scenario's script against a fleet, and gathers its result.
+pub struct Supervisor {
+    agents: Vec<String>,
+    script: Script,
+    held: bool,
+    /// The step at which the coordinator waits for its word.
+    reached: Option<u32>,
+    idle: BTreeMap<Party, Idle>,
+    cuts: BTreeSet<[Party; 2]>,
+    effects: VecDeque<SupervisorEffect>,
+    fired: Fired,
+    choices: BTreeMap<Party, Choices>,
+    remarks: Vec<String>,
+    outcome: Option<Outcome>,
+    failure: Option<Failure>,
+    stranded: bool,
+}
+
+impl Supervisor {
+    /// A supervisor of a fleet that has just been started. If `held`, it waits for [`Self::go`].
+    pub fn new(agents: &[String], faults: &[Fault], held: bool) -> Self {
+        Self {
+            agents: agents.to_vec(),
+            script: Script::new(faults),
+            held,
+            reached: None,
+            idle: BTreeMap::new(),
+            cuts: BTreeSet::new(),
+            effects: VecDeque::new(),
+            fired: Fired::new(),
+            choices: BTreeMap::new(),
+            remarks: vec![],
+            outcome: None,
+            failure: None,
+            stranded: false,
+        }
+    }
+
+    /// Takes what a process said.
+    pub fn handle_notice(&mut self, now: Time, from: Party, notice: Notice) {
+        match notice {
+            Notice::Reached(step) => {
+                self.reached = Some(step);
+                self.handle_timeout(now);
+            }
+            Notice::Progress(..) => {}
+            Notice::Choices(choices) => _ = self.choices.insert(from, choices),
+            Notice::Fired(fired) => fired.into_iter().for_each(|(name, n)| self.count(name, n)),
+            Notice::Outcome(outcome) => self.outcome = Some(*outcome),
+            Notice::Ended(ending) => self.end(from, ending),
+        }
+    }
+
+    /// Notes that a process is gone. That is news only if it was not killed and gave no notice.
+    pub fn handle_exit(&mut self, party: Party, how: &str) {
+        if self.idle.insert(party, Idle::Dead) != Some(Idle::Dead) && !self.is_over() {
+            self.remarks.push(format!("{} ended unexpectedly: {how}", self.name(party)));
+            self.stranded |= party == Party::Coordinator;
+        }
+    }
+
+    /// Carries on with the script.
+    pub fn handle_timeout(&mut self, now: Time) {
+        if self.held {
+            return;
+        }
+        self.reached.inspect(|&step| self.script.reach(step));
+        for command in self.script.poll(now) {
+            // A scripted command that would change nothing is no error.
+            let _ = self.handle_command(command);
+        }
+        self.stranded |= self.script.strands_the_run();
+        if let Some(step) = self.reached.take().filter(|_| !self.is_dead(Party::Coordinator)) {
+            self.effects
+                .push_back(SupervisorEffect::Tell(Party::Coordinator, Order::Proceed(step)));
+        }
+    }
+
+    /// Takes a command, unless it would change nothing.
+    pub fn handle_command(&mut self, command: Command) -> Result<(), Failure> {
+        let state = |party| self.idle.get(&party).copied();
+        match command {
+            Command::Cut([a, b]) if self.cuts.contains(&[a.min(b), a.max(b)]) => {
+                return Err(Failure::new("that link is cut already"));
+            }
+            Command::Cut([a, b]) => _ = self.cuts.insert([a.min(b), a.max(b)]),
+            Command::Heal([a, b]) => _ = self.cuts.remove(&[a.min(b), a.max(b)]),
+            Command::Kill(who) if !self.is_dead(who) => _ = self.idle.insert(who, Idle::Dead),
+            Command::Pause(who) if state(who).is_none() => _ = self.idle.insert(who, Idle::Paused),
+            Command::Restart(who) if self.is_dead(who) => _ = self.idle.remove(&who),
+            Command::Resume(who) if state(who) == Some(Idle::Paused) => _ = self.idle.remove(&who),
+            Command::Kill(who)
+            | Command::Pause(who)
+            | Command::Restart(who)
+            | Command::Resume(who) => {
+                let state = match state(who) {
+                    None => "running",
+                    Some(Idle::Paused) => "paused",
+                    Some(Idle::Dead) => "not running",
+                };
+                return Err(Failure::new(format_args!("{} is {state}", self.name(who))));
+            }
+        }
+        command.begins().inspect(|&name| self.count(name.into(), 1));
+        self.effects.push_back(SupervisorEffect::Carry(command));
+        Ok(())
+    }
+
+    /// Whether the first step waits for [`go`](Self::go).
+    pub fn is_held(&self) -> bool {
+        self.held
+    }
+
+    /// Lets a held fleet take its first step.
+    pub fn go(&mut self, now: Time) -> Result<(), Failure> {
+        if !std::mem::take(&mut self.held) {
+            return Err(Failure::new("the fleet is not being held"));
+        }
+        self.handle_timeout(now);
+        Ok(())
+    }
+
+    /// Ends the run where it stands.
+    pub fn interrupt(&mut self) {
+        self.remarks.push("the run was interrupted".into());
+        self.stranded = true;
+    }
+
+    /// The next thing for the back end to do.
+    pub fn poll_effect(&mut self) -> Option<SupervisorEffect> {
+        self.effects.pop_front()
+    }
+
+    /// When to call [`handle_timeout`](Self::handle_timeout).
+    pub fn poll_timeout(&self) -> Option<Time> {
+        self.script.next_due()
+    }
+
+    /// The far ends of a party's links that were cut by command, which a new life must be told of.
+    pub fn cut_from(&self, party: Party) -> impl Iterator<Item = Party> {
+        let far =
+            move |&[a, b]: &[Party; 2]| (a == party).then_some(b).or((b == party).then_some(a));
+        self.cuts.iter().filter_map(far)
+    }
+
+    /// Whether the fleet should now be stopped.
+    pub fn is_over(&self) -> bool {
+        self.outcome.is_some() || self.failure.is_some() || self.stranded
+    }
+
+    /// The result. `salvage` reads the journal, for a run whose coordinator had no last word.
+    pub fn conclude(
+        mut self,
+        salvage: impl FnOnce() -> Result<Outcome, Failure>,
+    ) -> Result<Conclusion, Failure> {
+        self.failure.map_or(Ok(()), Err)?;
+        let mut outcome = match self.outcome {
+            Some(outcome) => outcome,
+            None => {
+                if self.idle.contains_key(&Party::Coordinator) && self.remarks.is_empty() {
+                    self.remarks.push("the coordinator".into());
+                }
+                salvage()?
+            }
+        };
+        for (name, count) in self.fired {
+            *outcome.faults.entry(name).or_default() += count;
+        }
+        outcome.missing.append(&mut self.remarks);
+        Ok(Conclusion { outcome, choices: self.choices.into_values().flatten().collect() })
+    }
+
+    fn end(&mut self, party: Party, ending: Ending) {
+        self.idle.insert(party, Idle::Dead);
+        let name = self.name(party);
+        match ending {
+            Ending::Finished(_) | Ending::Stopped => {}
+            Ending::Orphaned => self.stranded |= self.idle.contains_key(&Party::Coordinator),
+            Ending::Failed(cause) => {
+                self.remarks.push(format!("{name} failed: {cause}"));
+                self.stranded |= party == Party::Coordinator;
+                if !self.is_dead(Party::Coordinator) {
+                    self.effects
+                        .push_back(SupervisorEffect::Tell(Party::Coordinator, Order::Gone(party)));
+                }
+            }
+            Ending::Broken(cause) => {
+                let failure = Failure::new(format_args!("{name}: {cause}"));
+                self.failure.get_or_insert(failure);
+            }
+        }
+    }
+
+    fn is_dead(&self, party: Party) -> bool {
+        self.idle.get(&party) == Some(&Idle::Dead)
+    }
+
+    fn name(&self, party: Party) -> &str {
+        party.name(&self.agents)
+    }
+
+    fn count(&mut self, fault: String, times: u64) {
+        *self.fired.entry(fault).or_default() += times;
+    }
+}

@@ -1,0 +1,41 @@
+//! A run between separate parties, none of whom sees the whole scenario.
+
+use std::path::Path;
+
+use sepset_model::Party;
+
+use crate::{Document, Limits};
+
+/// What one party brings to a run.
+#[derive(Clone, Copy, Debug)]
+pub struct Joining<'a> {
+    /// The public manifest.
+    pub manifest: &'a Document,
+    /// An agent's name, and the file of its private model. The coordinator has neither.
+    pub own: Option<(&'a str, &'a Path)>,
+    /// What this party's process may use.
+    pub limits: Limits,
+}
+
+/// What all the parties to a manifest have in common.
+#[derive(Clone, Debug)]
+pub struct Agreement {
+    /// The manifest's name for the run.
+    pub name: String,
+    /// The same for all whose manifests agree, apart from addresses.
+    pub run: String,
+    /// Where the coordinator listens.
+    pub coordinator: String,
+    /// Where each agent listens.
+    pub addresses: Vec<String>,
+}
+
+impl Agreement {
+    /// Where a party listens.
+    pub fn address(&self, party: Party) -> &str {
+        match party {
+            Party::Coordinator => &self.coordinator,
+            Party::Agent(id) => &self.addresses[id],
+        }
+    }
+}

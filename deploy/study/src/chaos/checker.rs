@@ -1,0 +1,306 @@
+//! Watches a simulated run from outside, and takes no actor's word for anything.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::time::Duration;
+
+use sepset_link::actor::{Ending, Notice, Time};
+use sepset_link::event::{Cause, Event, EventKind, LinkChange};
+use sepset_link::fault::{Fault, Length};
+use sepset_link::protocol::{Envelope, Payload, Stamp};
+use sepset_model::{AgentId, Failure, Interface, Outcome, Party, Status, Topology};
+use sepset_sim::timed::Observer;
+use sepset_supervisor::Command;
+
+use super::{Breach, Promise, Schedule};
+
+/// The messages that one life of an agent has written and read in a turn.
+#[derive(Clone, Default)]
+struct Dealings {
+    turn: Option<u32>,
+    written: Vec<(AgentId, Envelope)>,
+    read: BTreeMap<(AgentId, Stamp), Envelope>,
+}
+
+pub struct Checker<'a> {
+    topology: &'a Topology,
+    interfaces: HashMap<[AgentId; 2], &'a Interface>,
+    reads_all: bool,
+    breach: Option<Breach>,
+    /// Each agent's dealings so far.
+    current: Vec<Dealings>,
+    /// The same, as they stood at its last report.
+    reported: Vec<Dealings>,
+    /// The turn that is open, and the dealings behind each report that the coordinator has of it.
+    turn: Option<u32>,
+    counted: BTreeMap<AgentId, Dealings>,
+    /// For each step, a message that was not read as it was written.
+    misread: BTreeMap<u32, String>,
+    rounds: u32,
+    /// When each step's observation was first sent.
+    opened: BTreeMap<u32, Time>,
+    /// When a fault last began or ended.
+    disturbed: Time,
+    /// The ends of links that are cut now.
+    cuts: BTreeSet<(Party, Party)>,
+}
+
+impl<'a> Checker<'a> {
+    pub fn new(topology: &'a Topology, reads_all: bool) -> Self {
+        Self {
+            topology,
+            interfaces: topology.directions().collect(),
+            reads_all,
+            breach: None,
+            current: vec![Dealings::default(); topology.agents.len()],
+            reported: vec![Dealings::default(); topology.agents.len()],
+            turn: None,
+            counted: BTreeMap::new(),
+            misread: BTreeMap::new(),
+            rounds: 0,
+            opened: BTreeMap::new(),
+            disturbed: Time::ZERO,
+            cuts: BTreeSet::new(),
+        }
+    }
+
+    /// The first promise that an event broke.
+    pub fn breach(&mut self) -> Result<(), Breach> {
+        self.breach.take().map_or(Ok(()), Err)
+    }
+
+    pub fn saw_unread_envelopes(&self) -> bool {
+        !self.misread.is_empty()
+    }
+
+    pub fn check_whole_steps(&self, outcome: &Outcome) -> Result<(), Breach> {
+        match self.misread.iter().find(|(step, _)| outcome.degraded.binary_search(step).is_err()) {
+            Some((step, envelope)) => {
+                Err(Promise::Consistent.broken(format_args!("in step {step}, {envelope}")))
+            }
+            None => Ok(()),
+        }
+    }
+
+    pub fn check_recovery(
+        &self,
+        Schedule { faults, timing }: &Schedule,
+        outcome: &Outcome,
+    ) -> Result<(), Breach> {
+        let (mut lasting, mut over_by, mut kills) = (Duration::ZERO, 0, false);
+        for fault in faults {
+            match fault {
+                Fault::Outage(..) => return Ok(()),
+                // A deadline may leave no time for resending, nor any patience for near total loss.
+                Fault::Loss(..) | Fault::Delay(..) if timing.deadline.is_some() => return Ok(()),
+                Fault::Loss(chance, _) if *chance > 0.6 => return Ok(()),
+                Fault::Delay(delay, jitter, _) => lasting += (*delay + *jitter) * 2,
+                Fault::Loss(..) | Fault::Duplicate(..) => {}
+                Fault::Cut(_, period) | Fault::Kill(_, period) | Fault::Pause(_, period) => {
+                    lasting = lasting.saturating_add(match period.length {
+                        Length::ForGood => return Ok(()),
+                        Length::Time(span) => span,
+                        Length::Steps(_) => timing.patience,
+                    });
+                    over_by = over_by.max(period.until().unwrap_or(period.at));
+                    kills |= matches!(fault, Fault::Kill(Party::Agent(_), _));
+                }
+            }
+        }
+        // Faults that end well within the patience cost nothing but what a killed agent had learned.
+        let forgets = kills && self.opened.len() > 1;
+        let harmless = timing.deadline.is_none() && lasting < timing.patience / 2 && !forgets;
+        if harmless && outcome.verdict.status == Status::Incomplete && !outcome.missing.is_empty() {
+            return Err(
+                Promise::Recovers.broken("the run is incomplete, though every fault soon passed")
+            );
+        }
+        let longest = faults.iter().filter_map(fault_end).max().unwrap_or_default();
+        let last_blow = self.opened.get(&over_by).map_or(Time::MAX, |&opened| opened + longest);
+        let settled = self.disturbed.max(last_blow).saturating_add(timing.patience / 2);
+        // One more step may be spent in finding out who is back.
+        let mut calm =
+            self.opened.iter().filter(|&(_, &opened)| opened > settled).map(|(&step, _)| step);
+        let first_whole =
+            if harmless { Some(0) } else { calm.nth(1).filter(|_| self.cuts.is_empty()) };
+        match outcome.degraded.iter().find(|&&step| first_whole.is_some_and(|first| step >= first))
+        {
+            Some(step) => Err(Promise::Recovers.broken(format_args!("step {step} is degraded"))),
+            None => Ok(()),
+        }
+    }
+
+    fn take(&mut self, party: Party, Event { time, kind, .. }: Event) -> Result<(), Breach> {
+        match (party, kind) {
+            (
+                _,
+                EventKind::DropOutgoing(other, _, Cause::Refused)
+                | EventKind::DropIncoming(other, _, Cause::Refused),
+            ) => {
+                let [a, b] = [party, other].map(|party| self.name(party));
+                return Err(Promise::Confined
+                    .broken(format_args!("the link between {a} and {b} had to refuse one")));
+            }
+            (_, EventKind::Send(to, Payload::Envelope(envelope))) => {
+                let (from, to) = self.confine(party, to, &envelope)?;
+                self.current[from].written.push((to, envelope));
+            }
+            (_, EventKind::Receive(from, Payload::Envelope(envelope))) => {
+                let (from, to) = self.confine(from, party, &envelope)?;
+                self.current[to].read.entry((from, envelope.stamp)).or_insert(envelope);
+            }
+            (Party::Agent(agent), EventKind::Receive(_, Payload::Turn(turn))) => {
+                let dealings = &mut self.current[agent];
+                if dealings.turn.replace(turn.number) != Some(turn.number) {
+                    dealings.written.clear();
+                    // A message may come before its turn, so the recent ones are kept.
+                    dealings.read.retain(|&(_, stamp), _| stamp.round + 2 >= self.rounds);
+                }
+            }
+            (Party::Agent(agent), EventKind::Send(_, Payload::Report(_))) => {
+                self.reported[agent] = self.current[agent].clone();
+            }
+            (Party::Coordinator, EventKind::Send(_, Payload::Turn(turn))) => {
+                if self.turn.replace(turn.number) != Some(turn.number) {
+                    self.counted.clear();
+                }
+                if let Some(input) = turn.observation {
+                    self.opened.entry(input.moment.step).or_insert(time);
+                }
+            }
+            (
+                Party::Coordinator,
+                EventKind::Receive(Party::Agent(agent), Payload::Report(report)),
+            ) => {
+                let dealings = &self.reported[agent];
+                if Some(report.turn) == self.turn && dealings.turn == self.turn {
+                    self.counted.entry(agent).or_insert_with(|| dealings.clone());
+                }
+            }
+            (_, EventKind::Played { moment, absent, .. }) => self.play(moment.round, &absent)?,
+            (_, EventKind::Link(far, LinkChange::Cut)) => _ = self.cuts.insert((party, far)),
+            (_, EventKind::Link(far, LinkChange::Healed)) => {
+                self.cuts.remove(&(party, far));
+                self.disturbed = time;
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn confine(
+        &self,
+        from: Party,
+        to: Party,
+        envelope: &Envelope,
+    ) -> Result<(AgentId, AgentId), Breach> {
+        if let (Party::Agent(a), Party::Agent(b)) = (from, to)
+            && let Some(interface) = self.interfaces.get(&[a, b])
+            && envelope
+                .message
+                .variables()
+                .iter()
+                .all(|&variable| interface.get(variable).is_some())
+        {
+            return Ok((a, b));
+        }
+        Err(Promise::Confined.broken(format_args!(
+            "one from {} to {} did",
+            self.name(from),
+            self.name(to)
+        )))
+    }
+
+    fn play(&mut self, round: u32, absent: &[AgentId]) -> Result<(), Breach> {
+        if round != self.rounds {
+            return Err(Promise::Once.broken(format_args!(
+                "round {round} was played after round {}",
+                self.rounds.wrapping_sub(1)
+            )));
+        }
+        self.rounds += 1;
+        let mut present =
+            (0..self.current.len()).filter(|agent| absent.binary_search(agent).is_err());
+        match present.find(|agent| !self.counted.contains_key(agent)) {
+            Some(agent) => {
+                let name = self.name(Party::Agent(agent));
+                Err(Promise::Once.broken(format_args!(
+                    "round {round} used an action that {name} gave for another"
+                )))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// Compares what each counted agent wrote with what its reader had when it reported.
+    fn close_turn(&mut self) {
+        let counted = &self.counted;
+        for (&from, dealings) in counted {
+            for (to, envelope) in &dealings.written {
+                let read =
+                    counted.get(to).and_then(|reader| reader.read.get(&(from, envelope.stamp)));
+                let verb = match read {
+                    Some(read) if read.message != envelope.message => "acted on another version of",
+                    None if self.reads_all => "never had",
+                    _ => continue,
+                };
+                let [from, to] = [from, *to].map(|agent| &self.topology.agents[agent]);
+                self.misread
+                    .entry(envelope.step)
+                    .or_insert_with(|| format!("{to} {verb} a message from {from}"));
+            }
+        }
+    }
+
+    fn name(&self, party: Party) -> &'a str {
+        party.name(&self.topology.agents)
+    }
+}
+
+/// How long after its step begins a timed fault is over.
+fn fault_end(fault: &Fault) -> Option<Duration> {
+    match fault {
+        Fault::Cut(_, period) | Fault::Kill(_, period) | Fault::Pause(_, period) => {
+            match period.length {
+                Length::Time(span) => Some(period.after + span),
+                Length::Steps(_) | Length::ForGood => None,
+            }
+        }
+        _ => None,
+    }
+}
+
+impl Observer for Checker<'_> {
+    fn is_recording(&self) -> bool {
+        true
+    }
+
+    fn event(&mut self, party: Party, event: Event) -> Result<(), Failure> {
+        if let Err(breach) = self.take(party, event) {
+            self.breach.get_or_insert(breach);
+        }
+        Ok(())
+    }
+
+    fn notice(&mut self, party: Party, notice: &Notice) -> Result<(), Failure> {
+        if let Notice::Ended(Ending::Failed(cause)) = notice {
+            let breach = Promise::Ends.broken(format_args!("{} failed: {cause}", self.name(party)));
+            self.breach.get_or_insert(breach);
+        }
+        Ok(())
+    }
+
+    fn journalled(&mut self) {
+        self.close_turn();
+    }
+
+    fn command(&mut self, now: Time, command: Command) -> Result<(), Failure> {
+        self.disturbed = now;
+        self.cuts.retain(|&(near, _)| command != Command::Kill(near));
+        match command {
+            Command::Kill(Party::Agent(agent)) => self.current[agent] = Dealings::default(),
+            Command::Kill(Party::Coordinator) => self.counted.clear(),
+            _ => {}
+        }
+        Ok(())
+    }
+}

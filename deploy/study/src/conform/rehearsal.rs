@@ -1,0 +1,227 @@
+//! A simulated run, with a note of all that its world and its policies said to each other.
+
+use std::collections::BTreeMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use sepset_coordinator::Setup;
+use sepset_link::actor::{Actor, Effect, Ending, Input, Notice, Request, Time, Timing};
+use sepset_link::fault::Fault;
+use sepset_link::protocol::{Payload, Turn};
+use sepset_model::{AgentId, Failure, Outcome, Party, Seat};
+use sepset_scenario::{Fleet, KindEntry};
+use sepset_sim::timed::{
+    ActorFactory, Observer, {self},
+};
+
+/// Slow enough that a checkpoint is due at every step.
+const UNHURRIED: Duration = Duration::from_secs(2);
+
+type Made = Result<Box<dyn Actor>, Failure>;
+
+/// How the actors are made.
+#[derive(Clone, Copy)]
+pub enum Casting {
+    /// From the plan, as a simulator does.
+    Planned,
+    /// From their parts' JSON, as a process does.
+    FromJson(KindEntry),
+    /// From the plan, and again from a checkpoint before steps 1, 2, 4, 8 and so on.
+    Reborn,
+}
+
+/// Who speaks. In a turn, the world does so first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Side {
+    World,
+    Policy,
+}
+
+#[derive(Default)]
+pub struct Transcript {
+    agents: Vec<String>,
+    /// A hash of what was said, by turn.
+    said: BTreeMap<(u32, Side, AgentId), u64>,
+    /// The step of each turn.
+    steps: BTreeMap<u32, u32>,
+    pub journal: Vec<Vec<u8>>,
+    pub history: Vec<f64>,
+    pub missing: Vec<String>,
+}
+
+impl Transcript {
+    /// Finds who first said something different.
+    pub fn compare(&self, other: &Self) -> Result<(), (Side, String)> {
+        let mut pairs = self.said.iter().zip(&other.said);
+        let Some(((&(turn, side, agent), _), _)) = pairs.find(|(a, b)| a != b) else {
+            return match self.said.len() == other.said.len() {
+                true => Ok(()),
+                false => Err((Side::World, "the two runs end at different steps".into())),
+            };
+        };
+        let (agent, step) = (&self.agents[agent], self.steps[&turn]);
+        Err((
+            side,
+            match side {
+                Side::World => {
+                    format!("at step {step}, {agent} is told otherwise after the same actions")
+                }
+                Side::Policy => {
+                    format!("at step {step}, {agent} acts otherwise on the same observations")
+                }
+            },
+        ))
+    }
+
+    fn note(&mut self, turn: u32, side: Side, agent: AgentId, words: impl Hash) {
+        let mut hasher = DefaultHasher::new();
+        words.hash(&mut hasher);
+        self.said.insert((turn, side, agent), hasher.finish());
+    }
+}
+
+/// Runs a fleet until it ends, or anything in it fails.
+pub fn run(fleet: Fleet, casting: Casting, faults: &[Fault]) -> Result<Transcript, String> {
+    let (topology, seed) = (fleet.topology().clone(), fleet.seed);
+    let stage = Stage { fleet: Arc::new(fleet), casting, transcript: Arc::default() };
+    let pace = if matches!(casting, Casting::Reborn) { UNHURRIED } else { Duration::ZERO };
+    let (timing, critic) = (Timing { pace, ..Timing::default() }, &mut Critic(&topology.agents));
+    let ran = timed::run(&stage, &topology, faults, seed, &timing, critic);
+    let Outcome { history, missing, .. } = ran.map_err(|failure| failure.to_string())?.outcome;
+    let noted = std::mem::take(&mut *stage.transcript.lock().expect("no panic holds it"));
+    Ok(Transcript { agents: topology.agents, history, missing, ..noted })
+}
+
+struct Critic<'a>(&'a [String]);
+
+impl Observer for Critic<'_> {
+    fn notice(&mut self, party: Party, notice: &Notice) -> Result<(), Failure> {
+        match notice {
+            Notice::Ended(Ending::Failed(cause)) => {
+                Err(Failure::new(format_args!("{} failed: {cause}", party.name(self.0))))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+struct Stage {
+    fleet: Arc<Fleet>,
+    casting: Casting,
+    transcript: Arc<Mutex<Transcript>>,
+}
+
+impl ActorFactory for Stage {
+    fn agent(&self, seat: Seat, timing: &Timing, saved: Option<&[u8]>) -> Made {
+        let fleet = self.fleet.clone();
+        match self.casting {
+            Casting::Planned => fleet.actors().agent(seat, timing, saved),
+            Casting::FromJson(entry) => (entry.agent)(&fleet.part(seat.id), seat, timing, saved),
+            Casting::Reborn => {
+                let life = fleet.actors().agent(seat.clone(), timing, saved)?;
+                Ok(Box::new(Phoenix { life, fleet, seat, timing: *timing, due: 1, early: vec![] }))
+            }
+        }
+    }
+
+    fn coordinator(&self, setup: Setup, timing: &Timing, journal: Option<&[Vec<u8>]>) -> Made {
+        let actor = match self.casting {
+            Casting::FromJson(entry) => {
+                (entry.coordinator)(&self.fleet.rules(), setup, timing, journal)
+            }
+            _ => self.fleet.actors().coordinator(setup, timing, journal),
+        };
+        Ok(Box::new(Tap(actor?, self.transcript.clone())))
+    }
+
+    fn salvage(&self, setup: Setup, journal: &[Vec<u8>]) -> Result<Outcome, Failure> {
+        self.fleet.actors().salvage(setup, journal)
+    }
+}
+
+/// A coordinator whose turns and reports are noted.
+struct Tap(Box<dyn Actor>, Arc<Mutex<Transcript>>);
+
+impl Actor for Tap {
+    fn handle(&mut self, now: Time, input: Input, effects: &mut Vec<Effect>) {
+        let report = match &input {
+            Input::Received(agent, Payload::Report(report)) => Some((*agent, report.clone())),
+            _ => None,
+        };
+        self.0.handle(now, input, effects);
+        let mut transcript = self.1.lock().expect("no panic holds it");
+        if let Some((agent, report)) = report {
+            transcript.note(report.turn, Side::Policy, agent, report.action);
+        }
+        for effect in effects {
+            match effect {
+                Effect::Send(agent, Payload::Turn(turn)) => {
+                    let Turn { number, feedback, observation, .. } = &**turn;
+                    let inputs = || feedback.iter().chain(observation);
+                    transcript.steps.extend(inputs().map(|input| (*number, input.moment.step)));
+                    let words: Vec<_> = inputs().map(|input| (&input.data, &input.down)).collect();
+                    transcript.note(*number, Side::World, *agent, words);
+                }
+                Effect::Host(Request::Journal(entry)) => transcript.journal.push(entry.clone()),
+                _ => {}
+            }
+        }
+    }
+
+    fn is_slow(&self) -> bool {
+        false
+    }
+}
+
+/// An agent that is replaced, between two turns, by a new life with a checkpoint that lacks nothing.
+struct Phoenix {
+    life: Box<dyn Actor>,
+    fleet: Arc<Fleet>,
+    seat: Seat,
+    timing: Timing,
+    /// The step before which that next happens.
+    due: u32,
+    /// What neighbours have said since the last turn, some of it about the next.
+    early: Vec<Input>,
+}
+
+impl Phoenix {
+    fn renew(&mut self, now: Time, turn: Input) -> Result<(), Failure> {
+        // The old life takes its checkpoint as the turn begins. The rest of its work is dropped.
+        let mut unused = vec![];
+        self.life.handle(now, turn, &mut unused);
+        let saved = unused.drain(..).find_map(|effect| match effect {
+            Effect::Host(Request::Checkpoint(saved)) => Some(saved),
+            _ => None,
+        });
+        self.life = self.fleet.actors().agent(self.seat.clone(), &self.timing, saved.as_deref())?;
+        self.early.drain(..).for_each(|input| self.life.handle(now, input, &mut unused));
+        Ok(())
+    }
+}
+
+impl Actor for Phoenix {
+    fn handle(&mut self, now: Time, input: Input, effects: &mut Vec<Effect>) {
+        match &input {
+            Input::Received(_, Payload::Turn(turn)) => {
+                if turn.observation.as_ref().is_some_and(|input| input.moment.step >= self.due) {
+                    self.due = self.due.saturating_mul(2);
+                    if let Err(failure) = self.renew(now, input.clone()) {
+                        return effects.push(failure.into());
+                    }
+                }
+                self.early.clear();
+            }
+            Input::Received(_, Payload::Envelope(_)) | Input::Passed(..) => {
+                self.early.push(input.clone())
+            }
+            _ => {}
+        }
+        self.life.handle(now, input, effects);
+    }
+
+    fn is_slow(&self) -> bool {
+        false
+    }
+}

@@ -1,0 +1,138 @@
+//! Serves a run folder over HTTP: its page, and its metrics.
+//!
+//! Both are read from the traces when they are asked for, so the fleet does no work for them.
+
+use std::cell::RefCell;
+use std::convert::Infallible;
+use std::net::TcpListener;
+use std::rc::Rc;
+
+use anyhow::Result;
+use hyper::body::Incoming;
+use hyper::header::{CACHE_CONTROL, CONTENT_TYPE, HOST};
+use hyper::http::uri::Authority;
+use hyper::server::conn::http1;
+use hyper::service::service_fn;
+use hyper::{Request, Response, StatusCode};
+use hyper_util::rt::{TokioIo, TokioTimer};
+use sepset_wire::accept;
+use serde_json::{Value, json};
+
+use crate::folder::RunFolder;
+use crate::report::{Digest, page};
+use crate::{Merge, Metrics};
+
+const JSON: &str = "application/json";
+const TEXT: &str = "text/plain; charset=utf-8";
+
+/// A run, as far as it has been read.
+pub struct RunServer {
+    folder: RunFolder,
+    merge: Merge,
+    metrics: Metrics,
+    /// Without this, only the metrics are served.
+    digest: Option<Digest>,
+}
+
+impl RunServer {
+    /// The page and the metrics, for this machine's own browsers.
+    pub fn whole(folder: RunFolder) -> Self {
+        Self { digest: Some(Digest::new(0..=u32::MAX)), ..Self::metrics(folder) }
+    }
+
+    /// The metrics alone.
+    pub fn metrics(folder: RunFolder) -> Self {
+        Self { merge: folder.merge(), folder, metrics: Metrics::default(), digest: None }
+    }
+
+    /// Answers requests until the process ends.
+    pub fn serve(self, listener: TcpListener) -> Result<Infallible> {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let server = Rc::new(RefCell::new(self));
+        listener.set_nonblocking(true)?;
+        tokio::task::LocalSet::new().block_on(&runtime, async {
+            let listener = tokio::net::TcpListener::from_std(listener)?;
+            loop {
+                let (stream, server) = (TokioIo::new(accept(&listener).await), server.clone());
+                let service = service_fn(move |request| {
+                    std::future::ready(server.borrow_mut().answer(&request))
+                });
+                tokio::task::spawn_local(
+                    http1::Builder::new()
+                        .timer(TokioTimer::new())
+                        .serve_connection(stream, service),
+                );
+            }
+        })
+    }
+
+    fn answer(&mut self, request: &Request<Incoming>) -> hyper::http::Result<Response<String>> {
+        let failure = |status, text: &str| (status, (TEXT, format!("{text}\n")));
+        let (status, (media, body)) = match self.digest.is_none() || is_local(request) {
+            false => failure(StatusCode::FORBIDDEN, "this page is served as localhost only"),
+            true => match self.find(request.uri().path()) {
+                Ok(Some(found)) => (StatusCode::OK, found),
+                Ok(None) => failure(StatusCode::NOT_FOUND, "not found"),
+                Err(error) => failure(StatusCode::INTERNAL_SERVER_ERROR, &format!("{error:#}")),
+            },
+        };
+        let response = Response::builder().status(status).header(CONTENT_TYPE, media);
+        response.header(CACHE_CONTROL, "no-store").body(body)
+    }
+
+    fn find(&mut self, path: &str) -> Result<Option<(&'static str, String)>> {
+        let ended = self.merge.has_ended();
+        let has_result = ended && self.folder.result_file().is_some();
+        if matches!(path, "/metrics" | "/overview") {
+            self.merge.drain(!ended, |author, entry| {
+                self.metrics.take(author, entry);
+                self.digest.iter_mut().for_each(|digest| digest.take(author, entry));
+                Ok(())
+            })?;
+        }
+        Ok(match (path, &mut self.digest) {
+            ("/metrics", _) => {
+                let text = self.metrics.render(&self.folder.manifest.topology.agents, &self.merge);
+                Some(("text/plain; version=0.0.4; charset=utf-8", text))
+            }
+            (_, None) => None,
+            ("/", _) => Some(("text/html; charset=utf-8", page(&about(&self.folder)?, None))),
+            ("/run", _) => Some((JSON, about(&self.folder)?.to_string())),
+            ("/overview", Some(digest)) => {
+                if ended {
+                    digest.finish();
+                }
+                let mut overview = digest.overview();
+                (overview["ended"], overview["has_result"]) = (ended.into(), has_result.into());
+                Some((JSON, overview.to_string()))
+            }
+            (_, Some(digest)) => {
+                let step = path.strip_prefix("/step/").and_then(|step| step.parse().ok());
+                step.map(|step| (JSON, digest.trips(step)))
+            }
+        })
+    }
+}
+
+/// A page from elsewhere could reach loopback under a name of its own, and read the result.
+fn is_local(request: &Request<Incoming>) -> bool {
+    let host =
+        request.headers().get(HOST).and_then(|host| Authority::try_from(host.as_bytes()).ok());
+    host.is_some_and(|host| matches!(host.host(), "localhost" | "127.0.0.1" | "[::1]"))
+}
+
+/// What the page shows besides the traces.
+pub fn about(folder: &RunFolder) -> Result<Value> {
+    let mut result = folder.result()?;
+    if let Some(result) = &mut result {
+        // The traces tell these, and a page that is passed on has no use for a local path.
+        (result.history, result.degraded, result.run) = (vec![], vec![], None);
+    }
+    Ok(json!({
+        "manifest": folder.manifest,
+        // JavaScript would round a large number.
+        "seed": folder.manifest.seed.to_string(),
+        "result": result,
+        "picture": folder.picture(),
+    }))
+}

@@ -1,0 +1,124 @@
+//! Exact counts from two messages a link: a subtree's go up, and those outside it come down.
+
+use sepset_api::{Exchange, Failure, Heard, Interface, Message, PortId, Seat, Values, Wait, Wave};
+use smallvec::SmallVec;
+
+use super::values_of;
+use crate::model::{Game, parent};
+
+const UP: Wave = 0;
+const DOWN: Wave = 1;
+
+/// How many values a message holds without allocating.
+const INLINE: usize = 8;
+
+/// One agent's place in the hypertree of counts.
+pub struct Tree {
+    /// The parent has the lowest id of the neighbours, and so port 0.
+    has_parent: bool,
+    depth: u32,
+    actions: usize,
+    /// Each port's interface, which is the same both ways.
+    interfaces: SmallVec<[Interface; 3]>,
+    /// For each port in turn, the counts that it last brought. They stand in for a missing message,
+    /// since agents that have learnt seldom change their action.
+    pub beyond: Vec<i32>,
+    /// The wave that is waited for.
+    wave: Wave,
+}
+
+impl Tree {
+    pub fn new(game: &Game, seat: &Seat) -> Result<Self, Failure> {
+        let counts = |says: &Option<Interface>| {
+            let fit = says.clone().filter(|says| says.scope().len() == game.actions());
+            fit.ok_or_else(|| Failure::new("a link of the tree does not carry the counts"))
+        };
+        Ok(Self {
+            has_parent: parent(seat.id).and_then(|parent| seat.port(parent)) == Some(0),
+            depth: std::iter::successors(parent(seat.id), |&agent| parent(agent)).count() as u32,
+            actions: game.actions(),
+            interfaces: seat.ports.iter().map(|p| counts(&p.says)).collect::<Result<_, _>>()?,
+            beyond: vec![0; seat.ports.len() * game.actions()],
+            wave: UP,
+        })
+    }
+
+    /// Opens a step's exchange. Without a wait, `others` holds the counts of all other agents.
+    #[inline]
+    pub fn open(
+        &mut self,
+        own: usize,
+        others: &mut [u32],
+        exchange: &mut Exchange,
+    ) -> Result<Option<Wait>, Failure> {
+        self.wave = UP;
+        match self.children().is_empty() {
+            true => self.advance(own, others, exchange),
+            false => Ok(Some(Wait::collect(UP, self.children(), self.depth))),
+        }
+    }
+
+    /// Carries the exchange on, with the same answer.
+    #[inline]
+    pub fn resume(
+        &mut self,
+        own: usize,
+        others: &mut [u32],
+        heard: Heard,
+        exchange: &mut Exchange,
+    ) -> Result<Option<Wait>, Failure> {
+        for (port, message) in heard.iter() {
+            let counts = values_of(message, self.interfaces[port].scope())?;
+            self.beyond[port * self.actions..][..self.actions].copy_from_slice(counts);
+        }
+        self.advance(own, others, exchange)
+    }
+
+    #[inline]
+    fn advance(
+        &mut self,
+        own: usize,
+        others: &mut [u32],
+        exchange: &mut Exchange,
+    ) -> Result<Option<Wait>, Failure> {
+        others.fill(0);
+        for counts in self.beyond.chunks_exact(self.actions) {
+            others.iter_mut().zip(counts).for_each(|(sum, &count)| *sum += count as u32);
+        }
+        if self.wave == UP && self.has_parent {
+            self.wave = DOWN;
+            self.tell(UP, 0, own, others, exchange)?;
+            return Ok(Some(Wait::distribute(DOWN, 0, self.depth)));
+        }
+        self.children().try_for_each(|child| self.tell(DOWN, child, own, others, exchange))?;
+        Ok(None)
+    }
+
+    /// Tells a neighbour the counts of all the agents on this side of their link.
+    #[inline]
+    fn tell(
+        &self,
+        wave: Wave,
+        port: PortId,
+        own: usize,
+        others: &[u32],
+        exchange: &mut Exchange,
+    ) -> Result<(), Failure> {
+        let (theirs, mut counts) = (&self.beyond[port * self.actions..], [0; INLINE]);
+        let ours = others.iter().zip(theirs).enumerate();
+        let ours = ours.map(|(k, (&all, theirs))| all as i32 - theirs + i32::from(k == own));
+        // Filling a small vector one count at a time would take longer than the rest of the step.
+        let values = if self.actions <= INLINE {
+            counts.iter_mut().zip(ours).for_each(|(count, ours)| *count = ours);
+            SmallVec::from_buf_and_len(counts, self.actions)
+        } else {
+            ours.collect()
+        };
+        let scope = self.interfaces[port].scope().clone();
+        exchange.send(wave, port, Message::Values(Values { scope, values }))
+    }
+
+    fn children(&self) -> std::ops::Range<PortId> {
+        usize::from(self.has_parent)..self.interfaces.len()
+    }
+}

@@ -1,0 +1,185 @@
+use sepset_api::Stream;
+
+use super::*;
+
+type Parse = for<'a> fn(&'a str) -> Result<Program<'a>, Flaw>;
+
+/// The value as Python would print it, with `x` as 7, `y` as -2, and any other name as 'R'.
+fn evaluate(parse: Parse, text: &str) -> Result<String, String> {
+    let program = parse(text).map_err(|flaw| {
+        assert!(text.is_char_boundary(flaw.offset), "{text:?}");
+        flaw.cause
+    })?;
+    // Little work is left, so that a runaway program meets the limit soon.
+    let mut work = Work(MOST_STEPS - 1_000_000);
+    let mut frame = program.frame(&mut work);
+    for (slot, name) in program.parameters() {
+        let value = match name.text {
+            "x" => Value::integer(7),
+            "y" => Value::integer(-2),
+            _ => Value::Text("R".into()),
+        };
+        frame.set(slot, &value);
+    }
+    frame.run().map(|value| value.to_string())
+}
+
+#[test]
+fn expressions_follow_pythons_rules() {
+    for (text, expected) in [
+        ("x / y", "-3.5"),
+        ("x // y", "-4"),
+        ("x % y", "-1"),
+        ("-7.5 % 2", "0.5"),
+        ("1 // 0.1", "9.0"),
+        ("-y ** 2", "-4"),
+        ("2 ** 3 ** 2", "512"),
+        ("2 ** y", "0.25"),
+        ("10 ** 20 + 1", "100000000000000000001"),
+        ("1 * x^2 + 1", "4"),
+        ("1 + 2 * 3 - 4 << 1 | 1", "7"),
+        ("round(2.5) + round(3.5)", "6"),
+        ("round(2.675, 2)", "2.67"),
+        ("True + (x > y) * 2", "3"),
+        ("y < 0 < x <= 6", "0"),
+        ("0 or x and y", "-2"),
+        ("not x == 7 or 5", "5"),
+        ("1 if x < 0 else 2 if y > 0 else 3", "3"),
+        ("0 if y < 0else 1 / 0", "0"),
+        ("1e3 if c == \"R\" != 'G' else 1_0", "1000.0"),
+        ("c == 1", "0"),
+        ("-float('inf')", "-inf"),
+        ("min(x, y, 0) + max([x, 1]) + abs(y) + int(-2.9)", "5"),
+        ("sum([x, y]) + len({x, y, 7.0})", "7"),
+        ("{'R': [1, 2], 'G': ()}[c][-1]", "2"),
+        ("(x, y) in [(7, -2)] and c not in 'GB'", "1"),
+        ("x +\n  y  # on two lines", "5"),
+    ] {
+        assert_eq!(evaluate(python, text).as_deref(), Ok(expected), "{text}");
+    }
+}
+
+#[test]
+fn a_body_has_assignments_and_branches() {
+    let body = "\
+'''A docstring.'''
+total = 0; step = 2
+if x > 9: return -1
+elif x > 5:
+    total += step;
+    if y > 0:
+        pass
+    else:
+        total **= (1 +
+  2)
+else:
+    return -2
+return total + x;";
+    assert_eq!(evaluate(python, body).as_deref(), Ok("15"));
+    let program = python(body).unwrap();
+    assert_eq!(program.parameters().map(|(_, name)| name.text).collect::<Vec<_>>(), ["x", "y"]);
+}
+
+#[test]
+fn what_is_not_supported_or_has_no_value_is_named() {
+    for (text, expected) in [
+        ("for i in x:\n  y += i\nreturn y", "`for`: loops"),
+        ("import os\nreturn 1", "`import`"),
+        ("__import__('os')", "the function `__import__`"),
+        ("math.sqrt(x)", "`.sqrt`"),
+        ("x // (y + 2)", "division by zero"),
+        ("9 ** 9 ** 9", "128 bits"),
+        ("c * 2", "'R' is not a number"),
+        ("1.5 ^ 2", "a power is written `**`"),
+        ("if x < 0: return 1", "without a `return`"),
+        ("if x < 0: z = 1\nreturn z", "`z` is read before"),
+        ("if x:\n    z = 1\n  return z", "indentation"),
+    ] {
+        let cause = evaluate(python, text).unwrap_err();
+        assert!(cause.contains(expected), "{text}: {cause}");
+    }
+}
+
+#[test]
+fn functional_notation_divides_towards_zero() {
+    for (text, expected) in [
+        ("div(x, y)", "-3"),
+        ("mod(x,y)", "1"),
+        (" if ( and(gt(x,0), not(eq(y,-2))), 1, add(neg(x), pow(y,3), abs(y)) ) ", "-13"),
+        ("add(xor(x,0), iff(false,0), or(0,x), min(x,y), max(x,y), sub(mul(x,y),1))", "-7"),
+    ] {
+        assert_eq!(evaluate(functional, text).as_deref(), Ok(expected), "{text}");
+    }
+    assert!(evaluate(functional, "sub(1,2,3)").unwrap_err().contains("`sub` of 3"));
+}
+
+#[test]
+fn depth_is_limited_and_length_is_not() {
+    for opener in ["(", "[", "{", "-", "not ", "abs(", "2**", "x[", "1|1^1&1<<1+1*("] {
+        let cause = evaluate(python, &opener.repeat(100_000)).unwrap_err();
+        assert!(cause.contains("deeper than the limit"), "{opener}: {cause}");
+    }
+    assert!(evaluate(functional, &"neg(".repeat(100_000)).unwrap_err().contains("deeper"));
+    assert_eq!(evaluate(python, &("1 + ".repeat(100_000) + "1")).as_deref(), Ok("100001"));
+    assert_eq!(evaluate(python, &("0 if 0 else ".repeat(100_000) + "1")).as_deref(), Ok("1"));
+}
+
+#[test]
+fn collections_cannot_grow_without_bound() {
+    let body = |line: &str, times| format!("a = [x]\n{}return a == a", line.repeat(times));
+    assert!(evaluate(python, &body("a = [a, a]\n", 150)).unwrap_err().contains("steps"));
+    assert!(evaluate(python, &body("a = [a]\n", 100_000)).unwrap_err().contains("deeper"));
+}
+
+/// Random text from a grammar, in which `@` stands for another expression.
+fn grow(rules: &[&str], leaves: &[&str], depth: usize, random: &mut Stream) -> String {
+    if depth == 0 || random.chance(0.2) {
+        return leaves[random.below(leaves.len())].to_owned();
+    }
+    let rule = rules[random.below(rules.len())];
+    rule.chars()
+        .map(|c| if c == '@' { grow(rules, leaves, depth - 1, random) } else { c.into() })
+        .collect()
+}
+
+/// Evaluates well-formed text, half of it damaged. Neither may panic or hang.
+fn fuzz(parse: Parse, frames: &[&str], rules: &str) {
+    let leaves = "x y 0 1 -1 2.5 127 1e308 170141183460469231731687303715884105727 c 'é' True";
+    let (rules, leaves): (Vec<_>, Vec<_>) =
+        (rules.split(';').collect(), leaves.split(' ').collect());
+    let noise: Vec<_> = "()[]{},:;.'\"\\#=*-e1_ \n\t\0é😀\u{2028}".chars().collect();
+    let (mut values, mut refusals) = (0, 0);
+    for seed in 0..20_000 {
+        let random = &mut Stream::new(seed);
+        let frame = frames[random.below(frames.len())].split('@');
+        let parts: Vec<_> = frame.map(|part| part.to_owned()).collect();
+        let text =
+            parts.into_iter().reduce(|text, part| text + &grow(&rules, &leaves, 3, random) + &part);
+        let mut text: Vec<_> = text.unwrap_or_default().chars().collect();
+        for _ in 0..random.below(2) * random.below(4) {
+            let at = random.below(text.len() + 1);
+            let end = text.len().min(at + random.below(3));
+            text.splice(at..end, random.chance(0.7).then(|| noise[random.below(noise.len())]));
+        }
+        match evaluate(parse, &String::from_iter(text)) {
+            Ok(_) => values += 1,
+            Err(_) => refusals += 1,
+        }
+    }
+    assert!(values > 2000 && refusals > 2000, "{values} values and {refusals} refusals");
+}
+
+#[test]
+fn fuzzed_python_never_panics() {
+    let rules = "@ + @;@ - @;@ * @;@ / @;@ // @;@ % @;@ ** @;@ << @;@ >> @;@ ^ @;-@;~@;(@);(not @);\
+                 @ < @;@ == @;@ in @;@ and @;(@ if @ else @);[@, @];{@: @};{@, @};(@,);[@, @][@];\
+                 abs(@);round(@);round(@, @);int(@);float(@);min(@, @);max(@);sum(@);len(@);str(@)";
+    fuzz(python, &["@", "z = @\nif @:\n  z *= @\nelse: return @\nreturn z"], rules);
+}
+
+#[test]
+fn fuzzed_functional_notation_never_panics() {
+    let rules = "add(@,@);sub(@,@);mul(@,@);div(@,@);mod(@,@);pow(@,@);neg(@);abs(@);min(@,@);\
+                 if(@,@,@);eq(@,@);lt(@,@);and(@,@);xor(@,@);not(@)";
+    fuzz(functional, &["@"], rules);
+}

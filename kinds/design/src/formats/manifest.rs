@@ -1,0 +1,144 @@
+//! The public manifest of separate parties: who they are, where, and what they share.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use sepset_api::{Document, Node, Refusal, Var, Variable, check_agent_name, suggest};
+
+use super::subnet::Shared;
+use super::{links, native, tables};
+use crate::model::{Network, Subnet};
+
+/// The latest version of the manifest's keys.
+const FORMAT: u32 = 1;
+
+/// A problem as one party sees it.
+pub struct Manifest {
+    /// Every subnet but the party's own holds its public variables and nothing else.
+    pub network: Network,
+    /// Where the coordinator listens.
+    pub coordinator: String,
+    /// Where each agent listens.
+    pub addresses: Vec<String>,
+}
+
+/// Reads a manifest, with the subnet in the file of the agent that is named, if any.
+pub fn manifest(document: &Document, own: Option<(&str, &Path)>) -> Result<Manifest, Refusal> {
+    let root = document.root();
+    if let Some(format) = root.get("format")
+        && format.read::<u32>()? > FORMAT
+    {
+        let cause = format!("this release reads manifests up to format {FORMAT}");
+        return Err(format.refuse(cause).hint("upgrade sepset"));
+    }
+    root.check_keys(&[
+        "format",
+        "name",
+        "objective",
+        "coordinator",
+        "variables",
+        "agents",
+        "links",
+    ])?;
+
+    let own_nodes = own.map(|(_, file)| native::open_agent(file)).transpose()?;
+    let mut shared = Shared::default();
+    let (declared, agents) =
+        (by_name(root.require("variables")?)?, by_name(root.require("agents")?)?);
+    let mut variables = vec![];
+    for &(name, _, states) in &declared {
+        variables.push(shared.declare(name, "the manifest", states)?);
+    }
+    let (mut subnets, mut addresses) = (vec![], vec![]);
+    for &(name, key, agent) in &agents {
+        check_agent_name(name).map_err(|refusal| key.locate(refusal))?;
+        agent.check_keys(&["address", "holds"])?;
+        addresses.push(address(agent.require("address")?)?);
+        subnets.push(stand_in(name, agent.require("holds")?, &variables)?);
+    }
+    if subnets.is_empty() {
+        return Err(root.at("agents").refuse("a manifest needs at least one agent"));
+    }
+    let mut holders = vec![0; variables.len()];
+    subnets.iter().flat_map(|subnet| &subnet.design).for_each(|id| holders[id.0 as usize] += 1);
+    if let Some(((name, key, _), _)) = declared.iter().zip(holders).find(|&(_, count)| count < 2) {
+        let refusal = key.refuse(format!("`{name}` is not held by two agents"));
+        return Err(refusal.hint("list it in their `holds`, or take it out if it is private"));
+    }
+    let links =
+        root.get("links").map(|node| links::read(node, &subnets, &variables)).transpose()?;
+
+    if let (Some((name, _)), Some((agent, file))) = (own, &own_nodes) {
+        let id = agents.binary_search_by_key(&name, |&(name, ..)| name).map_err(|_| {
+            let refusal = root.at("agents").refuse(format!("no agent is called `{name}`"));
+            refusal.hint(suggest(name, agents.iter().map(|&(name, ..)| name)))
+        })?;
+        let subnet = native::read_agent(name, agent, file.as_ref(), &mut shared)?;
+        check_holdings(&subnet, &subnets[id], &variables)
+            .map_err(|refusal| agents[id].2.at("holds").locate(refusal))?;
+        subnets[id] = subnet;
+    }
+    let network = Network {
+        name: Some(root.require("name")?.read()?),
+        objective: root.get("objective").map(Node::read).transpose()?.unwrap_or_default(),
+        cutoff: None,
+        variables: shared.into_variables(),
+        subnets,
+        links,
+        order: None,
+    };
+    tables::check_range(&network)?;
+    Ok(Manifest { network, coordinator: address(root.require("coordinator")?)?, addresses })
+}
+
+/// A map's names, keys and values. Sorting them numbers things alike in copies that differ in order.
+fn by_name(map: &Node) -> Result<Vec<(&str, &Node, &Node)>, Refusal> {
+    let entries = map.entries()?.iter().map(|(key, value)| Ok((key.text()?, key, value)));
+    let mut entries = entries.collect::<Result<Vec<_>, Refusal>>()?;
+    entries.sort_unstable_by_key(|&(name, ..)| name);
+    Ok(entries)
+}
+
+fn address(node: &Node) -> Result<String, Refusal> {
+    let text = node.text()?;
+    let is_host = |host: &str| {
+        !host.is_empty() && host.chars().all(|c| c.is_ascii_alphanumeric() || "-._[:]".contains(c))
+    };
+    match text.rsplit_once(':') {
+        Some((host, port)) if is_host(host) && matches!(port.parse(), Ok(1_u16..)) => {
+            Ok(text.into())
+        }
+        _ => Err(node.refuse("an address is a host and a port, such as `motor.example:7070`")),
+    }
+}
+
+/// All that others know of an agent's subnet.
+fn stand_in(name: &str, holds: &Node, public: &[Variable]) -> Result<Subnet, Refusal> {
+    let id = |item: &Node| {
+        let name = item.text()?;
+        let position = public.binary_search_by_key(&name, |variable| &variable.name);
+        position.map(|position| public[position].id).map_err(|_| {
+            let refusal = item.refuse(format!("`{name}` is not among the `variables`"));
+            refusal.hint(suggest(name, public.iter().map(|variable| &variable.name)))
+        })
+    };
+    let mut design = holds.items()?.iter().map(id).collect::<Result<Vec<Var>, _>>()?;
+    design.sort_unstable();
+    design.dedup();
+    let (chance, constraints, utilities) = Default::default();
+    Ok(Subnet { name: name.into(), weight: 1.0, design, chance, constraints, utilities })
+}
+
+/// A subnet must hold just the public variables that the manifest says it does.
+fn check_holdings(own: &Subnet, listed: &Subnet, public: &[Variable]) -> Result<(), Refusal> {
+    let [own, listed] = [own, listed].map(|subnet| BTreeSet::from_iter(&subnet.design));
+    let differs = |v: &&Variable| own.contains(&v.id) != listed.contains(&v.id);
+    let Some(Variable { id, name, .. }) = public.iter().find(differs) else { return Ok(()) };
+    Err(match own.contains(id) {
+        true => {
+            Refusal::new(format!("the subnet has the public `{name}`, which is not listed here"))
+                .hint("have it listed, or rename it if it is private")
+        }
+        false => Refusal::new(format!("the subnet has no design variable `{name}`")),
+    })
+}

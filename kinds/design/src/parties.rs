@@ -1,0 +1,35 @@
+//! A design problem between separate parties, none of whom sees the whole of it.
+
+use std::sync::Arc;
+
+use sepset_api::{Agreement, Joining, Refusal, Stream};
+
+use super::formats::{self, Manifest};
+use super::{Design, hypertree};
+use crate::policy::Part;
+
+/// What one party makes of the public manifest and its own subnet.
+pub fn join(joining: &Joining) -> Result<(Design, Agreement), Refusal> {
+    let Joining { manifest: document, own, limits } = *joining;
+    let Manifest { mut network, coordinator, addresses } = formats::manifest(document, own)?;
+    // Any other tree would take all the subnets to choose.
+    let built = || hypertree::junction_links(&network, &hypertree::holders(&network));
+    let mut links = network.links.clone().or_else(built).ok_or_else(|| {
+        let refusal = document.root().at("agents").refuse("their holdings form a cycle");
+        refusal.hint("break it by having an agent on it hold one more of its variables")
+    })?;
+    links.iter_mut().for_each(|ends| ends.sort_unstable());
+    links.sort_unstable();
+    network.links = Some(links);
+
+    let mut design = Design::new(network, &limits)?;
+    // Its plan was made without the tables that its neighbours will send.
+    for part in &mut design.parts {
+        let Part { subnet, variables, objective, place, .. } = Part::clone(part);
+        *part = Arc::new(Part::new(subnet, variables, objective, place));
+    }
+    let name = design.name.clone().unwrap_or_default();
+    let public = serde_json::to_string(&(&name, &design.rules, &design.topology));
+    let run = format!("{:016x}", Stream::new(0).named(&public.map_err(Refusal::new)?).bits());
+    Ok((design, Agreement { name, run, coordinator, addresses }))
+}

@@ -1,0 +1,162 @@
+//! An agent of a collaborative design network (Xiang and Hanshar, section 2.2).
+
+mod expectation;
+
+use std::sync::Arc;
+
+pub use expectation::expectation;
+use sepset_api::engine::Strategy;
+use sepset_api::{
+    Choices, Engine, Exchange, Failure, Heard, Message, Next, Place, Policy, Progress, Seat,
+    Solution, Table, Variable, Wait, Wave,
+};
+use serde::{Deserialize, Serialize};
+
+use crate::model::{Decision, Legality, Objective, Subnet, Total};
+
+/// The wave in which an approximate design's true value is added up the tree.
+const TALLY: Wave = Engine::WAVES;
+
+/// One agent's share of a design problem. It names nothing that is private to another.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Part {
+    /// Its own model.
+    pub subnet: Subnet,
+    /// The design variables that it holds. Private ones may have any numbers that its links and
+    /// chance nodes do not use.
+    pub variables: Vec<Variable>,
+    /// Whether its utilities are gains or costs.
+    pub objective: Objective,
+    /// Its place in the hypertree.
+    pub place: Place,
+    /// How it eliminates. If one agent's tables are capped, all agents' must be.
+    pub strategy: Strategy,
+    /// Whether its share of the work is known to be small.
+    pub quick: bool,
+}
+
+impl Part {
+    /// The part that a party makes from its own subnet and the public links alone.
+    ///
+    /// It solves exactly, and searches for its own elimination order.
+    pub fn new(
+        subnet: Subnet,
+        variables: Vec<Variable>,
+        objective: Objective,
+        place: Place,
+    ) -> Self {
+        Self { subnet, variables, objective, place, strategy: Strategy::default(), quick: false }
+    }
+}
+
+/// The policy of a design agent.
+#[derive(Debug)]
+pub struct Designer {
+    part: Arc<Part>,
+    engine: Engine,
+    /// Its own utilities and constraints, over design variables.
+    tables: Vec<Table>,
+    solution: Option<Solution>,
+}
+
+impl Policy for Designer {
+    type Part = Arc<Part>;
+    type Observation = ();
+    type Action = Decision;
+
+    fn new(part: Arc<Part>, _seat: &Seat) -> Result<Self, Failure> {
+        let engine = Engine::with(part.strategy.clone());
+        Ok(Self { part, engine, tables: Vec::new(), solution: None })
+    }
+
+    fn observe(&mut self, (): (), exchange: &mut Exchange) -> Progress<Decision> {
+        self.solution = None;
+        self.tables = expectation::tables(&self.part.subnet, self.part.objective)?;
+        let next = self.engine.start(self.tables.clone(), &self.part.place, 0, exchange)?;
+        self.carry_on(next, exchange)
+    }
+
+    fn plan(&mut self, heard: Heard, exchange: &mut Exchange) -> Progress<Decision> {
+        match &self.solution {
+            Some(solution) => self.tally(solution, heard, exchange).map(Next::Done),
+            None => {
+                let next = self.engine.resume(heard, exchange)?;
+                self.carry_on(next, exchange)
+            }
+        }
+    }
+
+    fn choices(&self) -> Option<Choices> {
+        let solution = self.solution.as_ref()?;
+        let choice = |v: &Variable| (String::from(&*v.name), v.domain.label(solution.value(v)));
+        Some(self.part.variables.iter().map(choice).collect())
+    }
+
+    fn is_slow(&self) -> bool {
+        !self.part.quick
+    }
+}
+
+impl Designer {
+    fn carry_on(&mut self, next: Next<Solution>, exchange: &Exchange) -> Progress<Decision> {
+        let solution = match next {
+            Next::Done(solution) => solution,
+            waiting => return Ok(waiting.map(|_| unreachable!("it is not done"))),
+        };
+        let next = if self.part.strategy.max_cells.is_some() {
+            let children = self.part.place.children.iter();
+            Next::Wait(Wait::new(TALLY, children.filter_map(|&child| exchange.seat().port(child))))
+        } else {
+            let total = solution.total().map(|value| Total { value, bound: None });
+            Next::Done(self.decision(&solution, total, exchange.seat()))
+        };
+        self.solution = Some(solution);
+        Ok(next)
+    }
+
+    /// Adds its own utility to its children's sums, so that only totals reach the coordinator.
+    fn tally(
+        &self,
+        solution: &Solution,
+        heard: Heard,
+        exchange: &mut Exchange,
+    ) -> Result<Decision, Failure> {
+        let (seat, place) = (exchange.seat(), &self.part.place);
+        let sums = || heard.iter().filter_map(|(_, message)| message.tables());
+        let value = sums().map(|sum| solution.evaluate(sum)).sum::<f64>();
+        let value = value + solution.evaluate(&self.tables);
+        if let Some(parent) = place.parent.and_then(|parent| seat.port(parent)) {
+            exchange.send(TALLY, parent, Message::Tables(vec![Table::constant(value)]))?;
+        }
+        let total = solution.total().map(|bound| Total { value, bound: Some(bound) });
+        let mut decision = self.decision(solution, total, seat);
+        decision.whole &= sums().count() == place.children.len();
+        Ok(decision)
+    }
+
+    fn decision(&self, solution: &Solution, total: Option<Total>, seat: &Seat) -> Decision {
+        let interfaces = seat.ports.iter().filter_map(|port| port.says.as_ref());
+        let mut carried: Vec<_> =
+            interfaces.flat_map(|says| says.scope().iter().copied()).collect();
+        carried.sort_unstable();
+        let public = self.part.variables.iter().filter(|v| carried.binary_search(&v.id).is_ok());
+        let legality = Legality {
+            forbids: self.tables.iter().any(forbids_some),
+            restricts_parent: solution.sent().iter().any(forbids_some),
+            dead_end: solution.total() == Some(f64::NEG_INFINITY)
+                || solution.sent().iter().any(forbids_all),
+        };
+        let public = public.map(|variable| (variable.id, solution.value(variable))).collect();
+        // A stray's total would be a part of the team's, and it tells the coordinator nothing.
+        let total = total.filter(|_| self.part.place.parent.is_none());
+        Decision { public, total, whole: solution.is_whole(), legality }
+    }
+}
+
+fn forbids_some(table: &Table) -> bool {
+    table.cell_kinds().illegal
+}
+
+fn forbids_all(table: &Table) -> bool {
+    !table.cell_kinds().legal
+}

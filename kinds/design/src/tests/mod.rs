@@ -1,0 +1,242 @@
+//! Whole fleets in the lockstep simulator.
+
+mod oracle;
+
+use sepset_api::rooted_at;
+use sepset_sim::lockstep::Lockstep;
+
+use super::*;
+
+fn run(design: &Design) -> Outcome {
+    let Plan { topology, rules, parts } = design.plan(0);
+    let fleet = Lockstep::<Review, Designer>::new(&topology, rules, parts, &[], 0).unwrap();
+    let (mut outcome, choices) = fleet.run().unwrap();
+    design.complete(&mut outcome, &choices);
+    outcome
+}
+
+fn read(text: &str, limits: &Limits) -> Result<Design, Refusal> {
+    Design::read(&Document::parse("test", text)?, limits)
+}
+
+/// The true value of the design that a run returned, unless that is illegal.
+fn worth(network: &Network, outcome: &Outcome) -> Option<f64> {
+    let assignment = &outcome.verdict.detail["assignment"];
+    let state =
+        |variable: &Variable| assignment[&*variable.name].as_str().unwrap().parse().unwrap();
+    oracle::value(network, &network.variables.iter().map(state).collect::<Vec<_>>())
+}
+
+/// The oracle's numbers are all multiples of a power of two, so sums are exact.
+fn assert_optimal(network: &Network, design: &Design, seed: u64) {
+    let (outcome, optimum) = (run(design), oracle::optimum(network));
+    assert_eq!(outcome.verdict.value, optimum, "seed {seed}");
+    assert_eq!(outcome.history, [optimum.unwrap_or(0.0)], "seed {seed}");
+    assert_eq!(outcome.traffic.messages, 2 * design.topology.links.len() as u64);
+    if optimum.is_some() {
+        assert_eq!((outcome.verdict.status, worth(network, &outcome)), (Status::Optimal, optimum));
+        return;
+    }
+    assert_eq!(outcome.verdict.status, Status::Infeasible, "seed {seed}");
+    let (mut named, conflict) = (network.clone(), &outcome.verdict.detail["conflict"]);
+    named
+        .subnets
+        .retain(|subnet| conflict.as_array().unwrap().contains(&subnet.name.as_str().into()));
+    assert_eq!(oracle::optimum(&named), None, "seed {seed}: {conflict} alone are feasible");
+}
+
+#[test]
+fn the_optimum_is_that_of_brute_force_from_any_root() {
+    let limits = &Limits::default();
+    for seed in 0..200 {
+        let network = oracle::network(seed, true);
+        let (agents, links) = (network.subnets.len(), network.links.clone().unwrap());
+        for root in 0..agents {
+            let holders = hypertree::holders(&network);
+            let tree = Hypertree::of_places(rooted_at(agents, &links, &[root]), &holders);
+            let estimate = Estimate::new(&Own::new(&network, limits).unwrap(), &tree, None);
+            let interfaces = sizes::interfaces(&tree, &holders, limits).unwrap();
+            let design = Design::divide(network.clone(), holders, tree, &interfaces, estimate);
+            assert_optimal(&network, &design, seed);
+        }
+    }
+}
+
+#[test]
+fn a_built_hypertree_gives_the_optimum_and_keeps_private_variables_at_home() {
+    for seed in 0..500 {
+        let network = oracle::network(seed, false);
+        let design = Design::new(network.clone(), &Limits::default()).unwrap();
+        assert_optimal(&network, &design, seed);
+        assert!(design.rules.public.iter().all(|v| design.holders[v.id.0 as usize].len() > 1));
+        for (agent, part) in design.parts.iter().enumerate() {
+            let text = serde_json::to_string(part).unwrap();
+            for (variable, held) in network.variables.iter().zip(&design.holders) {
+                assert_eq!(text.contains(&format!("{:?}", variable.name)), held.contains(&agent));
+            }
+        }
+    }
+}
+
+#[test]
+fn the_tree_of_any_order_gives_the_optimum() {
+    for seed in 0..200 {
+        let (network, mut random) = (oracle::dense(seed), sepset_api::Stream::new(seed));
+        let mut order: Vec<_> = network.variables.iter().map(|variable| variable.id).collect();
+        order.sort_by_cached_key(|_| random.bits());
+        let network = Network { order: Some(order), ..network };
+        assert_optimal(&network, &Design::new(network.clone(), &Limits::default()).unwrap(), seed);
+    }
+}
+
+#[test]
+fn nothing_is_carried_where_some_tree_needs_no_carrying() {
+    for seed in 0..200 {
+        let network = Network { links: None, ..oracle::network(seed, true) };
+        let description = Design::new(network, &Limits::default()).unwrap().describe();
+        assert!(description.contains("No variable passes through"), "seed {seed}: {description}");
+    }
+}
+
+#[test]
+fn a_party_can_make_its_part_from_its_own_subnet_and_place() {
+    for seed in 0..100 {
+        let network = oracle::network(seed, seed % 2 == 0);
+        let mut design = Design::new(network.clone(), &Limits::default()).unwrap();
+        for part in &mut design.parts {
+            let Part { subnet, variables, objective, place, .. } = Part::clone(part);
+            *part = Arc::new(Part::new(subnet, variables, objective, place));
+        }
+        assert_optimal(&network, &design, seed);
+    }
+}
+
+#[test]
+fn a_design_must_beat_the_cutoff_even_if_it_is_approximate() {
+    let approximate = Limits { approximate: true, max_cells: Some(9), ..Limits::default() };
+    let mut missed = 0;
+    for seed in 0..300 {
+        let network = if seed < 100 { oracle::network(seed, false) } else { oracle::dense(seed) };
+        let (Some(optimum), sign) = (oracle::optimum(&network), network.objective.sign()) else {
+            continue;
+        };
+        let verdict = |cutoff, limits| {
+            let design = Design::new(Network { cutoff: Some(cutoff), ..network.clone() }, limits);
+            design.ok().map(|design| run(&design).verdict)
+        };
+        let (exact, near) = (Limits::default(), optimum - sign / 1024.0);
+        assert_eq!(verdict(optimum, &exact).unwrap().status, Status::Infeasible, "seed {seed}");
+        assert_eq!(verdict(near, &exact).unwrap().value, Some(optimum), "seed {seed}");
+        let Some(Verdict { status, value, .. }) = verdict(near, &approximate) else { continue };
+        assert!(value.is_none_or(|value| sign * value > sign * near), "seed {seed}");
+        assert_ne!(status, Status::Infeasible, "seed {seed}");
+        missed += usize::from(status == Status::Incomplete);
+    }
+    assert!(missed > 0);
+}
+
+#[test]
+fn an_approximation_brackets_the_optimum() {
+    let (mut bounded, mut loose) = (0, 0);
+    for seed in 0..400 {
+        let (network, cap) = (oracle::dense(seed), 9);
+        let limits = Limits { approximate: true, max_cells: Some(cap), ..Limits::default() };
+        // A utility with many design ancestors may pass the cap, and cannot be split.
+        let Ok(design) = Design::new(network.clone(), &limits) else { continue };
+        assert!(design.largest.1.largest <= cap as f64);
+        let (outcome, optimum) = (run(&design), oracle::optimum(&network));
+        let Verdict { status, value, detail } = &outcome.verdict;
+        let is_at_most = |a: f64, b: f64| network.objective.sign() * (b - a) >= -1e-9;
+        if let (Some(bound), Some(optimum)) = (detail.get("bound"), optimum) {
+            assert!(is_at_most(optimum, bound.as_f64().unwrap()), "seed {seed}");
+            loose += usize::from(!is_at_most(bound.as_f64().unwrap(), optimum));
+        }
+        match status {
+            Status::Bounded => {
+                bounded += 1;
+                assert!(value.is_some() && *value == worth(&network, &outcome), "seed {seed}");
+            }
+            Status::Incomplete => assert!(detail.contains_key("reason"), "seed {seed}"),
+            _ => assert_eq!(*value, optimum, "seed {seed}"),
+        }
+    }
+    assert!(bounded > 50 && loose > 5, "only {bounded} were split, and {loose} bounds were loose");
+}
+
+/// Each pair of `count` agents' variables must differ, and each has three states.
+fn all_different(count: usize) -> String {
+    let agent = |i| {
+        let design: Vec<_> = (0..=i).map(|j| format!("x{j}: [r, g, b]")).collect();
+        let differ = |j| format!("{{over: [x{i}, x{j}], forbid: [[r, r], [g, g], [b, b]]}}");
+        let constraints: Vec<_> = (0..i).map(differ).collect();
+        format!(
+            "  a{i}: {{design: {{{}}}, constraints: [{}]}}\n",
+            design.join(", "),
+            constraints.join(", ")
+        )
+    };
+    format!("agents:\n{}", (0..count).map(agent).collect::<String>())
+}
+
+#[test]
+fn an_approximation_that_finds_nothing_legal_does_not_claim_infeasibility() {
+    let exact = read(&all_different(4), &Limits::default()).unwrap();
+    assert!(exact.explain(&run(&exact)).ends_with("are those of a1, a2, a3.\n"));
+    let limits = Limits { approximate: true, max_cells: Some(9), ..Limits::default() };
+    let design = read(&all_different(4), &limits).unwrap();
+    let outcome = run(&design);
+    assert_eq!((outcome.verdict.status, outcome.verdict.value), (Status::Incomplete, None));
+    assert!(design.explain(&outcome).contains("found no legal assignment"));
+}
+
+#[test]
+fn a_problem_that_is_too_wide_is_refused_with_its_size_or_made_to_fit() {
+    let limits = Limits { memory: 1 << 20, ..Limits::default() };
+    let refusal = read(&all_different(14), &limits).err().unwrap().to_string();
+    for expected in ["`a13`", "1594323 cells over 13 variables", "allows 1.0 MiB", "--approximate"]
+    {
+        assert!(refusal.contains(expected), "{refusal}");
+    }
+    let design = read(&all_different(14), &Limits { approximate: true, ..limits }).unwrap();
+    assert!(design.memory() <= limits.memory && design.memory() > limits.memory / 8);
+}
+
+#[test]
+fn a_cycle_of_sharing_is_described_with_who_carries_what() {
+    let agent = |name, [a, b]: [&str; 2]| {
+        format!(
+            "  {name}: {{design: {{{a}: [n, y], {b}: [n, y]}}, utilities: {{u: {{parents: [{a}, {b}], table: [0, 1, 1, 0]}}}}}}\n"
+        )
+    };
+    let ring = [("p", ["w", "x"]), ("q", ["x", "y"]), ("r", ["y", "z"]), ("s", ["z", "w"])];
+    let text = format!("agents:\n{}", ring.map(|(name, held)| agent(name, held)).concat());
+    let design = read(&text, &Limits::default()).unwrap();
+    assert_eq!(run(&design).verdict.value, Some(4.0));
+    let description = design.describe();
+    let (_, carried) = description.split_once("do not hold them:\n").expect(&description);
+    assert_eq!(carried.lines().count(), 2, "{description}");
+    for (variable, carrier) in carried.lines().filter_map(|line| line.trim().split_once(": ")) {
+        assert!(ring.iter().any(|(name, held)| *name == carrier && !held.contains(&variable)));
+    }
+}
+
+#[test]
+fn a_missing_agent_makes_the_result_incomplete() {
+    use sepset_api::World;
+
+    use crate::model::{Decision, Total};
+
+    let design = read(&all_different(2), &Limits::default()).unwrap();
+    let total = Some(Total { value: 1.0, bound: None });
+    let present =
+        Some(Decision { public: vec![], total, whole: true, legality: Default::default() });
+    for (second, whole, status) in [
+        (present.clone(), true, Status::Optimal),
+        (present.clone(), false, Status::Incomplete),
+        (None, true, Status::Incomplete),
+    ] {
+        let mut world = Review::new(design.rules.clone(), 0).unwrap();
+        let history = [world.act(&[present.clone(), second], &mut [0.0; 2]).unwrap()];
+        assert_eq!(world.verdict(&history, whole).status, status);
+    }
+}

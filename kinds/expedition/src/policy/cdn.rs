@@ -1,0 +1,139 @@
+//! One agent's subnet in the paper's collaborative design network.
+//!
+//! Its design variables are its own plan and its neighbours'. Its utility is what it expects
+//! alone, plus the difference that each neighbour makes to its own reward. So a chain A–B–C
+//! maximises V(A,B) + V(B,C) − V(B), and no table is over more than two plans.
+
+use multiversion::multiversion;
+use sepset_api::{AgentId, Exchange, Table};
+
+use super::adjustment::{Ties, cohesion, ends, separation};
+use super::forecast::{Arrivals, Excess};
+use super::{Part, plan_of};
+use crate::model::{Cell, Observation, Plan};
+
+/// The table for each neighbour, kept only so that long horizons need not allocate in each round.
+#[derive(Default)]
+pub struct Subnet(Vec<Table>);
+
+/// A site that the agent can reach, and its chances there.
+struct Prospect {
+    at: Cell,
+    excess: Excess,
+    arrivals: Arrivals,
+}
+
+impl Subnet {
+    /// Tables whose sum is the agent's utility. A neighbour whose link is down is left out.
+    pub fn tables(
+        &mut self,
+        part: &Part,
+        seen: &Observation,
+        ties: &Ties,
+        exchange: &Exchange,
+    ) -> Vec<Table> {
+        let (seat, plans) = (exchange.seat(), Plan::count(part.horizon));
+        let axis = |agent: AgentId| (plan_of(agent), plans);
+        if self.0.is_empty() {
+            let blank = |peer| Table::new([seat.id, peer].map(axis), vec![0.0; plans * plans]);
+            self.0 = seat.ports.iter().map(|port| blank(port.peer)).collect();
+        }
+        let sites = part.sites_in_reach(&seen.sites, &[seen.at]);
+        let prospects: Vec<_> = (sites.iter())
+            .map(|site| Prospect {
+                at: site.at,
+                excess: Excess::of(site, &part.field),
+                arrivals: Arrivals::new(&part.field, seen.at, site.at, part.horizon),
+            })
+            .collect();
+        let own_ends = ends(part, seen.at);
+        let mut own = solo(part, &prospects);
+        own.iter_mut().zip(separation(part, seen, &own_ends)).for_each(|(v, more)| *v += more);
+        ties.split(seat.id, &mut own);
+
+        let mut tables = vec![Table::new([axis(seat.id)], own)];
+        for (port, table) in self.0.iter_mut().enumerate() {
+            let peer = seat.ports[port].peer;
+            let Some(mate) = seen.position(peer).filter(|_| exchange.is_up(port)) else { continue };
+            // A link's adjustment counts once, so only one of its ends has it.
+            let ends = (seat.id < peer).then(|| (&own_ends[..], ends(part, mate)));
+            let ends = ends.as_ref().map(|(own, mate)| [*own, mate]);
+            interplay(part, &prospects, mate, ends, table.cells_mut());
+            tables.push(table.clone());
+        }
+        tables
+    }
+}
+
+/// What each plan earns if nobody else comes.
+fn solo(part: &Part, prospects: &[Prospect]) -> Vec<f64> {
+    (1..=part.horizon).fold(vec![0.0], |shorter, length| {
+        let last =
+            |plan| prospects.iter().map(move |p| p.excess.u * p.arrivals.first(length)[plan]);
+        (0..5 * shorter.len()).map(|plan| shorter[plan / 5] + last(plan).sum::<f64>()).collect()
+    })
+}
+
+/// Writes what a mate's plan adds to the agent's own reward, with a row for each own plan.
+///
+/// What is earned by an action depends only on the moves up to it. So the table grows a move at a
+/// time, and only the last move's terms cost a pass over all of it.
+fn interplay(
+    part: &Part,
+    prospects: &[Prospect],
+    mate: Cell,
+    ends: Option<[&[Cell]; 2]>,
+    cells: &mut [f64],
+) {
+    let shared = prospects.iter().filter(|prospect| part.reaches(mate, prospect.at));
+    let shared: Vec<_> =
+        shared.map(|p| (p, Arrivals::new(&part.field, mate, p.at, part.horizon))).collect();
+    let terms = |length: u32| -> Vec<Term> {
+        let met = shared.iter().filter(|(p, _)| mate.distance(p.at) <= length as i32);
+        met.map(|(Prospect { excess, arrivals, .. }, theirs)| {
+            // Coming together turns `u` into `b`; coming earlier leaves nothing.
+            let change = |(first, never): (&f64, &f64)| excess.b * first - excess.u * (1.0 - never);
+            let chances = theirs.first(length).iter().zip(theirs.never(length));
+            Term { chance: arrivals.first(length), change: chances.map(change).collect() }
+        })
+        .collect()
+    };
+    let shorter = (1..part.horizon).fold(vec![0.0], |shorter, length| {
+        let mut longer = vec![0.0; 25 * shorter.len()];
+        lengthen(&shorter, &terms(length), None, &mut longer);
+        longer
+    });
+    lengthen(&shorter, &terms(part.horizon), ends, cells);
+}
+
+/// One site at one action: an outer product over the two agents' plans.
+struct Term<'a> {
+    chance: &'a [f64],
+    change: Vec<f64>,
+}
+
+/// Writes the square table over plans that are one move longer than those of `shorter`.
+#[multiversion(targets("x86_64+avx512f+avx512vl", "x86_64+avx2"))]
+fn lengthen(shorter: &[f64], terms: &[Term<'_>], ends: Option<[&[Cell]; 2]>, longer: &mut [f64]) {
+    let plans = longer.len().isqrt();
+    let mut so_far = vec![0.0; plans];
+    for (own, row) in longer.chunks_exact_mut(plans).enumerate() {
+        if own % 5 == 0 {
+            let prefixes = &shorter[own / 5 * (plans / 5)..];
+            so_far.chunks_exact_mut(5).zip(prefixes).for_each(|(same, &value)| same.fill(value));
+        }
+        row.copy_from_slice(&so_far);
+        for term in terms.iter().filter(|term| term.chance[own] != 0.0) {
+            let chance = term.chance[own];
+            for (cell, change) in row.iter_mut().zip(&term.change) {
+                *cell += chance * change;
+            }
+        }
+        if let Some([own_ends, mate_ends]) = ends {
+            let end = own_ends[own];
+            for (cell, &other) in row.iter_mut().zip(mate_ends) {
+                *cell += cohesion(end, other);
+            }
+        }
+    }
+}

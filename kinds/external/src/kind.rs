@@ -1,0 +1,67 @@
+//! The kind that ties the two programs to a scenario.
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+
+use sepset_api::{Document, Kind, Limits, Party, Plan, Refusal, Topology};
+
+use crate::world::Source;
+use crate::{ForeignPolicy, ForeignWorld, Part, Rules};
+
+/// A validated external scenario. Reading one starts nothing.
+pub struct External {
+    pub(crate) topology: Topology,
+    pub(crate) rules: Rules,
+    pub(crate) parts: Vec<Part>,
+    pub(crate) images: BTreeMap<Party, String>,
+    /// What the messages need if each is one table over its whole interface.
+    pub(crate) memory: u64,
+}
+
+impl Kind for External {
+    const NAME: &'static str = "external";
+    const FOREIGN: bool = true;
+    type World = ForeignWorld;
+    type Policy = ForeignPolicy;
+
+    fn read(document: &Document, limits: &Limits) -> Result<Self, Refusal> {
+        crate::read::external(document, limits)
+    }
+
+    fn plan(&self, _seed: u64) -> Plan<Self> {
+        Plan {
+            topology: self.topology.clone(),
+            rules: self.rules.clone(),
+            parts: self.parts.clone(),
+        }
+    }
+
+    fn steps(&self) -> Option<u32> {
+        Some(self.rules.steps)
+    }
+
+    fn memory(&self) -> u64 {
+        self.memory
+    }
+
+    fn image(&self, party: Party) -> Option<&str> {
+        self.images.get(&party).map(String::as_str)
+    }
+
+    /// Shows every command, so that a stranger's scenario can be judged before it is run.
+    fn describe(&self) -> String {
+        let world = match &self.rules.source {
+            Source::Program(program) => Some((Party::Coordinator, program)),
+            Source::Record(_) => None,
+        };
+        let policies = self.parts.iter().enumerate().map(|(id, p)| (Party::Agent(id), &p.program));
+        let mut text =
+            format!("At most {} steps. A run starts these commands:\n", self.rules.steps);
+        for (party, program) in world.into_iter().chain(policies) {
+            let image = self.image(party).map(|image| format!(", in the image {image}"));
+            let name = party.name(&self.topology.agents);
+            let _ = writeln!(text, "  {name}: {program}{}", image.unwrap_or_default());
+        }
+        text
+    }
+}

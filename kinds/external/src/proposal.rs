@@ -1,0 +1,198 @@
+//! From a foreign policy's tables, which name their variables, to the engine's, and back to an action.
+
+use std::borrow::Cow;
+
+use sepset_api::engine::{
+    Axes, Buckets, Sizes, Strategy, {self},
+};
+use sepset_api::{Domain, Seat, Solution, Table, Variable, composed, suggest, v1};
+use serde_json::Value;
+
+use crate::check_json;
+
+/// The variables that one agent's tables may name, in the order of their names.
+pub struct Vocabulary(Vec<Variable>);
+
+/// How the chosen values decide the action.
+pub struct Rule {
+    act_on: Vec<Variable>,
+    actions: Vec<String>,
+}
+
+impl Vocabulary {
+    pub fn new(own: Vec<Variable>, seat: &Seat) -> Self {
+        let shared =
+            seat.ports.iter().flat_map(|port| &port.says).flat_map(|says| says.variables());
+        let mut variables: Vec<_> = shared.cloned().chain(own).collect();
+        variables.sort_by(|a, b| a.name.cmp(&b.name));
+        variables.dedup_by_key(|variable| variable.id);
+        Self(variables)
+    }
+
+    pub fn dimensions(&self) -> Vec<v1::Dimension> {
+        let dimension = |Variable { name, domain, .. }: &Variable| v1::Dimension {
+            name: name.to_string(),
+            size: domain.size() as u32,
+            states: match domain {
+                Domain::States(states) => states.to_vec(),
+                Domain::Integers(..) => vec![],
+            },
+        };
+        self.0.iter().map(dimension).collect()
+    }
+
+    /// Every variable's chosen value, as a JSON object.
+    pub fn choices(&self, solution: &Solution) -> String {
+        Value::from_iter(self.0.iter().map(|v| (&*v.name, value(v, solution)))).to_string()
+    }
+
+    /// Checks a proposal. The message never holds a utility, since it leaves the agent.
+    pub fn admit(&self, proposal: v1::Proposal) -> Result<(Vec<Table>, Rule), String> {
+        let v1::Proposal { tables, act_on, actions } = proposal;
+        let table = |(index, table)| self.table(table).map_err(|e| format!("table {index}: {e}"));
+        let tables = tables.iter().enumerate().map(table).collect::<Result<_, _>>()?;
+        let act_on = self.find_all(&act_on).map_err(|cause| format!("`act_on`: {cause}"))?;
+        let due = engine::cells(act_on.iter().map(axis));
+        match actions.len() {
+            0 if act_on.is_empty() => return Err("`act_on` names no variable".into()),
+            given if given > 0 && given as f64 != due => {
+                return Err(format!("{given} actions are listed for {due} values of `act_on`"));
+            }
+            _ => actions.iter().try_for_each(|action| check_json(action, "an action"))?,
+        }
+        Ok((tables, Rule { act_on, actions }))
+    }
+
+    /// Refuses tables whose elimination would need more than `most` cells.
+    pub fn afford(&self, tables: &[Table], seat: &Seat, most: f64) -> Result<(), String> {
+        // Each elimination makes one table, over no more than all the variables.
+        if engine::cells(self.0.iter().map(axis)) * self.0.len() as f64 <= most {
+            return Ok(());
+        }
+        let interfaces = seat.ports.iter().flat_map(|port| &port.says);
+        let heard = interfaces.map(|interface| interface.variables().iter().map(axis).collect());
+        let mut scopes: Vec<Axes> =
+            tables.iter().map(|t| t.axes().collect()).chain(heard).collect();
+        let mut sizes = Sizes::default();
+        let planned =
+            Buckets::default().eliminate(&mut sizes, &mut scopes, |_| false, &Strategy::default());
+        planned.map_err(|failure| failure.to_string())?;
+        if sizes.cells > most {
+            let needed = sizes.cells;
+            return Err(format!(
+                "its tables take {needed:.3e} cells to solve, and its share of --memory is {most:.3e}"
+            ));
+        }
+        Ok(())
+    }
+
+    fn table(&self, table: &v1::Utilities) -> Result<Table, String> {
+        let variables = self.find_all(&table.variables)?;
+        let axes: Vec<_> = variables.iter().map(axis).collect();
+        let (shape, due): (_, Vec<_>) = (&table.shape, axes.iter().map(|a| a.1 as u32).collect());
+        if *shape != due {
+            let names = variables.iter().map(public_name).collect::<Vec<_>>().join(", ");
+            return Err(format!("its shape is {shape:?}, but the sizes of [{names}] are {due:?}"));
+        }
+        let (cells, rest) = table.cells.as_chunks();
+        let cells: Vec<_> = cells.iter().copied().map(f64::from_le_bytes).collect();
+        if !cells.iter().all(|&cell| cell < f64::INFINITY) {
+            return Err("a cell is NaN or positive infinity".into());
+        }
+        let checked = Table::checked(axes, cells).filter(|_| rest.is_empty());
+        checked.ok_or_else(|| format!("{} bytes do not fill its shape", table.cells.len()))
+    }
+
+    fn find_all(&self, names: &[String]) -> Result<Vec<Variable>, String> {
+        let names: Vec<_> = names.iter().map(|name| composed(name)).collect();
+        let find = |(index, name): (usize, &Cow<str>)| match self
+            .0
+            .binary_search_by(|variable| (*variable.name).cmp(name))
+        {
+            Ok(found) if names[..index].contains(name) => {
+                Err(format!("`{}` is named twice", public_name(&self.0[found])))
+            }
+            Ok(found) => Ok(self.0[found].clone()),
+            Err(_) => Err(format!(
+                "`{:.60}` is neither the agent's own variable nor on one of its links; {}",
+                name.escape_debug().to_string(),
+                suggest(name, self.0.iter().map(public_name))
+            )),
+        };
+        names.iter().enumerate().map(find).collect()
+    }
+}
+
+impl Rule {
+    /// The action, as JSON.
+    pub fn action(mut self, solution: &Solution) -> String {
+        if !self.actions.is_empty() {
+            let axes = self.act_on.iter().map(axis);
+            let index = axes.fold(0, |index, (id, size)| index * size + solution.position(id));
+            return self.actions.swap_remove(index);
+        }
+        match self.act_on.as_slice() {
+            [variable] => value(variable, solution).to_string(),
+            several => Value::from_iter(several.iter().map(|v| value(v, solution))).to_string(),
+        }
+    }
+}
+
+pub fn axis(variable: &Variable) -> engine::Axis {
+    (variable.id, variable.domain.size())
+}
+
+fn value(variable: &Variable, solution: &Solution) -> Value {
+    match variable.domain {
+        Domain::States(_) => variable.domain.label(solution.value(variable)).into(),
+        Domain::Integers(..) => solution.value(variable).into(),
+    }
+}
+
+/// What an error may call a variable. Errors reach the launcher's log and the result.
+fn public_name(variable: &Variable) -> &str {
+    if variable.id.is_local() { "(private)" } else { &variable.name }
+}
+
+#[cfg(test)]
+mod tests {
+    use sepset_api::Var;
+
+    use super::*;
+
+    fn lone(variables: u32) -> (Vocabulary, Seat) {
+        let seat = Seat { id: 0, name: "a".into(), seed: 0, ports: vec![] };
+        let own = (0..variables).map(|i| Variable::integer(Var::local(i), format!("x{i}"), 0..=2));
+        (Vocabulary::new(own.collect(), &seat), seat)
+    }
+
+    #[test]
+    fn names_what_is_wrong_with_a_proposal() {
+        let admit = |spoil: fn(&mut v1::Proposal)| {
+            let (variables, cells) = (vec!["x0".into()], vec![0; 24].into());
+            let tables = vec![v1::Utilities { variables, shape: vec![3], cells }];
+            let mut proposal = v1::Proposal { tables, act_on: vec!["x1".into()], actions: vec![] };
+            spoil(&mut proposal);
+            lone(2).0.admit(proposal).err().unwrap_or_default()
+        };
+        assert_eq!(admit(|_| {}), "");
+        assert!(admit(|p| p.tables[0].variables[0] = "y".into()).starts_with("table 0: `y` is"));
+        assert!(admit(|p| p.tables[0].variables.push("x0".into())).ends_with("named twice"));
+        assert!(admit(|p| p.tables[0].shape[0] = 2).ends_with("the sizes of [(private)] are [3]"));
+        assert!(admit(|p| p.tables[0].cells = vec![0; 25].into()).contains("25 bytes"));
+        assert!(admit(|p| p.tables[0].cells = vec![255; 24].into()).contains("NaN"));
+        assert!(admit(|p| p.act_on.clear()).contains("names no variable"));
+        assert!(admit(|p| p.actions = vec!["1".into()]).contains("for 3 values"));
+        assert!(admit(|p| p.actions = vec!["up".into(); 3]).contains("not JSON"));
+    }
+
+    #[test]
+    fn many_variables_are_afforded_in_a_chain_but_not_in_a_clique() {
+        let (vocabulary, seat) = lone(30);
+        let pair = |a, b| Table::new([(Var::local(a), 3), (Var::local(b), 3)], vec![0.0; 9]);
+        let chain: Vec<_> = (1..30).map(|i| pair(i - 1, i)).collect();
+        let clique: Vec<_> = (0..30).flat_map(|a| (0..a).map(move |b| pair(a, b))).collect();
+        assert_eq!(vocabulary.afford(&chain, &seat, 1e6), Ok(()));
+        assert!(vocabulary.afford(&clique, &seat, 1e6).unwrap_err().contains("--memory"));
+    }
+}

@@ -1,0 +1,163 @@
+//! The keys of an external scenario, their defaults and their limits.
+
+mod links;
+#[cfg(test)]
+mod tests;
+mod variables;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+use std::time::Duration;
+
+use sepset_api::{
+    Document, Limits, Node, Party, Refusal, Topology, Var, check_agent_name, check_name, faults,
+    rooted,
+};
+use serde_json::{Map, Value};
+
+use crate::process::{
+    Program, {self},
+};
+use crate::world::Source;
+use crate::{External, Part, Rules};
+
+const KEYS: [&str; 7] = ["steps", "broadcast", "world", "policy", "agents", "variables", "links"];
+const WORLD_KEYS: [&str; 5] = ["command", "image", "settings", "startup", "timeout"];
+const POLICY_KEYS: [&str; 6] = ["command", "image", "settings", "startup", "timeout", "variables"];
+
+/// Each agent is a process even in the simulator.
+const MOST_AGENTS: usize = 1_000;
+const MOST_STEPS: u32 = 100_000_000;
+const DEFAULT_WAIT: Duration = Duration::from_secs(60);
+
+pub fn external(document: &Document, limits: &Limits) -> Result<External, Refusal> {
+    let root = document.root();
+    root.check_keys(&KEYS)?;
+    let steps = root.get("steps").map_or(Ok(100), |node| count(node, MOST_STEPS as usize))? as u32;
+    let broadcast = root.get("broadcast").map_or(Ok(true), Node::read)?;
+
+    let world = Layers { nodes: vec![root.require("world")?], place: root.at("world") };
+    world.check_keys(&WORLD_KEYS)?;
+    let source = Source::Program(world.program(document.folder())?);
+    let mut images = BTreeMap::from_iter(world.image()?.map(|image| (Party::Coordinator, image)));
+
+    let listed = agents(root.require("agents")?)?;
+    let agents: Vec<_> = listed.iter().map(|(name, _)| name.clone()).collect();
+    let shared = variables::read(root.get("variables"), Var)?;
+    let (links, memory) = links::read(root, &agents, &shared, limits)?;
+    let topology = Topology { agents, links };
+    let places = rooted(listed.len(), &topology.ends());
+
+    let most_cells = (limits.memory / 8) as f64 / listed.len() as f64;
+    let mut parts = vec![];
+    for (id, ((name, own), place)) in listed.into_iter().zip(places).enumerate() {
+        let nodes: Vec<_> = root.get("policy").into_iter().chain(own).collect();
+        let layers = Layers { place: nodes.last().copied().unwrap_or(root), nodes };
+        layers.check_keys(&POLICY_KEYS)?;
+        let program = layers.program(document.folder()).map_err(|refusal| refusal.about(&name))?;
+        images.extend(layers.image()?.map(|image| (Party::Agent(id), image)));
+        let own = variables::read(layers.all("variables"), Var::local)?;
+        if let Some(clash) = own.keys().find(|&name| shared.contains_key(name)) {
+            let written = layers.all("variables").find_map(|map| map.get(clash));
+            let cause = format!("`{clash}` is both a shared variable and one of {name}'s own");
+            return Err(written.unwrap_or(root).refuse(cause).hint("declare it once"));
+        }
+        parts.push(Part { program, own: own.into_values().collect(), place, most_cells });
+    }
+    let (agents, links) = (topology.agents.clone(), topology.ends());
+    let rules = Rules { source, agents, links, steps, broadcast };
+    Ok(External { topology, rules, parts, images, memory })
+}
+
+fn count(node: &Node, most: usize) -> Result<usize, Refusal> {
+    let count = node.read().ok().filter(|count| (1..=most).contains(count));
+    count.ok_or_else(|| node.refuse(format_args!("expected a whole number from 1 to {most}")))
+}
+
+/// Each agent's name, with the keys that are its alone.
+fn agents(node: &Node) -> Result<Vec<(String, Option<&Node>)>, Refusal> {
+    let written: Vec<_> = if node.is_map() {
+        node.entries()?.iter().map(|(name, keys)| (name, Some(keys))).collect()
+    } else if node.is_list() {
+        node.items()?.iter().map(|name| (name, None)).collect()
+    } else {
+        let names = Topology::numbered(count(node, MOST_AGENTS)?);
+        return Ok(names.into_iter().map(|name| (name, None)).collect());
+    };
+    if !(1..=MOST_AGENTS).contains(&written.len()) {
+        return Err(node.refuse(format_args!("a fleet has from 1 to {MOST_AGENTS} agents")));
+    }
+    let mut seen = BTreeSet::new();
+    let mut agents = vec![];
+    for (node, keys) in written {
+        let name = node.text()?;
+        check_agent_name(name).map_err(|refusal| node.locate(refusal))?;
+        if !seen.insert(name) {
+            return Err(node.refuse(format_args!("`{name}` is listed twice")));
+        }
+        agents.push((name.to_owned(), keys));
+    }
+    Ok(agents)
+}
+
+/// The maps that describe one program. The later override the earlier.
+struct Layers<'a> {
+    nodes: Vec<&'a Node>,
+    /// Where a missing key belongs.
+    place: &'a Node,
+}
+
+impl<'a> Layers<'a> {
+    fn check_keys(&self, valid: &[&str]) -> Result<(), Refusal> {
+        self.nodes.iter().try_for_each(|node| node.check_keys(valid))
+    }
+
+    fn all(&self, key: &'static str) -> impl Iterator<Item = &'a Node> {
+        self.nodes.iter().filter_map(move |node| node.get(key))
+    }
+
+    fn image(&self) -> Result<Option<String>, Refusal> {
+        let image = |node: &Node| {
+            let name = node.text()?;
+            check_name(name).map(|()| name.to_owned()).map_err(|refusal| node.locate(refusal))
+        };
+        self.all("image").last().map(image).transpose()
+    }
+
+    fn program(&self, folder: &Path) -> Result<Program, Refusal> {
+        let mut settings = Map::new();
+        // Settings and commands are the program's own, and may name files.
+        for map in self.all("settings").map(Node::as_written) {
+            for (key, value) in map.entries()? {
+                settings.insert(key.text()?.into(), value.read()?);
+            }
+        }
+        let command = self.command()?;
+        Ok(Program {
+            idle: process::idle(&command, folder),
+            command,
+            folder: folder.into(),
+            settings: Value::Object(settings).to_string(),
+            startup: self.wait("startup")?,
+            timeout: self.wait("timeout")?,
+        })
+    }
+
+    fn command(&self) -> Result<Vec<String>, Refusal> {
+        let hint = "write it as in `command: python policy.py`, or as a list of words";
+        let Some(node) = self.all("command").last().map(Node::as_written) else {
+            return Err(self.place.refuse("no `command` is given").hint(hint));
+        };
+        let words = if node.is_list() { Some(node.read()?) } else { shlex::split(node.text()?) };
+        let words = words.filter(|words| words.first().is_some_and(|first| !first.is_empty()));
+        words.ok_or_else(|| node.refuse("the command is empty, or a quote is left open").hint(hint))
+    }
+
+    fn wait(&self, key: &'static str) -> Result<Duration, Refusal> {
+        let Some(node) = self.all(key).last() else { return Ok(DEFAULT_WAIT) };
+        match faults::duration(node.text()?).map_err(|refusal| node.locate(refusal))? {
+            Duration::ZERO => Err(node.refuse(format_args!("`{key}` must be longer than nothing"))),
+            wait => Ok(wait),
+        }
+    }
+}

@@ -1,0 +1,74 @@
+use sepset_api::{Document, Kind, Limits, Party, Refusal};
+
+use crate::External;
+
+const SCENARIO: &str = "
+world: {command: [python, my world.py], image: worlds}
+policy: {command: python 'my policy.py', settings: {rate: 1, greedy: true}, variables: {move: 5}}
+agents:
+  a:
+  b: {settings: {rate: 2}, variables: {aim: [left, right]}, image: other}
+  c:
+  d:
+variables: {x: 2, y: [red, green]}
+links:
+  - {between: [a, b], variables: [x]}
+  - {between: [b, c], variables: [x, y]}
+  - {between: [c, d], variables: [x]}
+";
+
+fn read(changes: &[(&str, &str)]) -> Result<External, Refusal> {
+    let mut document = Document::parse("scenario", SCENARIO)?;
+    changes.iter().try_for_each(|(key, value)| document.set(key, value))?;
+    External::read(&document, &Limits::default())
+}
+
+#[test]
+fn an_agents_keys_override_the_common_ones() {
+    let external = read(&[]).unwrap();
+    let [a, b, ..] = &external.parts[..] else { panic!("too few parts") };
+    assert_eq!(b.program.command, ["python", "my policy.py"]);
+    assert_eq!(a.program.settings, r#"{"rate":1,"greedy":true}"#);
+    assert_eq!(b.program.settings, r#"{"rate":2,"greedy":true}"#);
+    assert_eq!((a.own.len(), b.own.len()), (1, 2));
+    let images = [Party::Coordinator, Party::Agent(0), Party::Agent(1)].map(|p| external.image(p));
+    assert_eq!(images, [Some("worlds"), None, Some("other")]);
+}
+
+#[test]
+fn refuses_what_cannot_run() {
+    for (key, value, cause) in [
+        ("step", "3", "unknown key `step`"),
+        ("steps", "0", "from 1 to"),
+        ("agents", "1001", "from 1 to 1000"),
+        ("agents", "[a, a]", "`a` is listed twice"),
+        ("agents", "[coordinator]", "cannot be called"),
+        ("policy", "{}", "a: no `command`"),
+        ("world.command", "python 'open", "quote is left open"),
+        ("world.command", "[]", "empty"),
+        ("world.variables", "{}", "unknown key"),
+        ("policy.timeout", "0s", "longer than nothing"),
+        ("policy.variables.x", "2", "both a shared variable"),
+        ("variables.y", "[red, red]", "each listed once"),
+        ("variables.z", "2", "`z` is on no link"),
+        ("variables", "{x: 1000000, y: 1000000}", "1.000e12 cells"),
+        ("links.0", "[a, b]", "a link is a map"),
+        ("links.0.between", "[a, e]", "no agent is called `e`"),
+        ("links.0.variables", "[move]", "`move` is not among"),
+        ("links.2.between", "[c, a]", "a cycle through `b`, `a`, `c`"),
+        ("links.2.between", "[c, b]", "given twice"),
+        ("links.2.between", "[c, c]", "`c` is linked to itself"),
+        ("links.1.variables", "[y]", "`x` is on links that do not meet"),
+    ] {
+        let refusal = read(&[(key, value)]).err().unwrap_or_else(|| panic!("{key}={value} passed"));
+        assert!(refusal.cause().contains(cause), "{key}={value}: {refusal}");
+    }
+}
+
+#[test]
+fn a_program_gets_its_command_and_settings_as_they_were_written() {
+    let file = "cafe\u{301}.py";
+    let external = read(&[("policy.command", file), ("policy.settings.rate", file)]).unwrap();
+    let program = &external.parts[0].program;
+    assert!(program.command == [file] && program.settings.contains(file));
+}

@@ -1,0 +1,169 @@
+//! Actors: state machines that own no socket, clock or thread.
+
+use std::time::Duration;
+
+use sepset_model::{Choices, Failure, Fired, Outcome, Party, Status};
+use serde::{Deserialize, Serialize};
+
+use crate::event::EventKind;
+use crate::protocol::{Payload, Stamp};
+
+/// Time since the process, or the simulation, started.
+pub type Time = Duration;
+
+/// One of an actor's connections. An agent's are its ports and then its coordinator; the
+/// coordinator's are its agents.
+pub type Channel = usize;
+
+/// An agent or a coordinator.
+pub trait Actor: Send {
+    /// Takes one input, and appends what should be done about it.
+    fn handle(&mut self, now: Time, input: Input, effects: &mut Vec<Effect>);
+
+    /// Whether a call may take long enough to starve the links, and so needs its own thread.
+    fn is_slow(&self) -> bool;
+}
+
+/// Something that happened to an actor.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Input {
+    /// Its life has begun.
+    Start,
+    /// A payload arrived, in the order in which it was sent. A new connection may repeat it.
+    Received(Channel, Payload),
+    /// The far end gave its first sign of life, or its first since it fell silent.
+    Heard(Channel),
+    /// The far end has given no sign of life for as long as the run's patience.
+    Silent(Channel),
+    /// The connection closed. The far end may be back.
+    Closed(Channel),
+    /// Every message from the far end with a lower stamp has arrived.
+    Passed(Channel, Stamp),
+    /// The time that it asked to be woken at has come.
+    Alarm,
+    /// The launcher has brought about this step's faults.
+    Proceed(u32),
+}
+
+/// Something that an actor wants done. Effects are carried out in order.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Effect {
+    /// Deliver this, and deliver it again on each new connection until the next commit.
+    Send(Channel, Payload),
+    /// Nothing sent so far is needed any more.
+    Commit,
+    /// This step has begun, and with it the faults scripted for it.
+    Step(u32),
+    /// No more messages will be written with a lower stamp.
+    Passed(Stamp),
+    /// Treat the far end as silent until its next sign of life.
+    GiveUp(Channel),
+    /// Give the far end its whole patience again.
+    Expect(Channel),
+    /// Set the actor's one alarm, or clear it.
+    Alarm(Option<Time>),
+    /// Add this to the trace.
+    Record(EventKind),
+    /// Something for the process that hosts the actor.
+    Host(Request),
+}
+
+/// What an actor asks of its process, apart from its links.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Request {
+    /// Replace the checkpoint.
+    Checkpoint(Vec<u8>),
+    /// Append to the journal.
+    Journal(Vec<u8>),
+    /// Tell whoever started the process.
+    Notify(Notice),
+    /// End the process.
+    Exit(Ending),
+}
+
+/// What a process tells whoever started it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Notice {
+    /// The coordinator waits for [`Order::Proceed`] before this step.
+    Reached(u32),
+    /// This many steps are done, of this many.
+    Progress(u32, u32),
+    /// The agent's own choices, private ones included.
+    Choices(Choices),
+    /// How often each fault has struck this process's transmissions since it last said.
+    Fired(Fired),
+    /// The coordinator's last word.
+    Outcome(Box<Outcome>),
+    /// The process is about to exit.
+    Ended(Ending),
+}
+
+/// What a launcher tells a process.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Order {
+    /// Go on with this step.
+    Proceed(u32),
+    /// Drop everything to and from this party.
+    Cut(Party),
+    /// End that, and any scripted cut of the same link that is not announced.
+    Heal(Party),
+    /// This party has failed and said so. Stop waiting for it, until it connects again.
+    Gone(Party),
+}
+
+/// Why a process ends.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ending {
+    /// The run is over.
+    Finished(Status),
+    /// The launcher went away, or asked it to stop.
+    Stopped,
+    /// An agent waited in vain for its coordinator.
+    Orphaned,
+    /// Its policy or world failed. The rest of the fleet carries on as it can.
+    Failed(String),
+    /// Its machine failed it, as a full disk does. That ends the run.
+    Broken(String),
+}
+
+impl From<Failure> for Effect {
+    fn from(failure: Failure) -> Self {
+        Self::Host(Request::Exit(Ending::Failed(failure.to_string())))
+    }
+}
+
+impl From<Notice> for Effect {
+    fn from(notice: Notice) -> Self {
+        Self::Host(Request::Notify(notice))
+    }
+}
+
+/// How long a fleet waits for things.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Timing {
+    /// The silence after which a peer is given up.
+    pub patience: Duration,
+    /// How long the coordinator waits for its agents to start, and they for it to come or return.
+    pub gather: Duration,
+    /// A hard cap on a step.
+    pub deadline: Option<Duration>,
+    /// The least time for a step.
+    pub pace: Duration,
+    /// Whether the first step waits for the launcher's word.
+    pub hold: bool,
+}
+
+impl Default for Timing {
+    fn default() -> Self {
+        Self {
+            patience: Duration::from_secs(10),
+            gather: Duration::from_secs(60),
+            deadline: None,
+            pace: Duration::ZERO,
+            hold: false,
+        }
+    }
+}

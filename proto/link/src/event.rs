@@ -1,0 +1,93 @@
+//! What a process can put on record.
+
+use sepset_model::{AgentId, Moment, Party};
+use serde::{Deserialize, Serialize};
+
+use crate::actor::Time;
+use crate::protocol::{Payload, Phase};
+
+/// Something that happened, with where and when.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Event {
+    /// The process's logical clock. A cause has a lower one than its effect, in any process.
+    pub clock: u64,
+    /// For an arrival, the sender's clock when it last transmitted a payload on that link.
+    pub heard: u64,
+    /// The process's own time.
+    pub time: Time,
+    /// The step that the process was in.
+    pub step: u32,
+    /// What happened.
+    pub kind: EventKind,
+}
+
+/// Something that happened in one process.
+#[derive(Clone, Debug, PartialEq)]
+pub enum EventKind {
+    /// A payload was handed over for this party.
+    Send(Party, Payload),
+    /// It was transmitted again.
+    Resend(Party, Payload),
+    /// A transmission to this party went no further.
+    DropOutgoing(Party, Payload, Cause),
+    /// A transmission from this party was thrown away.
+    DropIncoming(Party, Payload, Cause),
+    /// A payload from this party was delivered.
+    Receive(Party, Payload),
+    /// The link to this party changed.
+    Link(Party, LinkChange),
+    /// An agent finished an exchange.
+    Exchanged {
+        /// The round.
+        moment: Moment,
+        /// Which of its exchanges.
+        phase: Phase,
+        /// Whether the agent lacked something in it.
+        partial: bool,
+    },
+    /// The coordinator applied a joint action.
+    Played {
+        /// The round.
+        moment: Moment,
+        /// The world utility of its step so far.
+        utility: f64,
+        /// Whether that is broadcast.
+        broadcast: bool,
+        /// The agents that took the default action.
+        absent: Vec<AgentId>,
+    },
+    /// The coordinator counts this step as degraded.
+    Degraded(u32),
+}
+
+/// Why a transmission was dropped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Cause {
+    /// A `loss` fault.
+    Loss,
+    /// A cut.
+    Cut,
+    /// It had arrived already.
+    Duplicate,
+    /// It broke the link's rules.
+    Refused,
+}
+
+/// What can happen to a link, as one end sees it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum LinkChange {
+    /// A connection opened.
+    Connected,
+    /// It closed.
+    Closed,
+    /// The far end was given up.
+    Silent,
+    /// It gave a sign of life after that.
+    Back,
+    /// A cut began.
+    Cut,
+    /// It ended.
+    Healed,
+}

@@ -1,0 +1,323 @@
+//! The link layer: everything between an actor and its connections.
+//!
+//! It holds payloads to their links' rules, numbers and resends them, watches for silence, and
+//! injects a scenario's unannounced faults. It is pure: a driver calls `handle_*` as things
+//! happen, and then `poll_*` until there is nothing left to do.
+
+mod injection;
+mod liveness;
+mod receive;
+mod session;
+mod transmit;
+mod wiring;
+
+use std::collections::{BTreeMap, VecDeque};
+use std::time::Duration;
+
+use injection::LinkFaults;
+use liveness::{Liveness, Standing, TICKS, Ticker};
+use sepset_model::{Fired, Party};
+use session::Session;
+pub use wiring::{Peer, Wiring};
+
+use crate::actor::{Channel, Effect, Input, Notice, Order, Request, Time};
+use crate::event::{Event, EventKind, LinkChange};
+use crate::fault::Fault;
+use crate::protocol::{Frame, Stamp};
+
+/// Something for the driver to do.
+#[derive(Debug)]
+pub enum Output {
+    /// Put this on the channel's connection. It may be dropped if that is full.
+    Transmit(Channel, Frame),
+    /// The connection looks dead. If this end dials, try for a new one.
+    Redial(Channel),
+    /// Add this to the trace.
+    Record(Event),
+    /// The actor's request to its process.
+    Host(Request),
+}
+
+/// One channel's state.
+#[derive(Debug, Default)]
+struct Line {
+    connected: bool,
+    /// Whether a connection has carried the kept payloads before.
+    used: bool,
+    session: Session,
+    liveness: Liveness,
+    injected: Option<Box<LinkFaults>>,
+    /// Whether a cut is in force.
+    cut: bool,
+    /// Whether a [`Timer::Probe`] is set, and how many probes in a row have had no answer.
+    probing: bool,
+    unanswered: u32,
+    /// The far end's clock on the latest payload from it.
+    heard: u64,
+}
+
+#[derive(Debug)]
+enum Timer {
+    Tick,
+    /// Ask again on a lossy link, sooner than a tick would.
+    Probe(Channel),
+    /// A scripted cut begins or ends.
+    Cut(Channel),
+    /// A delayed frame's time has come.
+    Release(Channel, Box<Frame>),
+}
+
+/// One process's link layer.
+#[derive(Debug)]
+pub struct LinkLayer {
+    wiring: Wiring,
+    lines: Vec<Line>,
+    seed: u64,
+    patience: Duration,
+    ticker: Ticker,
+    recording: bool,
+    now: Time,
+    clock: u64,
+    step: Option<u32>,
+    passed: Stamp,
+    alarm: Option<Time>,
+    ringing: bool,
+    /// Keyed by time, and then by the order in which they were set.
+    timers: BTreeMap<(Time, u64), Timer>,
+    timers_set: u64,
+    fired: Fired,
+    inputs: VecDeque<Input>,
+    outputs: VecDeque<Output>,
+}
+
+impl LinkLayer {
+    /// A link layer with no connections yet. Its first input starts the actor.
+    pub fn new(wiring: Wiring, faults: &[Fault], seed: u64, patience: Duration, now: Time) -> Self {
+        let injected = |peer: &Peer| LinkFaults::scripted(faults, seed, wiring.me, peer.party);
+        let lines = wiring.peers.iter().map(|p| Line { injected: injected(p), ..Line::default() });
+        Self {
+            lines: lines.collect(),
+            wiring,
+            seed,
+            patience,
+            ticker: Ticker::default(),
+            recording: false,
+            now,
+            clock: 0,
+            step: None,
+            passed: Stamp::default(),
+            alarm: None,
+            ringing: false,
+            timers: BTreeMap::from([((now + patience / TICKS, 0), Timer::Tick)]),
+            timers_set: 1,
+            fired: Fired::new(),
+            inputs: VecDeque::from([Input::Start]),
+            outputs: VecDeque::new(),
+        }
+    }
+
+    /// Has events recorded, with the logical clock going on from `clock`.
+    pub fn record_from(&mut self, clock: u64) {
+        (self.recording, self.clock) = (true, clock);
+    }
+
+    /// Whom this process is connected to.
+    pub fn wiring(&self) -> &Wiring {
+        &self.wiring
+    }
+
+    /// The next input for the actor.
+    pub fn poll_input(&mut self) -> Option<Input> {
+        self.inputs.pop_front()
+    }
+
+    /// The next thing for the driver to do.
+    pub fn poll_output(&mut self) -> Option<Output> {
+        self.outputs.pop_front()
+    }
+
+    /// When to call [`handle_timeout`](Self::handle_timeout).
+    pub fn poll_timeout(&self) -> Time {
+        let (&(timer, _), _) = self.timers.first_key_value().expect("a tick is always set");
+        self.alarm.map_or(timer, |alarm| alarm.min(timer))
+    }
+
+    /// How often each fault has struck a payload since this was last asked.
+    pub fn take_fired(&mut self) -> Fired {
+        std::mem::take(&mut self.fired)
+    }
+
+    /// Carries out one of the actor's effects.
+    pub fn handle_effect(&mut self, now: Time, effect: Effect) {
+        self.now = now;
+        match effect {
+            Effect::Send(channel, payload) => self.send(channel, payload),
+            Effect::Commit => self.lines.iter_mut().for_each(|line| line.session.commit()),
+            Effect::Step(step) => self.begin(step),
+            Effect::Passed(stamp) => self.passed = stamp,
+            Effect::GiveUp(channel) => {
+                self.give_up(channel, Standing::Silent);
+                self.probe(channel);
+            }
+            Effect::Expect(channel) => {
+                self.lines[channel].liveness.expect();
+                // The actor now counts on it, so it must be told again of a barred one.
+                if self.is_barred(channel) {
+                    self.inputs.push_back(Input::Silent(channel));
+                }
+                self.probe(channel);
+            }
+            Effect::Alarm(time) => {
+                // One that rang while the actor was busy was meant for something that is over.
+                if std::mem::take(&mut self.ringing) {
+                    self.inputs.retain(|input| !matches!(input, Input::Alarm));
+                }
+                self.alarm = time;
+            }
+            Effect::Record(kind) => self.record(|_| kind),
+            Effect::Host(request) => self.outputs.push_back(Output::Host(request)),
+        }
+    }
+
+    /// Carries out an order from the launcher.
+    pub fn handle_order(&mut self, now: Time, order: Order) {
+        self.now = now;
+        let party = match order {
+            Order::Proceed(step) => return self.inputs.push_back(Input::Proceed(step)),
+            Order::Gone(party) => return self.write_off(party),
+            Order::Cut(party) | Order::Heal(party) => party,
+        };
+        let Some(channel) = self.wiring.channel(party) else { return };
+        let calm = || Box::new(LinkFaults::calm(self.seed, self.wiring.me, party));
+        let injected = self.lines[channel].injected.get_or_insert_with(calm);
+        match order {
+            Order::Cut(_) => injected.cut(),
+            _ => injected.heal(now),
+        }
+        self.review_cut(channel);
+    }
+
+    /// Does what is due.
+    pub fn handle_timeout(&mut self, now: Time) {
+        self.now = now;
+        while let Some(due) = self.timers.first_entry().filter(|timer| timer.key().0 <= now) {
+            let ((time, _), timer) = due.remove_entry();
+            match timer {
+                Timer::Tick => self.tick(now - time),
+                Timer::Probe(channel) => self.probe_again(channel),
+                Timer::Cut(channel) => self.review_cut(channel),
+                Timer::Release(channel, frame) => {
+                    self.outputs.push_back(Output::Transmit(channel, *frame));
+                }
+            }
+        }
+        if self.alarm.take_if(|alarm| *alarm <= now).is_some() {
+            self.ringing = true;
+            self.inputs.push_back(Input::Alarm);
+        }
+    }
+
+    fn tick(&mut self, lateness: Duration) {
+        let period = self.patience / TICKS;
+        self.set(period, Timer::Tick);
+        let counts = self.ticker.counts(lateness > period / 4);
+        for channel in 0..self.lines.len() {
+            let line = &mut self.lines[channel];
+            if counts {
+                line.liveness.tick();
+                if line.connected && line.liveness.wants_redial() {
+                    self.outputs.push_back(Output::Redial(channel));
+                }
+            }
+            if line.liveness.wants_probe(self.wiring.dials(channel)) || line.session.is_owed() {
+                self.probe(channel);
+            }
+            if self.lines[channel].liveness.is_overdue() {
+                self.give_up(channel, Standing::Silent);
+            }
+        }
+        if !self.fired.is_empty() {
+            let notice = Notice::Fired(self.take_fired());
+            self.outputs.push_back(Output::Host(Request::Notify(notice)));
+        }
+    }
+
+    fn begin(&mut self, step: u32) {
+        // Until the first step a neighbour may simply not have been started.
+        let first = self.step.is_none();
+        if self.step.replace(step) == Some(step) {
+            return;
+        }
+        for channel in 0..self.lines.len() {
+            let line = &mut self.lines[channel];
+            if first && line.liveness.standing == Standing::Unknown {
+                line.liveness.expect();
+                let ends = [self.wiring.me, self.wiring.peers[channel].party];
+                if step == 0 && !line.used && !ends.contains(&Party::Coordinator) {
+                    line.liveness.allow_for_connecting();
+                }
+            }
+            let Some(injected) = &mut line.injected else { continue };
+            for time in injected.reach(step, self.now) {
+                self.set(time - self.now, Timer::Cut(channel));
+            }
+            self.review_cut(channel);
+        }
+    }
+
+    fn review_cut(&mut self, channel: Channel) {
+        let line = &mut self.lines[channel];
+        let cut = line.injected.as_ref().is_some_and(|injected| injected.is_cut(self.now));
+        if std::mem::replace(&mut line.cut, cut) != cut {
+            self.record_link(channel, if cut { LinkChange::Cut } else { LinkChange::Healed });
+            self.probe(channel);
+        }
+    }
+
+    fn write_off(&mut self, party: Party) {
+        if let Some(channel) = self.wiring.channel(party) {
+            // Its last frames may still be on their way, and must not pass for a sign of life.
+            self.handle_closed(self.now, channel);
+            self.give_up(channel, Standing::Silent);
+        }
+    }
+
+    fn give_up(&mut self, channel: Channel, standing: Standing) {
+        let liveness = &mut self.lines[channel].liveness;
+        let known = matches!(liveness.standing, Standing::Silent | Standing::Barred);
+        if liveness.standing != Standing::Barred {
+            liveness.standing = standing;
+        }
+        if !known {
+            self.record_link(channel, LinkChange::Silent);
+            self.inputs.push_back(Input::Silent(channel));
+        }
+    }
+
+    fn set(&mut self, after: Duration, timer: Timer) {
+        self.timers.insert((self.now + after, self.timers_set), timer);
+        self.timers_set += 1;
+    }
+
+    fn record(&mut self, kind: impl FnOnce(&Wiring) -> EventKind) {
+        self.record_after(0, kind);
+    }
+
+    fn record_after(&mut self, heard: u64, kind: impl FnOnce(&Wiring) -> EventKind) {
+        if self.recording {
+            self.clock = self.clock.saturating_add(1);
+            let (clock, time, step) = (self.clock, self.now, self.step.unwrap_or(0));
+            self.outputs.push_back(Output::Record(Event {
+                clock,
+                heard,
+                time,
+                step,
+                kind: kind(&self.wiring),
+            }));
+        }
+    }
+
+    fn record_link(&mut self, channel: Channel, change: LinkChange) {
+        self.record(|wiring| EventKind::Link(wiring.peers[channel].party, change));
+    }
+}

@@ -1,0 +1,197 @@
+//! The link layer's way in: connections, frames and signs of life.
+
+use sepset_model::InterfaceViolation;
+
+use super::liveness::Standing;
+use super::{LinkLayer, Output, Timer};
+use crate::actor::{Channel, Input, Time};
+use crate::event::{Cause, EventKind, LinkChange};
+use crate::protocol::{Body, Frame, Mark, Payload};
+
+impl LinkLayer {
+    /// A connection has opened, replacing any other on this channel.
+    pub fn handle_connected(&mut self, now: Time, channel: Channel) {
+        self.now = now;
+        // A frame that has not left yet bears the old connection's numbers.
+        self.outputs.retain(|output| !matches!(output, Output::Transmit(on, _) if *on == channel));
+        if self.lines[channel].used && self.lines[channel].injected.is_some() {
+            self.timers
+                .retain(|_, timer| !matches!(timer, Timer::Release(on, _) if *on == channel));
+        }
+        if self.is_barred(channel) {
+            return;
+        }
+        let line = &mut self.lines[channel];
+        (line.connected, line.heard) = (true, 0);
+        line.session.reopen();
+        line.liveness.connect();
+        let (kept, again) = (line.session.numbered(), std::mem::replace(&mut line.used, true));
+        self.record_link(channel, LinkChange::Connected);
+        // Only a first handshake, before any step, is a sign of life. Later the far end may know of
+        // a cut that this end does not, so it takes the answer to a probe.
+        if self.step.is_none() && !again {
+            self.handle_sign(now, channel);
+        } else if again || !self.lines[channel].liveness.is_awaited() {
+            self.probe(channel);
+        }
+        (0..kept).for_each(|number| self.resend(channel, number, again));
+    }
+
+    /// The channel's connection has closed.
+    pub fn handle_closed(&mut self, now: Time, channel: Channel) {
+        self.now = now;
+        if std::mem::take(&mut self.lines[channel].connected) {
+            self.record_link(channel, LinkChange::Closed);
+            self.inputs.push_back(Input::Closed(channel));
+        }
+    }
+
+    /// The far end is alive, as part of a long frame shows.
+    pub fn handle_sign(&mut self, now: Time, channel: Channel) {
+        self.now = now;
+        if self.lines[channel].cut || self.is_barred(channel) {
+            return;
+        }
+        self.lines[channel].unanswered = 0;
+        let before = self.lines[channel].liveness.hear();
+        if before == Standing::Silent {
+            self.record_link(channel, LinkChange::Back);
+        }
+        if before != Standing::Alive {
+            self.inputs.push_back(Input::Heard(channel));
+        }
+    }
+
+    /// A frame has arrived. One that breaks the link's rules bars its sender.
+    pub fn handle_frame(
+        &mut self,
+        now: Time,
+        channel: Channel,
+        frame: Frame,
+    ) -> Result<(), InterfaceViolation> {
+        self.now = now;
+        self.clock = self.clock.max(frame.clock);
+        if !self.lines[channel].connected {
+            return Ok(());
+        }
+        if matches!(frame.body, Body::Data(..)) {
+            self.lines[channel].heard = self.lines[channel].heard.max(frame.clock);
+        }
+        if self.lines[channel].cut {
+            if let Body::Data(_, payload) = frame.body {
+                self.discard(channel, payload, Cause::Cut);
+            }
+            return Ok(());
+        }
+        self.handle_sign(now, channel);
+        self.lines[channel].session.note(frame.acknowledged, frame.floor);
+        self.deliver_unblocked(channel);
+        match frame.body {
+            Body::Data(number, payload) => self.take(channel, number, payload)?,
+            Body::Probe(mark) => {
+                self.take_mark(channel, mark);
+                let missing = self.lines[channel].session.missing(mark.numbered);
+                self.transmit(channel, Body::Receipt(self.mark(channel), missing));
+            }
+            Body::Receipt(mark, missing) => {
+                self.take_mark(channel, mark);
+                missing.into_iter().for_each(|number| self.resend(channel, number, true));
+            }
+        }
+        Ok(())
+    }
+
+    /// Gives up on the far end for good, because it broke the link's rules.
+    pub fn bar(&mut self, channel: Channel) {
+        self.lines[channel].connected = false;
+        self.give_up(channel, Standing::Barred);
+    }
+
+    /// Whether the far end has been barred.
+    pub fn is_barred(&self, channel: Channel) -> bool {
+        self.lines[channel].liveness.standing == Standing::Barred
+    }
+
+    fn take(
+        &mut self,
+        channel: Channel,
+        number: u64,
+        payload: Payload,
+    ) -> Result<(), InterfaceViolation> {
+        if self.lines[channel].session.has(number) {
+            self.discard(channel, payload, Cause::Duplicate);
+            return Ok(());
+        }
+        if let Err(violation) = self.wiring.peers[channel].admit_incoming(self.wiring.me, &payload)
+        {
+            self.discard(channel, payload, Cause::Refused);
+            self.bar(channel);
+            return Err(violation);
+        }
+        if let Some(payload) = self.lines[channel].session.arrive(number, payload) {
+            self.deliver(channel, payload);
+            self.deliver_unblocked(channel);
+        }
+        Ok(())
+    }
+
+    fn take_mark(&mut self, channel: Channel, mark: Mark) {
+        if self.lines[channel].session.delivered() >= mark.numbered {
+            self.inputs.push_back(Input::Passed(channel, mark.passed));
+        }
+    }
+
+    fn deliver_unblocked(&mut self, channel: Channel) {
+        while let Some(payload) = self.lines[channel].session.unblocked() {
+            self.deliver(channel, payload);
+        }
+    }
+
+    fn deliver(&mut self, channel: Channel, payload: Payload) {
+        self.record_after(self.lines[channel].heard, |wiring| {
+            EventKind::Receive(wiring.peers[channel].party, payload.clone())
+        });
+        // An agent that overran a deadline goes on with the newest turn, not a backlog.
+        if matches!(payload, Payload::Turn(_)) {
+            self.inputs.retain(|input| !matches!(input, Input::Received(_, Payload::Turn(_))));
+        }
+        self.inputs.push_back(Input::Received(channel, payload));
+    }
+
+    fn discard(&mut self, channel: Channel, payload: Payload, cause: Cause) {
+        self.record_after(self.lines[channel].heard, |wiring| {
+            EventKind::DropIncoming(wiring.peers[channel].party, payload, cause)
+        });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use sepset_model::{Status, Topology};
+
+    use super::*;
+    use crate::actor::Effect;
+    use crate::layer::Wiring;
+
+    #[test]
+    fn nothing_numbered_for_an_old_connection_goes_out_on_a_new_one() {
+        let (now, finish) = (Time::ZERO, || Effect::Send(0, Payload::Finish(Status::Finished)));
+        let wiring = Wiring::of_coordinator(&Topology::numbered(1));
+        let mut link_layer = LinkLayer::new(wiring, &[], 0, Duration::from_secs(10), now);
+        link_layer.handle_connected(now, 0);
+        for effect in [finish(), Effect::Commit, finish()] {
+            link_layer.handle_effect(now, effect);
+        }
+        link_layer.handle_connected(now, 0);
+        let data =
+            std::iter::from_fn(|| link_layer.poll_output()).filter_map(|output| match output {
+                Output::Transmit(_, Frame { floor, body: Body::Data(number, _), .. }) => {
+                    Some((floor, number))
+                }
+                _ => None,
+            });
+        assert_eq!(data.collect::<Vec<_>>(), [(0, 0)]);
+    }
+}

@@ -1,0 +1,158 @@
+//! What actors say to each other, and the frames that carry it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use sepset_model::{AgentId, Message, Moment, Status, Traffic, Wave};
+use serde::{Deserialize, Serialize};
+
+/// The two exchanges of a round.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Phase {
+    /// Between the observation and the action.
+    #[default]
+    Plan,
+    /// After the feedback.
+    Learn,
+}
+
+/// Where a peer message belongs in a run. Stamps rise as an agent works.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Stamp {
+    /// The round.
+    pub round: u32,
+    /// The exchange within it.
+    pub phase: Phase,
+    /// The wave within that.
+    pub wave: Wave,
+}
+
+impl Stamp {
+    /// The first stamp of an exchange.
+    pub fn opening(round: u32, phase: Phase) -> Self {
+        Self { round, phase, wave: 0 }
+    }
+
+    /// The first stamp after this one's exchange.
+    pub fn closing(self) -> Self {
+        match self.phase {
+            Phase::Plan => Self::opening(self.round, Phase::Learn),
+            Phase::Learn => Self::opening(self.round + 1, Phase::Plan),
+        }
+    }
+}
+
+/// A message from one agent to a neighbour.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Envelope {
+    /// The step that it belongs to.
+    pub step: u32,
+    /// Its place in the run. A link carries one message each way for a stamp.
+    pub stamp: Stamp,
+    /// Whether the sender lacked something when it wrote this. Its readers then lack it too.
+    pub partial: bool,
+    /// What it says.
+    pub message: Message,
+}
+
+/// Opens one exchange at one agent.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ExchangeInput {
+    /// The step and round.
+    pub moment: Moment,
+    /// The neighbours whose links are down in this round, in order.
+    pub down: Vec<AgentId>,
+    /// Whether an agent that fell silent is left out of this exchange.
+    pub partial: bool,
+    /// The observation or the feedback, in the world's own encoding.
+    pub data: Bytes,
+}
+
+/// One trip from the coordinator and back.
+///
+/// The feedback on a round travels with the next observation, so a round costs one barrier.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Turn {
+    /// Turns since the run began. Its arrival commits every earlier one.
+    pub number: u32,
+    /// The feedback on the last round, which comes first.
+    pub feedback: Option<ExchangeInput>,
+    /// The observation of the next.
+    pub observation: Option<ExchangeInput>,
+    /// The neighbours that were left out before and are worth waiting for again.
+    pub back: Vec<AgentId>,
+    /// How long the coordinator will wait for the report, if the run has a deadline.
+    pub deadline: Option<Duration>,
+}
+
+/// An agent's answer to a turn.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Report {
+    /// The turn that it answers.
+    pub turn: u32,
+    /// The action, in the world's own encoding, if the turn held an observation.
+    pub action: Option<Bytes>,
+    /// The exchanges in which the agent lacked something, itself or through a partial message.
+    pub partial: Vec<Phase>,
+    /// The neighbours whose messages did not come.
+    pub unheard: Vec<AgentId>,
+    /// What it sent to its neighbours.
+    pub traffic: Traffic,
+}
+
+/// What one actor hands to another.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Payload {
+    /// Between neighbours. Nothing else is.
+    Envelope(Envelope),
+    /// From the coordinator.
+    Turn(Box<Turn>),
+    /// From the coordinator: it has given up on a neighbour, who may never answer in this turn.
+    Absent {
+        /// The turn.
+        turn: u32,
+        /// The neighbour.
+        agent: AgentId,
+    },
+    /// From the coordinator: the run is over.
+    Finish(Status),
+    /// To the coordinator.
+    Report(Box<Report>),
+}
+
+/// How far a sender has got on one connection.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Mark {
+    /// How many payloads it has numbered.
+    pub numbered: u64,
+    /// It will write no more messages with a lower stamp.
+    pub passed: Stamp,
+}
+
+/// What a frame is for.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Body {
+    /// A payload, with its number on this connection.
+    Data(u64, Payload),
+    /// A sign of life, which asks for a [`Receipt`](Self::Receipt).
+    Probe(Mark),
+    /// The answer to a probe, with the numbers below that probe's mark that have not arrived.
+    Receipt(Mark, Vec<u64>),
+}
+
+/// One transmission.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Frame {
+    /// Every payload numbered below this has reached the frame's sender.
+    pub acknowledged: u64,
+    /// The sender no longer holds any payload numbered below this.
+    pub floor: u64,
+    /// The sender's logical clock, which orders traces.
+    pub clock: u64,
+    /// The span that it was sent from, as a W3C `traceparent`. Only drivers look at it.
+    pub context: Option<Arc<str>>,
+    /// What it is for.
+    pub body: Body,
+}
