@@ -1,6 +1,7 @@
 //! `kind: design`: collaborative design networks, and the problems that become them.
 
 mod convert;
+mod expression;
 mod formats;
 mod hypertree;
 pub mod model;

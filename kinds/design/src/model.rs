@@ -25,6 +25,8 @@ pub struct Network {
     pub cutoff: Option<f64>,
     /// Every design variable, with `variables[i].id == Var(i)`.
     pub variables: Vec<Variable>,
+    /// The agent that owns each variable of an imported problem. A native one has holders only.
+    pub owners: Option<Vec<AgentId>>,
     /// One subnet for each agent.
     pub subnets: Vec<Subnet>,
     /// A forest with the running intersection property, or `None` to have one built.

@@ -14,7 +14,7 @@ pub struct Native<'a>(pub &'a Network);
 
 impl Display for Native<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let Network { name, objective, cutoff, variables, subnets, links, order: _ } = self.0;
+        let Network { name, objective, cutoff, variables, subnets, links, .. } = self.0;
         writeln!(f, "kind: design")?;
         name.iter().try_for_each(|name| writeln!(f, "name: {}", Name(name)))?;
         writeln!(f, "objective: {}", if *objective == Objective::Min { "min" } else { "max" })?;

@@ -12,10 +12,10 @@ use sepset_api::{
 };
 
 use super::domain::Domain;
-use super::expression::Work;
 use super::formula::Formula;
 use super::placement;
 use super::tables::{Axes, Budget, ILLEGAL, check_range};
+use crate::expression::Work;
 use crate::model::{Network, Objective, Subnet, Utility};
 
 pub(super) struct Problem<'a> {
@@ -232,7 +232,9 @@ impl<'a> Problem<'a> {
         }
         let name = self.name.map(str::to_owned);
         let (objective, cutoff, order) = (self.objective, self.cutoff, Some(order));
-        let network = Network { name, objective, cutoff, variables, subnets, links: None, order };
+        let owners = Some(owners);
+        let network =
+            Network { name, objective, cutoff, variables, owners, subnets, links: None, order };
         check_range(&network).map(|()| network)
     }
 }

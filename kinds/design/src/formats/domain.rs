@@ -3,8 +3,8 @@
 use foldhash::HashMap;
 use sepset_api::Refusal;
 
-use super::expression::{Number, Value};
 use super::states::States;
+use crate::expression::{Number, Value};
 
 /// The most values that the ranges of one problem may stand for.
 const MOST_IN_RANGES: i128 = 1 << 22;

@@ -5,8 +5,8 @@ use std::rc::Rc;
 use sepset_api::{Refusal, Var};
 
 use super::dcop::{Meaning, Unknown};
-use super::expression::{Program, Value, Work};
 use super::tables::{Axes, ILLEGAL, advance, check_width};
+use crate::expression::{Program, Value, Work};
 
 /// What a name in an expression stands for.
 #[derive(Clone)]

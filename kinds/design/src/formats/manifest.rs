@@ -83,6 +83,7 @@ pub fn manifest(document: &Document, own: Option<(&str, &Path)>) -> Result<Manif
         objective: root.get("objective").map(Node::read).transpose()?.unwrap_or_default(),
         cutoff: None,
         variables: shared.into_variables(),
+        owners: None,
         subnets,
         links,
         order: None,

@@ -3,7 +3,6 @@
 mod bifxml;
 mod dcop;
 mod domain;
-mod expression;
 mod formula;
 mod import;
 mod links;

@@ -44,6 +44,7 @@ pub fn network(document: &Document) -> Result<Network, Refusal> {
         objective: given("objective").map(Node::read).transpose()?.unwrap_or_default(),
         cutoff: given("cutoff").map(Node::read).transpose()?,
         variables,
+        owners: None,
         subnets,
         links,
         order: None,

@@ -7,9 +7,9 @@ use sepset_api::{Document, Node, Refusal, Table, check_agent_name, nearest, sugg
 
 use super::dcop::{Heading, Meaning, Problem, Unknown, mark_illegal};
 use super::domain::{Domain, Ranges, meaning};
-use super::expression::{Value, python};
 use super::formula::{Argument, Formula};
 use super::tables::{Axes, check_width};
+use crate::expression::{Value, python};
 
 /// The keys that only a pyDCOP problem has at the top, one of which marks a file as such.
 pub(super) const MARKS: [&str; 3] = ["domains", "variables", "constraints"];

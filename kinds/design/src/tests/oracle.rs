@@ -42,6 +42,7 @@ pub fn network(seed: u64, linked: bool) -> Network {
         objective,
         cutoff: None,
         variables,
+        owners: None,
         subnets,
         links: linked.then_some(links),
         order: None,

@@ -5,10 +5,10 @@ use std::rc::Rc;
 use sepset_api::{Refusal, suggest};
 
 use super::super::dcop::{Heading, Meaning, Problem};
-use super::super::expression::{Comparison, functional, weighted_sum};
 use super::super::formula::Formula;
 use super::super::xml::Element;
 use super::{argument, blame, parameters};
+use crate::expression::{Comparison, functional, weighted_sum};
 
 /// The most members of an `allDifferent`, which becomes a table for each pair.
 const MOST_DIFFERENT: usize = 256;

@@ -14,9 +14,9 @@ use sepset_api::{Refusal, Table, check_agent_name, suggest};
 
 use super::dcop::{Heading, Meaning, Problem, Unknown, mark_illegal};
 use super::domain::{Domain, Ranges, meaning};
-use super::expression::{Number, Program, Value, functional};
 use super::formula::{Argument, Formula};
 use super::xml::Element;
+use crate::expression::{Number, Program, Value, functional};
 use crate::model::Objective;
 
 const SECTIONS: [&str; 9] = [
