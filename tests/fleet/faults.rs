@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use sepset_link::actor::{Effect, Input, Timing};
+use sepset_link::actor::{Channel, Effect, Input, Timing};
 use sepset_link::event::{Event, EventKind};
 use sepset_link::protocol::{Payload, Report};
 use sepset_model::{Failure, Party, Status};
@@ -90,9 +90,11 @@ fn a_restarted_coordinator_keeps_a_report_that_comes_before_its_launchers_word()
         fleet.actors().coordinator(fleet.setup(), &Timing::default(), Some(&[])).unwrap();
     let report = Report { action: Some(vec![0].into()), ..Report::default() };
     let mut effects = vec![];
-    for input in
-        [Input::Start, Input::Received(0, Payload::Report(Box::new(report))), Input::Proceed(0)]
-    {
+    for input in [
+        Input::Start,
+        Input::Received(Channel(0), Payload::Report(Box::new(report))),
+        Input::Proceed(0),
+    ] {
         coordinator.handle(Duration::ZERO, input, &mut effects);
     }
     assert!(

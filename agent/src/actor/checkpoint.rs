@@ -1,4 +1,4 @@
-//! When an agent saves what it has learned, and when a new life must own up to having lost some.
+//! When an agent saves what it has learned, and how it reports what a restart made it forget.
 
 use std::time::Duration;
 
@@ -11,15 +11,15 @@ use crate::Policy;
 const TURNS: u32 = 100;
 const INTERVAL: Duration = Duration::from_secs(1);
 
-/// How much of a turn counts as partial because of what an earlier life may have known.
+/// How much of a turn counts as partial because a restart may have lost learned state.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Doubt {
+pub enum StateLoss {
     None,
     FirstExchange,
     WholeTurn,
 }
 
-impl Doubt {
+impl StateLoss {
     pub fn covers_next_exchange(&mut self) -> bool {
         let covers = *self != Self::None;
         if *self == Self::FirstExchange {
@@ -29,10 +29,11 @@ impl Doubt {
     }
 }
 
+/// How far the agent has got since it started or restarted.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Age {
-    Newborn,
-    /// In its first turn, which an earlier life may have reported already.
+enum Progress {
+    Started,
+    /// In its first turn, which it may have reported already before a restart.
     FirstTurn {
         partial: bool,
     },
@@ -43,11 +44,11 @@ pub struct Checkpoints {
     /// The turn before which the last was taken, or would have been.
     turn: u32,
     time: Time,
-    age: Age,
+    progress: Progress,
 }
 
 impl Checkpoints {
-    /// Brings a new policy up to the checkpoint of an earlier life, if there is one.
+    /// Brings a new policy up to the checkpoint from before a restart, if there is one.
     pub fn restore(policy: &mut impl Policy, saved: Option<&[u8]>) -> Result<Self, Failure> {
         let mut turn = 0;
         if let Some(saved) = saved {
@@ -56,7 +57,7 @@ impl Checkpoints {
             (turn, state) = postcard::take_from_bytes(saved).map_err(damaged)?;
             policy.restore(state)?;
         }
-        Ok(Self { turn, time: Time::ZERO, age: Age::Newborn })
+        Ok(Self { turn, time: Time::ZERO, progress: Progress::Started })
     }
 
     /// Begins a turn, and returns the checkpoint to write before it if one is due.
@@ -65,29 +66,30 @@ impl Checkpoints {
         policy: &impl Policy,
         turn: u32,
         now: Time,
-    ) -> (Doubt, Option<Vec<u8>>) {
-        match std::mem::replace(&mut self.age, Age::Settled) {
-            Age::Newborn => {
+    ) -> (StateLoss, Option<Vec<u8>>) {
+        match std::mem::replace(&mut self.progress, Progress::Settled) {
+            Progress::Started => {
                 let behind = self.turn != turn && policy.save().is_some();
-                *self = Self { turn, time: now, age: Age::FirstTurn { partial: behind } };
-                (if behind { Doubt::WholeTurn } else { Doubt::None }, None)
+                *self = Self { turn, time: now, progress: Progress::FirstTurn { partial: behind } };
+                (if behind { StateLoss::WholeTurn } else { StateLoss::None }, None)
             }
-            // The coordinator takes one report on a turn, and so may not have heard of the loss.
-            Age::FirstTurn { partial: true } if policy.save().is_some() => {
-                (Doubt::FirstExchange, None)
+            // If the first turn had been reported before the restart, the coordinator ignored the
+            // second report, which said that state was lost. So this turn says it again.
+            Progress::FirstTurn { partial: true } if policy.save().is_some() => {
+                (StateLoss::FirstExchange, None)
             }
-            _ if turn - self.turn < TURNS && now - self.time < INTERVAL => (Doubt::None, None),
+            _ if turn - self.turn < TURNS && now - self.time < INTERVAL => (StateLoss::None, None),
             _ => {
                 (self.turn, self.time) = (turn, now);
                 let number = postcard::to_stdvec(&turn).expect("a number can be encoded");
-                (Doubt::None, policy.save().map(|state| [number, state].concat()))
+                (StateLoss::None, policy.save().map(|state| [number, state].concat()))
             }
         }
     }
 
     /// Notes that an exchange lacked something.
     pub fn note_partial(&mut self) {
-        if let Age::FirstTurn { partial } = &mut self.age {
+        if let Progress::FirstTurn { partial } = &mut self.progress {
             *partial = true;
         }
     }

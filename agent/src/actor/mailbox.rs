@@ -5,20 +5,21 @@ use sepset_model::{Message, PortId};
 
 use crate::Heard;
 
-/// What is known of one neighbour.
+/// What has come from one neighbour.
 #[derive(Default)]
-struct Tray {
-    /// Letters that came before they were asked for, in the order of their stamps.
+struct Queue {
+    /// Messages that came before they were asked for, in the order of their stamps.
     early: Vec<Envelope>,
     /// The neighbour will write nothing more below this.
     passed: Stamp,
+    /// Whether its message is being waited for.
     pending: bool,
 }
 
 pub struct Mailbox {
-    trays: Vec<Tray>,
-    /// Letters below this are stale.
-    horizon: Stamp,
+    queues: Vec<Queue>,
+    /// The stamp that is waited for. Messages below it are stale.
+    current: Stamp,
     awaited: Vec<(u32, u32)>,
     slots: Vec<Option<Message>>,
     pending: usize,
@@ -28,8 +29,8 @@ pub struct Mailbox {
 impl Mailbox {
     pub fn new(ports: usize) -> Self {
         Self {
-            trays: (0..ports).map(|_| Tray::default()).collect(),
-            horizon: Stamp::default(),
+            queues: (0..ports).map(|_| Queue::default()).collect(),
+            current: Stamp::default(),
             awaited: vec![],
             slots: vec![None; ports],
             pending: 0,
@@ -41,51 +42,51 @@ impl Mailbox {
     pub fn advance(&mut self, stamp: Stamp) {
         for (port, _) in self.awaited.drain(..) {
             self.slots[port as usize] = None;
-            self.trays[port as usize].pending = false;
+            self.queues[port as usize].pending = false;
         }
-        (self.horizon, self.pending, self.partial) = (stamp, 0, false);
+        (self.current, self.pending, self.partial) = (stamp, 0, false);
     }
 
-    /// Adds a port to the wait. Unless there is `hope`, only a message already here counts.
-    pub fn expect(&mut self, port: PortId, hope: bool) {
-        let tray = &mut self.trays[port];
-        if tray.pending || self.slots[port].is_some() {
+    /// Adds a port to the wait. Unless one `may_come`, only a message already here counts.
+    pub fn expect(&mut self, port: PortId, may_come: bool) {
+        let queue = &mut self.queues[port];
+        if queue.pending || self.slots[port].is_some() {
             return;
         }
         self.awaited.push((port as u32, port as u32));
-        tray.early.retain(|envelope| envelope.stamp >= self.horizon);
-        if tray.early.first().is_some_and(|envelope| envelope.stamp == self.horizon) {
-            let envelope = tray.early.remove(0);
-            self.open(port, envelope);
-        } else if hope && tray.passed <= self.horizon {
-            tray.pending = true;
+        queue.early.retain(|envelope| envelope.stamp >= self.current);
+        if queue.early.first().is_some_and(|envelope| envelope.stamp == self.current) {
+            let envelope = queue.early.remove(0);
+            self.accept(port, envelope);
+        } else if may_come && queue.passed <= self.current {
+            queue.pending = true;
             self.pending += 1;
         }
     }
 
     pub fn receive(&mut self, port: PortId, envelope: Envelope) {
-        if envelope.stamp == self.horizon && self.release(port) {
-            return self.open(port, envelope);
+        if envelope.stamp == self.current && self.release(port) {
+            return self.accept(port, envelope);
         }
-        // A neighbour is at most a turn ahead of any message still of use, which bounds the tray.
-        let early = &mut self.trays[port].early;
+        // A neighbour is at most a turn ahead of any message still of use, which bounds the queue.
+        let early = &mut self.queues[port].early;
         let newest = early.last().map_or(0, |last| last.stamp.round).max(envelope.stamp.round);
         if let Err(place) = early.binary_search_by_key(&envelope.stamp, |kept| kept.stamp) {
             early.insert(place, envelope);
         }
-        early.retain(|kept| kept.stamp >= self.horizon && newest - kept.stamp.round <= 2);
+        early.retain(|kept| kept.stamp >= self.current && newest - kept.stamp.round <= 2);
     }
 
     pub fn pass(&mut self, port: PortId, stamp: Stamp) {
-        self.trays[port].passed = stamp;
-        if stamp > self.horizon {
+        self.queues[port].passed = stamp;
+        if stamp > self.current {
             self.release(port);
         }
     }
 
     /// Stops waiting for a port, and says whether it was waited for.
     pub fn release(&mut self, port: PortId) -> bool {
-        let was = std::mem::take(&mut self.trays[port].pending);
+        let was = std::mem::take(&mut self.queues[port].pending);
         self.pending -= usize::from(was);
         was
     }
@@ -108,7 +109,7 @@ impl Mailbox {
         Heard::new(&self.awaited, &self.slots)
     }
 
-    fn open(&mut self, port: PortId, envelope: Envelope) {
+    fn accept(&mut self, port: PortId, envelope: Envelope) {
         self.partial |= envelope.partial;
         self.slots[port] = Some(envelope.message);
     }

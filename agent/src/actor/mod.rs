@@ -11,13 +11,13 @@ use mailbox::Mailbox;
 use sepset_link::actor::{Actor, Channel, Effect, Ending, Input, Request, Time, Timing};
 use sepset_link::protocol::Payload;
 use sepset_model::{Failure, Seat};
-use turn::Work;
+use turn::OpenTurn;
 
 use crate::{Outbox, Policy};
 
-/// What an agent believes of one link.
+/// Whether a neighbour is worth waiting for.
 #[derive(Clone, Copy, Default)]
-struct Belief {
+struct Neighbour {
     /// The neighbour has given no sign of life.
     silent: bool,
     /// The coordinator has given up on it in this turn.
@@ -34,18 +34,18 @@ pub struct Agent<P> {
     outbox: Outbox,
     /// For each port, what the coordinator announced for this exchange.
     up: Vec<bool>,
-    beliefs: Vec<Belief>,
+    neighbours: Vec<Neighbour>,
     /// The last turn that it was given.
     turn: Option<u32>,
     /// That turn, until it is reported.
-    work: Option<Work>,
+    open: Option<OpenTurn>,
     /// When it stops waiting for a coordinator that it cannot hear.
     orphaned_at: Option<Time>,
     alarm: Option<Time>,
 }
 
 impl<P: Policy> Agent<P> {
-    /// An agent at the start of a life, with the last checkpoint of an earlier one.
+    /// An agent that has just started. After a restart it is given its last checkpoint.
     pub fn new(
         part: P::Part,
         seat: Seat,
@@ -62,19 +62,24 @@ impl<P: Policy> Agent<P> {
             mailbox: Mailbox::new(ports),
             outbox: Outbox::default(),
             up: vec![true; ports],
-            beliefs: vec![Belief::default(); ports],
+            neighbours: vec![Neighbour::default(); ports],
             turn: None,
-            work: None,
+            open: None,
             orphaned_at: None,
             alarm: None,
         })
     }
 
     fn coordinator(&self) -> Channel {
-        self.seat.ports.len()
+        Channel(self.seat.ports.len())
     }
 
-    fn take(&mut self, now: Time, input: Input, effects: &mut Vec<Effect>) -> Result<(), Failure> {
+    fn handle_input(
+        &mut self,
+        now: Time,
+        input: Input,
+        effects: &mut Vec<Effect>,
+    ) -> Result<(), Failure> {
         let coordinator = self.coordinator();
         match input {
             Input::Start => self.orphaned_at = Some(now + self.gather),
@@ -82,22 +87,24 @@ impl<P: Policy> Agent<P> {
                 self.orphaned_at = Some(now + self.gather)
             }
             Input::Heard(channel) if channel == coordinator => self.orphaned_at = None,
-            Input::Silent(port) => {
-                self.beliefs[port].silent = true;
+            Input::Silent(Channel(port)) => {
+                self.neighbours[port].silent = true;
                 self.mailbox.release(port);
             }
-            Input::Heard(port) => self.beliefs[port].silent = false,
-            Input::Passed(port, stamp) if port != coordinator => self.mailbox.pass(port, stamp),
-            Input::Received(port, Payload::Envelope(envelope)) => {
+            Input::Heard(Channel(port)) => self.neighbours[port].silent = false,
+            Input::Passed(channel, stamp) if channel != coordinator => {
+                self.mailbox.pass(channel.0, stamp)
+            }
+            Input::Received(Channel(port), Payload::Envelope(envelope)) => {
                 self.mailbox.receive(port, envelope)
             }
             // A restarted coordinator repeats its turn, and is answered by the kept report.
             Input::Received(_, Payload::Turn(turn)) if Some(turn.number) > self.turn => {
-                self.begin(now, *turn, effects)?;
+                self.begin_turn(now, *turn, effects)?;
             }
             Input::Received(_, Payload::Absent { turn, agent }) if Some(turn) == self.turn => {
                 if let Some(port) = self.seat.port(agent) {
-                    self.beliefs[port].absent = true;
+                    self.neighbours[port].absent = true;
                     self.mailbox.release(port);
                 }
             }
@@ -119,11 +126,11 @@ impl<P: Policy> Agent<P> {
 
 impl<P: Policy> Actor for Agent<P> {
     fn handle(&mut self, now: Time, input: Input, effects: &mut Vec<Effect>) {
-        if let Err(failure) = self.take(now, input, effects) {
-            self.work = None;
+        if let Err(failure) = self.handle_input(now, input, effects) {
+            self.open = None;
             effects.push(failure.into());
         }
-        let wait_ends = self.work.as_ref().and_then(|work| work.wait_ends);
+        let wait_ends = self.open.as_ref().and_then(|open| open.wait_ends);
         let alarm = [self.orphaned_at, wait_ends].into_iter().flatten().min();
         if std::mem::replace(&mut self.alarm, alarm) != alarm {
             effects.push(Effect::Alarm(alarm));

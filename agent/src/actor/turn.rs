@@ -2,23 +2,23 @@
 
 use std::ops::Range;
 
-use sepset_link::actor::{Effect, Notice, Request, Time};
+use sepset_link::actor::{Channel, Effect, Notice, Request, Time};
 use sepset_link::event::EventKind;
 use sepset_link::protocol::{Envelope, ExchangeInput, Payload, Phase, Report, Stamp, Turn};
 use sepset_model::{Data, Failure, Moment, PortId, Wave};
 
 use super::Agent;
-use super::checkpoint::Doubt;
+use super::checkpoint::StateLoss;
 use crate::{Exchange, Next, Policy, Sent, Wait};
 
 /// The share of the time left that a shared wave may take, leaving the rest for later waves.
 const SHARED_WAVE: f32 = 0.4;
 
-pub struct Work {
+pub struct OpenTurn {
     report: Report,
     /// The observation, while the feedback that precedes it is being dealt with.
     queued: Option<ExchangeInput>,
-    doubt: Doubt,
+    state_loss: StateLoss,
     /// The time that the waits are to share, if the run has a deadline.
     budget: Option<Range<Time>>,
     moment: Moment,
@@ -32,25 +32,25 @@ pub struct Work {
 type Answer<P> = Next<Option<<P as Policy>::Action>>;
 
 impl<P: Policy> Agent<P> {
-    pub(super) fn begin(
+    pub(super) fn begin_turn(
         &mut self,
         now: Time,
         turn: Turn,
         effects: &mut Vec<Effect>,
     ) -> Result<(), Failure> {
         // The coordinator has gone on without whatever this agent was still waiting for.
-        if self.work.take().is_some() {
+        if self.open.take().is_some() {
             self.checkpoints.note_partial();
         }
         self.turn = Some(turn.number);
         effects.push(Effect::Commit);
-        let (doubt, checkpoint) = self.checkpoints.begin(&self.policy, turn.number, now);
+        let (state_loss, checkpoint) = self.checkpoints.begin(&self.policy, turn.number, now);
         effects.extend(checkpoint.map(Request::Checkpoint).map(Effect::Host));
 
-        self.beliefs.iter_mut().for_each(|belief| belief.absent = false);
+        self.neighbours.iter_mut().for_each(|neighbour| neighbour.absent = false);
         for port in turn.back.iter().filter_map(|&agent| self.seat.port(agent)) {
-            self.beliefs[port].silent = false;
-            effects.push(Effect::Expect(port));
+            self.neighbours[port].silent = false;
+            effects.push(Effect::Expect(Channel(port)));
         }
         let (phase, input, queued) = match (turn.feedback, turn.observation) {
             (Some(feedback), observation) => (Phase::Learn, feedback, observation),
@@ -58,10 +58,10 @@ impl<P: Policy> Agent<P> {
             (None, None) => return Err(Failure::new("the coordinator sent an empty turn")),
         };
         effects.push(Effect::Step(queued.as_ref().unwrap_or(&input).moment.step));
-        let mut work = Work {
+        let mut open = OpenTurn {
             report: Report { turn: turn.number, ..Report::default() },
             queued,
-            doubt,
+            state_loss,
             budget: turn.deadline.map(|deadline| now..now + deadline),
             moment: input.moment,
             stamp: Stamp::default(),
@@ -69,52 +69,53 @@ impl<P: Policy> Agent<P> {
             partial: false,
             wait_ends: None,
         };
-        let answer = self.open(now, &mut work, phase, &input)?;
-        self.follow(now, work, answer, effects)
+        let answer = self.open_exchange(now, &mut open, phase, &input)?;
+        self.follow(now, open, answer, effects)
     }
 
     /// Calls the policy again for as long as it has what it waits for.
     pub(super) fn advance(&mut self, now: Time, effects: &mut Vec<Effect>) -> Result<(), Failure> {
-        while let Some(mut work) = self.work.take_if(|_| !self.mailbox.is_waiting()) {
-            work.partial |= self.mailbox.is_partial();
-            work.report
+        while !self.mailbox.is_waiting() {
+            let Some(mut open) = self.open.take() else { break };
+            open.partial |= self.mailbox.is_partial();
+            open.report
                 .unheard
                 .extend(self.mailbox.unheard().map(|port| self.seat.ports[port].peer));
-            if work.sharing {
-                work.rebase(now);
+            if open.sharing {
+                open.rebase(now);
             }
-            let exchange = &mut Exchange::new(&self.seat, work.moment, &self.up, &mut self.outbox);
-            let answer = match work.stamp.phase {
+            let exchange = &mut Exchange::new(&self.seat, open.moment, &self.up, &mut self.outbox);
+            let answer = match open.stamp.phase {
                 Phase::Plan => self.policy.plan(self.mailbox.heard(), exchange)?.map(Some),
                 Phase::Learn => self.policy.learn(self.mailbox.heard(), exchange)?.map(|()| None),
             };
-            self.follow(now, work, answer, effects)?;
+            self.follow(now, open, answer, effects)?;
         }
         Ok(())
     }
 
     /// Ends a wait that has used up its share of the deadline.
     pub(super) fn expire(&mut self, now: Time, effects: &mut Vec<Effect>) {
-        if self.work.as_ref().and_then(|work| work.wait_ends).is_some_and(|end| end <= now) {
+        if self.open.as_ref().and_then(|open| open.wait_ends).is_some_and(|end| end <= now) {
             for port in self.mailbox.unheard().collect::<Vec<_>>() {
                 if self.mailbox.release(port) {
-                    effects.push(Effect::GiveUp(port));
+                    effects.push(Effect::GiveUp(Channel(port)));
                 }
             }
         }
     }
 
-    fn open(
+    fn open_exchange(
         &mut self,
         now: Time,
-        work: &mut Work,
+        open: &mut OpenTurn,
         phase: Phase,
         input: &ExchangeInput,
     ) -> Result<Answer<P>, Failure> {
-        work.moment = input.moment;
-        work.stamp = Stamp::opening(input.moment.round, phase);
-        work.partial = work.doubt.covers_next_exchange() || input.partial;
-        work.rebase(now);
+        open.moment = input.moment;
+        open.stamp = Stamp::opening(input.moment.round, phase);
+        open.partial = open.state_loss.covers_next_exchange() || input.partial;
+        open.rebase(now);
         self.up.fill(true);
         for port in input.down.iter().filter_map(|&agent| self.seat.port(agent)) {
             self.up[port] = false;
@@ -130,16 +131,16 @@ impl<P: Policy> Agent<P> {
     fn follow(
         &mut self,
         now: Time,
-        mut work: Work,
+        mut open: OpenTurn,
         answer: Answer<P>,
         effects: &mut Vec<Effect>,
     ) -> Result<(), Failure> {
-        work.sharing = matches!(answer, Next::Share(..));
+        open.sharing = matches!(answer, Next::Share(..));
         let wait = match answer {
             Next::Wait(wait) => wait,
             Next::Share(wave, message) => {
                 let mut exchange =
-                    Exchange::new(&self.seat, work.moment, &self.up, &mut self.outbox);
+                    Exchange::new(&self.seat, open.moment, &self.up, &mut self.outbox);
                 let ports = self.seat.ports.iter().enumerate();
                 for (port, _) in ports.filter(|(_, port)| port.says.is_some()) {
                     exchange.send(wave, port, message.clone())?;
@@ -147,53 +148,53 @@ impl<P: Policy> Agent<P> {
                 Wait { share: SHARED_WAVE, ..Wait::new(wave, 0..self.seat.ports.len()) }
             }
             Next::Done(action) => {
-                self.close(&mut work, action, effects)?;
-                let Some(input) = work.queued.take() else {
+                self.close_exchange(&mut open, action, effects)?;
+                let Some(input) = open.queued.take() else {
                     effects.push(Effect::Send(
                         self.coordinator(),
-                        Payload::Report(Box::new(work.report)),
+                        Payload::Report(Box::new(open.report)),
                     ));
                     return Ok(());
                 };
-                let answer = self.open(now, &mut work, Phase::Plan, &input)?;
-                return self.follow(now, work, answer, effects);
+                let answer = self.open_exchange(now, &mut open, Phase::Plan, &input)?;
+                return self.follow(now, open, answer, effects);
             }
         };
-        self.post(&mut work, effects)?;
-        work.stamp = work.stamp_of(wait.wave)?;
-        work.wait_ends = work.budget.as_ref().map(|Range { start, end }| {
+        self.flush_outbox(&mut open, effects)?;
+        open.stamp = open.stamp_of(wait.wave)?;
+        open.wait_ends = open.budget.as_ref().map(|Range { start, end }| {
             *start + end.saturating_sub(*start).mul_f32(wait.share.clamp(0.0, Wait::LATEST))
         });
-        effects.push(Effect::Passed(work.stamp));
-        self.mailbox.advance(work.stamp);
+        effects.push(Effect::Passed(open.stamp));
+        self.mailbox.advance(open.stamp);
         for port in wait.from {
             if self.hears(port) {
-                let belief = self.beliefs[port];
-                self.mailbox.expect(port, !belief.silent && !belief.absent);
+                let neighbour = self.neighbours[port];
+                self.mailbox.expect(port, !neighbour.silent && !neighbour.absent);
             }
         }
-        self.work = Some(work);
+        self.open = Some(open);
         Ok(())
     }
 
-    fn close(
+    fn close_exchange(
         &mut self,
-        work: &mut Work,
+        open: &mut OpenTurn,
         action: Option<P::Action>,
         effects: &mut Vec<Effect>,
     ) -> Result<(), Failure> {
-        self.post(work, effects)?;
-        let (moment, phase, partial) = (work.moment, work.stamp.phase, work.partial);
-        self.mailbox.advance(work.stamp.closing());
-        effects.push(Effect::Passed(work.stamp.closing()));
+        self.flush_outbox(open, effects)?;
+        let (moment, phase, partial) = (open.moment, open.stamp.phase, open.partial);
+        self.mailbox.advance(open.stamp.closing());
+        effects.push(Effect::Passed(open.stamp.closing()));
         effects.push(Effect::Record(EventKind::Exchanged { moment, phase, partial }));
         if partial {
-            work.report.partial.push(phase);
+            open.report.partial.push(phase);
             self.checkpoints.note_partial();
         }
         if let Some(action) = action {
-            work.report.action = Some(postcard::to_stdvec(&action).map_err(Failure::new)?.into());
-            // A later life that repeats the turn with less must not overwrite a whole choice.
+            open.report.action = Some(postcard::to_stdvec(&action).map_err(Failure::new)?.into());
+            // After a restart, a partial repeat of the turn must not overwrite complete choices.
             if !partial {
                 effects.extend(self.policy.choices().map(Notice::Choices).map(Effect::from));
             }
@@ -201,15 +202,19 @@ impl<P: Policy> Agent<P> {
         Ok(())
     }
 
-    fn post(&mut self, work: &mut Work, effects: &mut Vec<Effect>) -> Result<(), Failure> {
-        work.report.traffic += std::mem::take(&mut self.outbox.traffic);
-        // Whatever was lacking earlier in the turn may not be lacking for a new life, which would
-        // then write something else.
-        let partial = work.partial || !work.report.partial.is_empty();
+    fn flush_outbox(
+        &mut self,
+        open: &mut OpenTurn,
+        effects: &mut Vec<Effect>,
+    ) -> Result<(), Failure> {
+        open.report.traffic += std::mem::take(&mut self.outbox.traffic);
+        // If an earlier exchange of this turn was partial, a restarted agent that repeats the turn
+        // could send something else, so the reader must not rely on this.
+        let partial = open.partial || !open.report.partial.is_empty();
         for Sent { port, wave, message } in self.outbox.sent.drain(..) {
             let envelope =
-                Envelope { step: work.moment.step, stamp: work.stamp_of(wave)?, partial, message };
-            effects.push(Effect::Send(port, Payload::Envelope(envelope)));
+                Envelope { step: open.moment.step, stamp: open.stamp_of(wave)?, partial, message };
+            effects.push(Effect::Send(Channel(port), Payload::Envelope(envelope)));
         }
         Ok(())
     }
@@ -219,7 +224,7 @@ impl<P: Policy> Agent<P> {
     }
 }
 
-impl Work {
+impl OpenTurn {
     fn stamp_of(&self, wave: Wave) -> Result<Stamp, Failure> {
         match self.stamp.wave {
             last if wave < last => {

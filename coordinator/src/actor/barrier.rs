@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use sepset_link::actor::Effect;
+use sepset_link::actor::{Channel, Effect};
 use sepset_link::protocol::{ExchangeInput, Payload, Phase, Report, Turn};
 use sepset_model::{AgentId, Data, Failure, Moment, Traffic};
 
@@ -119,7 +119,7 @@ impl<A: Data> Barrier<A> {
                 deadline: None,
             };
             finish(agent, &mut turn);
-            effects.push(Effect::Send(agent, Payload::Turn(Box::new(turn))));
+            effects.push(Effect::Send(Channel(agent), Payload::Turn(Box::new(turn))));
         }
         Ok(barrier)
     }
@@ -137,7 +137,7 @@ impl<A: Data> Barrier<A> {
     }
 
     /// Takes an agent's report. A second one, or one on another turn, changes nothing.
-    pub fn take(&mut self, agent: AgentId, report: Report) {
+    pub fn accept(&mut self, agent: AgentId, report: Report) {
         if report.turn != self.number || !self.awaits(agent) {
             return;
         }

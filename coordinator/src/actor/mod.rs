@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use barrier::Barrier;
 use committed::CommittedState;
-use sepset_link::actor::{Actor, Effect, Ending, Input, Notice, Request, Time, Timing};
+use sepset_link::actor::{Actor, Channel, Effect, Ending, Input, Notice, Request, Time, Timing};
 use sepset_link::event::EventKind;
 use sepset_link::fault::Fault;
 use sepset_link::protocol::{Payload, Report, Turn};
@@ -19,7 +19,7 @@ use crate::{Setup, World};
 /// The least time between two notices of progress.
 const PROGRESS: Duration = Duration::from_millis(100);
 
-enum Stage<A> {
+enum State<A> {
     /// Waiting for every agent's first sign of life.
     Gathering,
     /// Free to open the next turn.
@@ -29,7 +29,7 @@ enum Stage<A> {
     /// Waiting for the pace.
     Pacing,
     Open(Box<Barrier<A>>),
-    /// Waiting for the agents to take their leave.
+    /// Waiting for the agents to disconnect.
     Finishing(Status),
     Ended,
 }
@@ -40,20 +40,20 @@ struct Member {
     /// It was left out of a turn, and its neighbours have not been told that it is back.
     left_out: bool,
     /// It has yet to arrive while the fleet gathers, or to leave when it finishes.
-    outstanding: bool,
+    awaited: bool,
 }
 
 /// A coordinator that hosts world `W`.
 pub struct Coordinator<W: World> {
     committed: CommittedState<W>,
     timing: Timing,
-    stage: Stage<W::Action>,
+    state: State<W::Action>,
     members: Vec<Member>,
-    outstanding: usize,
+    awaited: usize,
     neighbours: Vec<Vec<AgentId>>,
     /// The last step that the launcher has let go ahead.
     cleared: Option<u32>,
-    /// Reports on a turn that an earlier life opened, which came before this one could reopen it.
+    /// Reports on a turn that was open before a restart, which came before it was opened again.
     early: BTreeMap<AgentId, Report>,
     /// When the pace lets the next step begin.
     paced_until: Time,
@@ -63,7 +63,7 @@ pub struct Coordinator<W: World> {
 }
 
 impl<W: World> Coordinator<W> {
-    /// A coordinator at the start of a life. A later life is given the journal so far.
+    /// A coordinator that has just started. After a restart it is given the journal so far.
     pub fn new(
         rules: W::Rules,
         setup: Setup,
@@ -78,12 +78,12 @@ impl<W: World> Coordinator<W> {
         }
         let committed = CommittedState::replay(rules, setup, journal.unwrap_or_default())?;
         Ok(Self {
-            stage: if journal.is_some() { Stage::Between } else { Stage::Gathering },
+            state: if journal.is_some() { State::Between } else { State::Gathering },
             degraded_until: committed.runner.history().len().saturating_sub(1) as u32,
             committed,
             timing: *timing,
-            members: vec![Member { outstanding: true, ..Member::default() }; agents],
-            outstanding: agents,
+            members: vec![Member { awaited: true, ..Member::default() }; agents],
+            awaited: agents,
             neighbours,
             cleared: None,
             early: BTreeMap::new(),
@@ -103,51 +103,54 @@ impl<W: World> Coordinator<W> {
         self.committed.outcome()
     }
 
-    fn take(&mut self, now: Time, input: Input, effects: &mut Vec<Effect>) {
+    fn handle_input(&mut self, now: Time, input: Input, effects: &mut Vec<Effect>) {
         match input {
-            Input::Heard(agent) => self.members[agent].silent = false,
-            Input::Silent(agent) => self.members[agent].silent = true,
+            Input::Heard(Channel(agent)) => self.members[agent].silent = false,
+            Input::Silent(Channel(agent)) => self.members[agent].silent = true,
             _ => {}
         }
-        match (&mut self.stage, input) {
-            (Stage::Gathering, Input::Start) => {
+        match (&mut self.state, input) {
+            (State::Gathering, Input::Start) => {
                 effects.push(Effect::Alarm(Some(now + self.timing.gather)))
             }
-            (Stage::Gathering, Input::Heard(agent) | Input::Silent(agent))
-            | (Stage::Finishing(_), Input::Closed(agent) | Input::Silent(agent)) => {
-                self.tick_off(agent)
-            }
-            (Stage::Gathering, Input::Alarm) => {
+            (State::Gathering, Input::Heard(Channel(agent)) | Input::Silent(Channel(agent)))
+            | (
+                State::Finishing(_),
+                Input::Closed(Channel(agent)) | Input::Silent(Channel(agent)),
+            ) => self.stop_awaiting(agent),
+            (State::Gathering, Input::Alarm) => {
                 for agent in 0..self.members.len() {
-                    if self.members[agent].outstanding {
+                    if self.members[agent].awaited {
                         self.give_up(agent, effects);
-                        self.tick_off(agent);
+                        self.stop_awaiting(agent);
                     }
                 }
             }
-            (Stage::Reached(reached), Input::Proceed(step)) if *reached == step => {
-                (self.cleared, self.stage) = (Some(step), Stage::Between);
+            (State::Reached(reached), Input::Proceed(step)) if *reached == step => {
+                (self.cleared, self.state) = (Some(step), State::Between);
                 self.expect_returns(step, effects);
             }
-            (Stage::Pacing, Input::Alarm) => self.stage = Stage::Between,
-            (Stage::Open(barrier), Input::Received(agent, Payload::Report(report))) => {
-                barrier.take(agent, *report)
+            (State::Pacing, Input::Alarm) => self.state = State::Between,
+            (State::Open(barrier), Input::Received(Channel(agent), Payload::Report(report))) => {
+                barrier.accept(agent, *report)
             }
-            (Stage::Reached(_), Input::Received(agent, Payload::Report(report))) => {
+            (State::Reached(_), Input::Received(Channel(agent), Payload::Report(report))) => {
                 self.early.insert(agent, *report);
             }
-            (Stage::Open(barrier), Input::Silent(agent)) => {
+            (State::Open(barrier), Input::Silent(Channel(agent))) => {
                 if barrier.awaits(agent) {
                     barrier.abandon(agent);
                     self.members[agent].left_out = true;
                 }
                 // It may be alive without its turn, which its neighbours cannot tell. That holds
-                // even if it has reported, since a new life may owe them a message that was lost.
+                // even if it has reported, since it may have restarted and owe them a lost message.
                 let absent = Payload::Absent { turn: barrier.number(), agent };
                 let waiting = self.neighbours[agent].iter().filter(|&&n| barrier.awaits(n));
-                effects.extend(waiting.map(|&neighbour| Effect::Send(neighbour, absent.clone())));
+                effects.extend(
+                    waiting.map(|&neighbour| Effect::Send(Channel(neighbour), absent.clone())),
+                );
             }
-            (Stage::Open(barrier), Input::Alarm) => {
+            (State::Open(barrier), Input::Alarm) => {
                 let late: Vec<_> = (0..self.members.len()).filter(|&a| barrier.awaits(a)).collect();
                 late.iter().for_each(|&agent| barrier.abandon(agent));
                 late.into_iter().for_each(|agent| self.give_up(agent, effects));
@@ -159,29 +162,29 @@ impl<W: World> Coordinator<W> {
     /// Moves on for as long as nothing needs waiting for.
     fn advance(&mut self, now: Time, effects: &mut Vec<Effect>) -> Result<(), Failure> {
         loop {
-            self.stage = match std::mem::replace(&mut self.stage, Stage::Ended) {
-                Stage::Gathering if self.outstanding == 0 => {
+            self.state = match std::mem::replace(&mut self.state, State::Ended) {
+                State::Gathering if self.awaited == 0 => {
                     effects.push(Effect::Alarm(None));
-                    Stage::Between
+                    State::Between
                 }
-                Stage::Between => self.next(now, effects)?,
-                Stage::Open(barrier) if barrier.is_complete() => {
+                State::Between => self.next(now, effects)?,
+                State::Open(barrier) if barrier.is_complete() => {
                     self.close(now, *barrier, effects)?;
-                    Stage::Between
+                    State::Between
                 }
-                Stage::Finishing(status) if self.outstanding == 0 => {
+                State::Finishing(status) if self.awaited == 0 => {
                     effects.push(Effect::Host(Request::Exit(Ending::Finished(status))));
-                    Stage::Ended
+                    State::Ended
                 }
                 waiting => {
-                    self.stage = waiting;
+                    self.state = waiting;
                     return Ok(());
                 }
             };
         }
     }
 
-    fn next(&mut self, now: Time, effects: &mut Vec<Effect>) -> Result<Stage<W::Action>, Failure> {
+    fn next(&mut self, now: Time, effects: &mut Vec<Effect>) -> Result<State<W::Action>, Failure> {
         let runner = &self.committed.runner;
         let owes = self.committed.owed.is_some();
         let Some(moment) = runner.upcoming() else {
@@ -196,13 +199,13 @@ impl<W: World> Coordinator<W> {
             }
             if now < self.paced_until {
                 effects.push(Effect::Alarm(Some(self.paced_until)));
-                return Ok(Stage::Pacing);
+                return Ok(State::Pacing);
             }
             let held = self.timing.hold && moment.step == 0;
             if (held || changing().any(Fault::needs_launcher)) && self.cleared != Some(moment.step)
             {
                 effects.push(Notice::Reached(moment.step).into());
-                return Ok(Stage::Reached(moment.step));
+                return Ok(State::Reached(moment.step));
             }
             self.paced_until = now + self.timing.pace;
         }
@@ -214,7 +217,7 @@ impl<W: World> Coordinator<W> {
         now: Time,
         plays: bool,
         effects: &mut Vec<Effect>,
-    ) -> Result<Stage<W::Action>, Failure> {
+    ) -> Result<State<W::Action>, Failure> {
         let (mut silent, mut back) = (vec![], vec![]);
         for (agent, member) in self.members.iter_mut().enumerate() {
             match (std::mem::replace(&mut member.left_out, member.silent), member.silent) {
@@ -228,8 +231,10 @@ impl<W: World> Coordinator<W> {
             return Ok(self.finish(effects));
         }
         let round = if plays { self.committed.announce() } else { None };
-        let (moment, _) =
-            round.as_ref().or(self.committed.owed.as_ref()).expect("a turn has a input");
+        let (moment, _) = round
+            .as_ref()
+            .or(self.committed.owed.as_ref())
+            .expect("a turn has a round or feedback");
         effects.extend([Effect::Commit, Effect::Step(moment.step)]);
         let rounds = self.committed.runner.world().rounds_per_step();
         let deadline = self.timing.deadline.map(|deadline| deadline / rounds);
@@ -244,9 +249,9 @@ impl<W: World> Coordinator<W> {
         };
         let mut barrier = Barrier::open(&self.committed, round, &silent, finish, effects)?;
         for (agent, report) in std::mem::take(&mut self.early) {
-            barrier.take(agent, report);
+            barrier.accept(agent, report);
         }
-        Ok(Stage::Open(Box::new(barrier)))
+        Ok(State::Open(Box::new(barrier)))
     }
 
     fn close(
@@ -281,7 +286,7 @@ impl<W: World> Coordinator<W> {
         Ok(())
     }
 
-    fn finish(&mut self, effects: &mut Vec<Effect>) -> Stage<W::Action> {
+    fn finish(&mut self, effects: &mut Vec<Effect>) -> State<W::Action> {
         let outcome = self.outcome();
         let status = outcome.verdict.status;
         let last = outcome.history.len().saturating_sub(1) as u32;
@@ -291,11 +296,11 @@ impl<W: World> Coordinator<W> {
             Notice::Outcome(Box::new(outcome)).into(),
         ]);
         for (agent, member) in self.members.iter_mut().enumerate() {
-            member.outstanding = !member.silent;
-            effects.push(Effect::Send(agent, Payload::Finish(status)));
+            member.awaited = !member.silent;
+            effects.push(Effect::Send(Channel(agent), Payload::Finish(status)));
         }
-        self.outstanding = self.members.iter().filter(|member| member.outstanding).count();
-        Stage::Finishing(status)
+        self.awaited = self.members.iter().filter(|member| member.awaited).count();
+        State::Finishing(status)
     }
 
     /// Waits for those that the launcher has just revived, who would otherwise miss many steps.
@@ -306,18 +311,18 @@ impl<W: World> Coordinator<W> {
                 && period.until() == Some(step)
             {
                 self.members[agent].silent = false;
-                effects.push(Effect::Expect(agent));
+                effects.push(Effect::Expect(Channel(agent)));
             }
         }
     }
 
     fn give_up(&mut self, agent: AgentId, effects: &mut Vec<Effect>) {
         self.members[agent].silent = true;
-        effects.push(Effect::GiveUp(agent));
+        effects.push(Effect::GiveUp(Channel(agent)));
     }
 
-    fn tick_off(&mut self, agent: AgentId) {
-        self.outstanding -= usize::from(std::mem::take(&mut self.members[agent].outstanding));
+    fn stop_awaiting(&mut self, agent: AgentId) {
+        self.awaited -= usize::from(std::mem::take(&mut self.members[agent].awaited));
     }
 }
 
@@ -334,7 +339,7 @@ fn changes_at(fault: &Fault, step: u32) -> bool {
 
 impl<W: World> Actor for Coordinator<W> {
     fn handle(&mut self, now: Time, input: Input, effects: &mut Vec<Effect>) {
-        self.take(now, input, effects);
+        self.handle_input(now, input, effects);
         if let Err(failure) = self.advance(now, effects) {
             // The steps before the failure still count.
             self.finish(effects);

@@ -1,5 +1,6 @@
 //! Actors: state machines that own no socket, clock or thread.
 
+use std::ops::{Index, IndexMut};
 use std::time::Duration;
 
 use sepset_model::{Choices, Failure, Fired, Outcome, Party, Status};
@@ -13,7 +14,22 @@ pub type Time = Duration;
 
 /// One of an actor's connections. An agent's are its ports and then its coordinator; the
 /// coordinator's are its agents.
-pub type Channel = usize;
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Channel(pub usize);
+
+impl<T> Index<Channel> for Vec<T> {
+    type Output = T;
+
+    fn index(&self, channel: Channel) -> &T {
+        &self[channel.0]
+    }
+}
+
+impl<T> IndexMut<Channel> for Vec<T> {
+    fn index_mut(&mut self, channel: Channel) -> &mut T {
+        &mut self[channel.0]
+    }
+}
 
 /// An agent or a coordinator.
 pub trait Actor: Send {
@@ -27,7 +43,7 @@ pub trait Actor: Send {
 /// Something that happened to an actor.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Input {
-    /// Its life has begun.
+    /// The process has started, or restarted.
     Start,
     /// A payload arrived, in the order in which it was sent. A new connection may repeat it.
     Received(Channel, Payload),
@@ -93,7 +109,7 @@ pub enum Notice {
     Choices(Choices),
     /// How often each fault has struck this process's transmissions since it last said.
     Fired(Fired),
-    /// The coordinator's last word.
+    /// The coordinator's account of the whole run.
     Outcome(Box<Outcome>),
     /// The process is about to exit.
     Ended(Ending),
@@ -152,7 +168,7 @@ pub struct Timing {
     pub deadline: Option<Duration>,
     /// The least time for a step.
     pub pace: Duration,
-    /// Whether the first step waits for the launcher's word.
+    /// Whether the first step waits for [`Order::Proceed`].
     pub hold: bool,
 }
 

@@ -18,10 +18,10 @@ use crate::codec::Decoder;
 use crate::transport::{BoxError, Opened, Transport};
 use crate::{Endpoint, v1};
 
-/// News that may wait for the driver before its readers do.
+/// Wakeups that may wait for the driver before its readers do.
 const INBOX: usize = 1024;
 
-/// How long a stop waits for an actor that is thinking, so that it is dropped in good order.
+/// How long a stop waits for a busy actor, so that it is dropped in good order.
 const GRACE: Time = Time::from_secs(1);
 
 /// What a launcher tells a process. Their end tells it to stop.
@@ -62,9 +62,9 @@ pub async fn drive(
     host: &mut dyn Host,
 ) -> Ending {
     let run = async {
-        let (news, inbox) = mpsc::channel(INBOX);
-        let transport = Transport::start(endpoint, link_layer.wiring().clone(), news.clone())?;
-        tokio::spawn(relay(orders, news.clone()));
+        let (wakeups, inbox) = mpsc::channel(INBOX);
+        let transport = Transport::start(endpoint, link_layer.wiring().clone(), wakeups.clone())?;
+        tokio::spawn(relay(orders, wakeups.clone()));
         let sockets = link_layer.wiring().peers.iter().map(|_| Socket::default()).collect();
         let (began, effects) = (Instant::now(), vec![]);
         let mut driver = Driver {
@@ -73,7 +73,7 @@ pub async fn drive(
             link_layer,
             transport,
             sockets,
-            news,
+            wakeups,
             began,
             effects,
             host,
@@ -86,11 +86,11 @@ pub async fn drive(
 }
 
 /// Whatever wakes the driver, apart from its timer. One queue is the least to poll on each waking.
-pub enum News {
+pub enum Wakeup {
     Arrival(Arrival),
     Opened(Box<Opened>),
     /// A slow actor is back from its thread.
-    Thought(Result<Thought, JoinError>),
+    Handled(Result<Handled, JoinError>),
     /// An order, or the end of them.
     Order(Option<Order>),
 }
@@ -116,19 +116,22 @@ struct Socket {
 impl Socket {
     fn close(&mut self) {
         self.serial += 1;
-        self.open.take().inspect(|(_, reader)| reader.abort());
+        if let Some((_, reader)) = self.open.take() {
+            reader.abort();
+        }
     }
 }
 
-type Thought = (Box<dyn Actor>, Vec<Effect>);
+/// An actor that has handled an input on another thread, and its effects.
+type Handled = (Box<dyn Actor>, Vec<Effect>);
 
 struct Driver<'a> {
-    /// A slow actor is away on another thread while it thinks.
+    /// A slow actor is away on another thread while it handles an input.
     actor: Option<Box<dyn Actor>>,
     link_layer: LinkLayer,
     transport: Arc<Transport>,
     sockets: Vec<Socket>,
-    news: mpsc::Sender<News>,
+    wakeups: mpsc::Sender<Wakeup>,
     began: Instant,
     /// Set once the orders have ended.
     stop_by: Option<Time>,
@@ -137,8 +140,8 @@ struct Driver<'a> {
 }
 
 impl Driver<'_> {
-    async fn run(&mut self, mut inbox: mpsc::Receiver<News>) -> Result<Ending, BoxError> {
-        (0..self.sockets.len()).for_each(|channel| self.dial(channel));
+    async fn run(&mut self, mut inbox: mpsc::Receiver<Wakeup>) -> Result<Ending, BoxError> {
+        self.link_layer.wiring().channels().for_each(|channel| self.dial(channel));
         let mut timer = std::pin::pin!(tokio::time::sleep_until(self.began));
         let (mut batch, mut now) = (vec![], Time::ZERO);
         loop {
@@ -163,16 +166,16 @@ impl Driver<'_> {
             if rang {
                 self.link_layer.handle_timeout(now);
             }
-            for news in batch.drain(..) {
-                match news {
-                    News::Arrival(arrival) => self.arrive(now, arrival),
-                    News::Opened(opened) => self.adopt(now, *opened),
-                    News::Thought(thought) => {
-                        let (actor, effects) = thought?;
+            for wakeup in batch.drain(..) {
+                match wakeup {
+                    Wakeup::Arrival(arrival) => self.arrive(now, arrival),
+                    Wakeup::Opened(opened) => self.adopt(now, *opened),
+                    Wakeup::Handled(handled) => {
+                        let (actor, effects) = handled?;
                         (self.actor, self.effects) = (Some(actor), effects);
                     }
-                    News::Order(Some(order)) => self.link_layer.handle_order(now, order),
-                    News::Order(None) => self.stop_by = Some(now + GRACE),
+                    Wakeup::Order(Some(order)) => self.link_layer.handle_order(now, order),
+                    Wakeup::Order(None) => self.stop_by = Some(now + GRACE),
                 }
             }
         }
@@ -199,12 +202,14 @@ impl Driver<'_> {
             };
             if let Some(mut actor) = self.actor.take_if(|actor| actor.is_slow()) {
                 let mut effects = std::mem::take(&mut self.effects);
-                let thinking = tokio::task::spawn_blocking(move || {
+                let handling = tokio::task::spawn_blocking(move || {
                     actor.handle(now, input, &mut effects);
                     (actor, effects)
                 });
-                let news = self.news.clone();
-                tokio::spawn(async move { news.send(News::Thought(thinking.await)).await.is_ok() });
+                let wakeups = self.wakeups.clone();
+                tokio::spawn(
+                    async move { wakeups.send(Wakeup::Handled(handling.await)).await.is_ok() },
+                );
             } else if let Some(actor) = &mut self.actor {
                 actor.handle(now, input, &mut self.effects);
                 if !self.effects.is_empty() {
@@ -233,7 +238,7 @@ impl Driver<'_> {
     }
 
     fn adopt(&mut self, now: Time, Opened { channel, outgoing, incoming }: Opened) {
-        if self.link_layer.is_barred(channel) {
+        if self.link_layer.is_banned(channel) {
             return;
         }
         let (peer, socket) = (&self.link_layer.wiring().peers[channel], &mut self.sockets[channel]);
@@ -241,7 +246,7 @@ impl Driver<'_> {
         socket.close();
         let decoder = Decoder::new(peer.hears.clone(), self.transport.memory());
         let reader =
-            tokio::spawn(read(incoming, decoder, channel, socket.serial, self.news.clone()));
+            tokio::spawn(read(incoming, decoder, channel, socket.serial, self.wakeups.clone()));
         (socket.open, socket.dialling) = (Some((outgoing, reader.abort_handle())), false);
         self.link_layer.handle_connected(now, channel);
     }
@@ -260,11 +265,13 @@ impl Driver<'_> {
         socket.failures = 0;
         let taken = piece.and_then(|frame| match frame {
             Some(mut frame) => {
-                frame.context.take().into_iter().for_each(|it| self.host.hear(channel, it));
+                if let Some(context) = frame.context.take() {
+                    self.host.hear(channel, context);
+                }
                 self.link_layer.handle_frame(now, channel, frame)
             }
             None => {
-                self.link_layer.handle_sign(now, channel);
+                self.link_layer.handle_activity(now, channel);
                 Ok(())
             }
         });
@@ -272,7 +279,7 @@ impl Driver<'_> {
             let peer = &self.link_layer.wiring().peers[channel].name;
             tracing::error!("refused a message from {peer}, and closed the link: {violation}");
             socket.close();
-            self.link_layer.bar(channel);
+            self.link_layer.ban(channel);
         }
     }
 }
@@ -283,21 +290,22 @@ async fn read(
     mut decoder: Decoder,
     channel: Channel,
     serial: u64,
-    driver: mpsc::Sender<News>,
+    driver: mpsc::Sender<Wakeup>,
 ) {
     loop {
         let piece = incoming.message().await.ok().flatten().map(|piece| decoder.take(piece));
         let closed = piece.is_none();
-        if driver.send(News::Arrival(Arrival { channel, serial, piece })).await.is_err() || closed {
+        if driver.send(Wakeup::Arrival(Arrival { channel, serial, piece })).await.is_err() || closed
+        {
             return;
         }
     }
 }
 
-async fn relay(mut orders: Orders, driver: mpsc::Sender<News>) {
+async fn relay(mut orders: Orders, driver: mpsc::Sender<Wakeup>) {
     loop {
         let order = orders.next().await;
-        if driver.send(News::Order(order)).await.is_err() || order.is_none() {
+        if driver.send(Wakeup::Order(order)).await.is_err() || order.is_none() {
             return;
         }
     }

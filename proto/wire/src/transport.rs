@@ -5,53 +5,50 @@ use std::error::Error;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use futures_util::stream::{
-    BoxStream, Stream, StreamExt, {self},
-};
+use futures_util::stream::{self, BoxStream, Stream, StreamExt};
 use sepset_link::Wiring;
 use sepset_link::actor::Channel;
 use sepset_link::protocol::Frame;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
-use tonic::transport::{
-    Server, {self},
-};
+use tonic::transport::{self, Server};
 use tonic::{Code, Request, Response, Status, Streaming};
 use tonic_health::pb::HealthCheckRequest;
 use tonic_health::pb::health_check_response::ServingStatus;
 use tonic_health::pb::health_client::HealthClient;
 
-use crate::driver::News;
+use crate::driver::Wakeup;
 use crate::v1::link_client::LinkClient;
 use crate::v1::link_server::{Link, LinkServer};
 use crate::{Credentials, codec, hello, identity, v1};
 
 /// Frames that may wait on one connection. More are dropped, and asked for again.
-const QUEUE: usize = 1024;
+const MAX_QUEUED: usize = 1024;
 
 /// The largest message: a chunk is far smaller, but an observation or a hello is not chunked.
-const LARGEST: usize = 64 << 20;
+const MAX_MESSAGE: usize = 64 << 20;
 
 /// Large tables cross faster in fewer HTTP/2 frames than the default of 16 KiB gives.
 const HTTP2_FRAME: u32 = 256 << 10;
 
 /// How long TCP may take to connect, which needs only the far kernel. Its own retries back off
 /// for longer than a healed partition deserves.
-const REACH: Duration = Duration::from_secs(2);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// How long a link's first handshake may take. When a whole fleet starts on a busy machine, it
 /// needs more time and not more tries.
-const HANDSHAKE: Duration = Duration::from_secs(60);
+const FIRST_HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// How long later ones may take, in turn. Most are short, as a partition may have swallowed them.
-const RENEWALS: [Duration; 3] = [REACH, REACH, Duration::from_secs(10)];
+const LATER_HANDSHAKE_TIMEOUTS: [Duration; 3] =
+    [CONNECT_TIMEOUT, CONNECT_TIMEOUT, Duration::from_secs(10)];
 
 /// The pauses between tries, which double from the first to the last.
 const BACKOFF: (Duration, Duration) = (Duration::from_millis(10), Duration::from_millis(500));
 
 /// After this many tries a peer may have the wrong address, and not just be late.
-const SLOW: u32 = 8;
+const TRIES_BEFORE_LOGGING: u32 = 8;
 
 pub type BoxError = Box<dyn Error + Send + Sync>;
 
@@ -83,7 +80,7 @@ pub struct Transport {
     wiring: Wiring,
     /// The channel of each party that may call.
     callers: HashMap<Box<str>, Channel>,
-    driver: mpsc::Sender<News>,
+    driver: mpsc::Sender<Wakeup>,
     /// What was last logged about each channel, since a caller that is refused keeps trying.
     complaints: Mutex<HashMap<Option<Channel>, String>>,
 }
@@ -97,7 +94,7 @@ pub async fn connect(
     transport::Endpoint::from_shared(format!("https://{address}"))?
         .tls_config(credentials.as_client(peer))?
         .max_frame_size(HTTP2_FRAME)
-        .connect_timeout(REACH)
+        .connect_timeout(CONNECT_TIMEOUT)
         .connect()
         .await
 }
@@ -130,12 +127,12 @@ impl Transport {
     pub fn start(
         mut endpoint: Endpoint,
         wiring: Wiring,
-        driver: mpsc::Sender<News>,
+        driver: mpsc::Sender<Wakeup>,
     ) -> Result<Arc<Self>, BoxError> {
         let listener = endpoint.listener.take();
+        let callers = wiring.channels().filter(|&channel| !wiring.dials(channel));
         let callers =
-            wiring.peers.iter().enumerate().filter(|&(channel, _)| !wiring.dials(channel));
-        let callers = callers.map(|(channel, peer)| (peer.name.clone(), channel)).collect();
+            callers.map(|channel| (wiring.peers[channel].name.clone(), channel)).collect();
         let transport =
             Arc::new(Self { endpoint, wiring, callers, driver, complaints: Mutex::default() });
         if let Some(listener) = listener {
@@ -147,10 +144,12 @@ impl Transport {
             });
             let (_, health) = tonic_health::server::health_reporter();
             let server = Server::builder()
-                .tls_config(transport.endpoint.credentials.as_server().timeout(HANDSHAKE))?
+                .tls_config(
+                    transport.endpoint.credentials.as_server().timeout(FIRST_HANDSHAKE_TIMEOUT),
+                )?
                 .max_frame_size(HTTP2_FRAME)
                 .add_service(
-                    LinkServer::from_arc(transport.clone()).max_decoding_message_size(LARGEST),
+                    LinkServer::from_arc(transport.clone()).max_decoding_message_size(MAX_MESSAGE),
                 )
                 .add_service(health);
             tokio::spawn(server.serve_with_incoming(incoming));
@@ -165,14 +164,17 @@ impl Transport {
     /// Tries for a connection until one opens. `failures` in a row have come to nothing so far.
     pub async fn dial(self: Arc<Self>, channel: Channel, renewal: bool, mut failures: u32) {
         let Some(address) = &self.endpoint.addresses[channel] else { return };
-        let limits = if renewal { &RENEWALS[..] } else { &[HANDSHAKE] };
+        let limits =
+            if renewal { &LATER_HANDSHAKE_TIMEOUTS[..] } else { &[FIRST_HANDSHAKE_TIMEOUT] };
         for &limit in limits.iter().cycle() {
             if failures > 0 {
                 tokio::time::sleep((BACKOFF.0 * (1 << (failures - 1).min(8))).min(BACKOFF.1)).await;
             }
             let attempt = tokio::time::timeout(limit, self.call(channel, address));
             match attempt.await.unwrap_or_else(|elapsed| Err(elapsed.into())) {
-                Ok(opened) => return drop(self.driver.send(News::Opened(Box::new(opened))).await),
+                Ok(opened) => {
+                    return drop(self.driver.send(Wakeup::Opened(Box::new(opened))).await);
+                }
                 Err(error) if is_refusal(&*error) => {
                     let peer = &self.wiring.peers[channel].name;
                     self.complain(
@@ -180,7 +182,7 @@ impl Transport {
                         format!("no link to {peer} at {address}: {}", root_cause(&*error)),
                     );
                 }
-                Err(error) if failures == SLOW => {
+                Err(error) if failures == TRIES_BEFORE_LOGGING => {
                     let (peer, cause) = (&*self.wiring.peers[channel].name, root_cause(&*error));
                     tracing::info!(peer, address, cause, "still trying to connect")
                 }
@@ -197,7 +199,7 @@ impl Transport {
             connect(address, &self.wiring.peers[channel].name, &self.endpoint.credentials).await?;
         let ours = self.introduce(channel);
         let (outgoing, frames) = self.outgoing(channel, ours.clone());
-        let mut client = LinkClient::new(connection).max_decoding_message_size(LARGEST);
+        let mut client = LinkClient::new(connection).max_decoding_message_size(MAX_MESSAGE);
         let mut incoming = client.open(frames).await?.into_inner();
         hello::agree(&ours, &first(&mut incoming).await?)?;
         Ok(Opened { channel, outgoing, incoming })
@@ -224,7 +226,7 @@ impl Transport {
         let ours = self.introduce(channel);
         hello::agree(&ours, &theirs)?;
         let (outgoing, frames) = self.outgoing(channel, ours);
-        let opened = News::Opened(Box::new(Opened { channel, outgoing, incoming }));
+        let opened = Wakeup::Opened(Box::new(Opened { channel, outgoing, incoming }));
         self.driver.send(opened).await.map_err(|_| Status::unavailable("stopping"))?;
         Ok(frames)
     }
@@ -238,7 +240,7 @@ impl Transport {
         channel: Channel,
         hello: v1::Hello,
     ) -> (mpsc::Sender<Frame>, impl Stream<Item = v1::Frame> + use<>) {
-        let (sender, receiver) = mpsc::channel(QUEUE);
+        let (sender, receiver) = mpsc::channel(MAX_QUEUED);
         let says = self.wiring.peers[channel].says.clone();
         let frames = ReceiverStream::new(receiver)
             .flat_map(move |frame| stream::iter(codec::encode(frame, says.as_ref())));

@@ -113,7 +113,7 @@ metadata:
     /// Lets in those who call this party, and lets it out to those whom it calls.
     fn policy(&self, wiring: &Wiring) -> String {
         let rule = |direction: &str, dialled: bool| {
-            let peers = wiring.peers.iter().enumerate();
+            let peers = wiring.channels().zip(&wiring.peers);
             let peers = peers.filter(|&(channel, _)| wiring.dials(channel) == dialled);
             let roles: Vec<_> =
                 peers.map(|(_, peer)| quoted(self.deployment.service(peer.party))).collect();

@@ -92,7 +92,7 @@ impl Role {
         address: impl Fn(Party) -> String,
     ) -> Self {
         let wiring = post.wiring();
-        let peers = wiring.peers.iter().enumerate();
+        let peers = wiring.channels().zip(&wiring.peers);
         Self {
             kind: fleet.kind().into(),
             settings: settings.clone(),

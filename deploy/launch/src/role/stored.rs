@@ -40,7 +40,7 @@ pub fn role(folder: &Path) -> Result<Role, Refusal> {
     let file = folder.join(ROLE);
     let Stored { role, .. } = read_versioned(&file)?;
     let wiring = role.post.wiring();
-    let dialled = (0..wiring.peers.len()).map(|channel| wiring.dials(channel));
+    let dialled = wiring.channels().map(|channel| wiring.dials(channel));
     if !dialled.eq(role.addresses.iter().map(Option::is_some)) {
         return Err(Refusal::new("its addresses do not match its links").within(file.display()));
     }

@@ -41,7 +41,7 @@ pub struct Supervisor {
     agents: Vec<String>,
     script: Script,
     held: bool,
-    /// The step at which the coordinator waits for its word.
+    /// The step at which the coordinator waits for [`Order::Proceed`].
     reached: Option<u32>,
     idle: BTreeMap<Party, Idle>,
     cuts: BTreeSet<[Party; 2]>,
@@ -102,7 +102,9 @@ impl Supervisor {
         if self.held {
             return;
         }
-        self.reached.inspect(|&step| self.script.reach(step));
+        if let Some(step) = self.reached {
+            self.script.reach(step);
+        }
         for command in self.script.poll(now) {
             // A scripted command that would change nothing is no error.
             let _ = self.handle_command(command);
@@ -139,7 +141,9 @@ impl Supervisor {
                 return Err(Failure::new(format_args!("{} is {state}", self.name(who))));
             }
         }
-        command.begins().inspect(|&name| self.count(name.into(), 1));
+        if let Some(name) = command.begins() {
+            self.count(name.into(), 1);
+        }
         self.effects.push_back(SupervisorEffect::Carry(command));
         Ok(())
     }
@@ -174,7 +178,7 @@ impl Supervisor {
         self.script.next_due()
     }
 
-    /// The far ends of a party's links that were cut by command, which a new life must be told of.
+    /// The far ends of a party's links that were cut by command. It is told of them at a restart.
     pub fn cut_from(&self, party: Party) -> impl Iterator<Item = Party> {
         let far =
             move |&[a, b]: &[Party; 2]| (a == party).then_some(b).or((b == party).then_some(a));
@@ -186,7 +190,7 @@ impl Supervisor {
         self.outcome.is_some() || self.failure.is_some() || self.stranded
     }
 
-    /// The result. `salvage` reads the journal, for a run whose coordinator had no last word.
+    /// The result. `salvage` reads the journal, for a run whose coordinator gave no outcome.
     pub fn conclude(
         mut self,
         salvage: impl FnOnce() -> Result<Outcome, Failure>,

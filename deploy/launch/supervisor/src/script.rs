@@ -48,7 +48,7 @@ impl Command {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Stage {
+enum State {
     Ahead,
     Due(Time),
     Since(Time),
@@ -60,7 +60,7 @@ struct Entry {
     begin: Command,
     end: Command,
     period: Period,
-    stage: Stage,
+    state: State,
 }
 
 /// Says which commands are due. Where two faults overlap, the later end counts.
@@ -79,7 +79,7 @@ impl Script {
                 Fault::Pause(who, period) => (Command::Pause(who), Command::Resume(who), period),
                 _ => return None,
             };
-            Some(Entry { begin, end, period, stage: Stage::Ahead })
+            Some(Entry { begin, end, period, state: State::Ahead })
         };
         Self { entries: faults.iter().filter_map(entry).collect(), step: None }
     }
@@ -93,17 +93,17 @@ impl Script {
     pub fn poll(&mut self, now: Time) -> Vec<Command> {
         let (mut begun, mut ended) = (vec![], vec![]);
         for entry in &mut self.entries {
-            if entry.stage == Stage::Ahead && Some(entry.period.at) <= self.step {
-                entry.stage = Stage::Due(now + entry.period.after);
+            if entry.state == State::Ahead && Some(entry.period.at) <= self.step {
+                entry.state = State::Due(now + entry.period.after);
             }
-            if matches!(entry.stage, Stage::Due(time) if time <= now) {
-                entry.stage = Stage::Since(now);
+            if matches!(entry.state, State::Due(time) if time <= now) {
+                entry.state = State::Since(now);
                 begun.push(entry.begin);
             }
             let by_step = entry.period.until().is_some_and(|until| Some(until) <= self.step);
             let by_time = entry.next_due().is_some_and(|end| end <= now);
-            if matches!(entry.stage, Stage::Since(_)) && (by_step || by_time) {
-                entry.stage = Stage::Over;
+            if matches!(entry.state, State::Since(_)) && (by_step || by_time) {
+                entry.state = State::Over;
                 ended.push(entry.end);
             }
         }
@@ -126,15 +126,15 @@ impl Script {
     }
 
     fn in_force(&self) -> impl Iterator<Item = &Entry> {
-        self.entries.iter().filter(|entry| matches!(entry.stage, Stage::Since(_)))
+        self.entries.iter().filter(|entry| matches!(entry.state, State::Since(_)))
     }
 }
 
 impl Entry {
     fn next_due(&self) -> Option<Time> {
-        match (self.stage, self.period.length) {
-            (Stage::Due(time), _) => Some(time),
-            (Stage::Since(began), Length::Time(span)) => Some(began + span),
+        match (self.state, self.period.length) {
+            (State::Due(time), _) => Some(time),
+            (State::Since(began), Length::Time(span)) => Some(began + span),
             _ => None,
         }
     }

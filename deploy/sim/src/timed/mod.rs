@@ -1,17 +1,17 @@
 //! The simulator for runs in which time matters, or which are recorded.
 //!
 //! It runs the same actors, link layer and supervisor as a real fleet. Only the connections and
-//! the clock are pretended, so a wait of ten seconds costs nothing and every run can be replayed.
+//! the clock are simulated, so a wait of ten seconds costs nothing and every run can be replayed.
 
 mod network;
 mod process;
 
 use std::time::Duration;
 
-use network::{Arrival, Network, Occurrence, ProcessId};
-use process::{Life, Process};
+use network::{Arrival, Network, ProcessId, SimEvent};
+use process::{Incarnation, Process};
 use sepset_coordinator::Setup;
-use sepset_link::actor::{Actor, Ending, Notice, Order, Request, Time, Timing};
+use sepset_link::actor::{Actor, Channel, Ending, Notice, Order, Request, Time, Timing};
 use sepset_link::event::Event;
 use sepset_link::fault::Fault;
 use sepset_link::{LinkLayer, Output, Wiring};
@@ -23,7 +23,7 @@ const HUNG: u32 = 20;
 
 /// Makes the actors of one run.
 pub trait ActorFactory {
-    /// An agent at the start of a life.
+    /// An agent that has just started or restarted.
     fn agent(
         &self,
         seat: Seat,
@@ -31,7 +31,7 @@ pub trait ActorFactory {
         checkpoint: Option<&[u8]>,
     ) -> Result<Box<dyn Actor>, Failure>;
 
-    /// The coordinator at the start of a life.
+    /// The coordinator, just started or restarted.
     fn coordinator(
         &self,
         setup: Setup,
@@ -78,7 +78,7 @@ impl Observer for () {}
 
 /// Runs a fleet to its end.
 pub fn run(
-    cast: &dyn ActorFactory,
+    actors: &dyn ActorFactory,
     topology: &Topology,
     faults: &[Fault],
     seed: u64,
@@ -92,7 +92,7 @@ pub fn run(
         .chain([Wiring::of_coordinator(&topology.agents)])
         .collect();
     let mut simulation = Simulation {
-        cast,
+        actors,
         observer,
         timing: Timing { hold: false, ..*timing },
         setup: Setup::new(topology, faults, seed),
@@ -105,11 +105,11 @@ pub fn run(
     };
     simulation.run()?;
     let Simulation { supervisor, setup, journal, .. } = simulation;
-    supervisor.conclude(|| cast.salvage(setup, &journal.unwrap_or_default()))
+    supervisor.conclude(|| actors.salvage(setup, &journal.unwrap_or_default()))
 }
 
 struct Simulation<'a> {
-    cast: &'a dyn ActorFactory,
+    actors: &'a dyn ActorFactory,
     observer: &'a mut dyn Observer,
     timing: Timing,
     setup: Setup,
@@ -133,7 +133,7 @@ impl Simulation<'_> {
         while !self.supervisor.is_over() {
             let due = self.supervisor.poll_timeout();
             match self.network.next(due) {
-                Some((id, occurrence)) => self.occur(id, occurrence)?,
+                Some((id, event)) => self.deliver(id, event)?,
                 None if due.is_some() => self.supervisor.handle_timeout(self.network.now()),
                 None => return Err(Failure::new("the fleet hung: nothing is left to happen")),
             }
@@ -159,44 +159,44 @@ impl Simulation<'_> {
         gather + pace + patience * self.processes.len() as u32
     }
 
-    fn occur(&mut self, id: ProcessId, occurrence: Occurrence) -> Result<(), Failure> {
+    fn deliver(&mut self, id: ProcessId, event: SimEvent) -> Result<(), Failure> {
         let now = self.network.now();
-        let Some(life) = &mut self.processes[id].life else { return Ok(()) };
-        if let Some(backlog) = &mut life.backlog {
-            backlog.push(occurrence);
+        let Some(incarnation) = &mut self.processes[id].incarnation else { return Ok(()) };
+        if let Some(backlog) = &mut incarnation.backlog {
+            backlog.push(event);
             return Ok(());
         }
-        match occurrence {
-            Occurrence::Timeout(time) => life.wake(now, time),
-            Occurrence::Order(order) => life.link_layer.handle_order(now, order),
-            Occurrence::Dial(channel) => return self.connect(id, channel),
-            Occurrence::Arrival(channel, connection, _)
+        match event {
+            SimEvent::Timeout(time) => incarnation.wake(now, time),
+            SimEvent::Order(order) => incarnation.link_layer.handle_order(now, order),
+            SimEvent::Dial(channel) => return self.connect(id, channel),
+            SimEvent::Arrival(channel, connection, _)
                 if !self.network.is_current(id, channel, connection) => {}
-            Occurrence::Arrival(channel, _, Arrival::Close) => {
-                life.link_layer.handle_closed(now, channel)
+            SimEvent::Arrival(channel, _, Arrival::Close) => {
+                incarnation.link_layer.handle_closed(now, channel)
             }
-            // A refusal has barred the sender, which is all that a real driver does about it too.
-            Occurrence::Arrival(channel, _, Arrival::Frame(frame)) => {
-                drop(life.link_layer.handle_frame(now, channel, frame))
+            // A refusal has banned the sender, which is all that a real driver does about it too.
+            SimEvent::Arrival(channel, _, Arrival::Frame(frame)) => {
+                drop(incarnation.link_layer.handle_frame(now, channel, frame))
             }
         }
         self.pump(id)
     }
 
-    fn connect(&mut self, id: ProcessId, channel: usize) -> Result<(), Failure> {
+    fn connect(&mut self, id: ProcessId, channel: Channel) -> Result<(), Failure> {
         let (now, far) = (self.network.now(), self.network.far_end(id, channel));
-        match &mut self.processes[far.0].life {
+        match &mut self.processes[far.0].incarnation {
             None => return Ok(()),
             // A frozen process answers the call when it thaws.
-            Some(Life { backlog: Some(backlog), .. }) => {
-                backlog.push(Occurrence::Dial(far.1));
+            Some(Incarnation { backlog: Some(backlog), .. }) => {
+                backlog.push(SimEvent::Dial(far.1));
                 return Ok(());
             }
             Some(_) => self.network.open(id, channel),
         }
         for (id, channel) in [(id, channel), far] {
-            if let Some(life) = &mut self.processes[id].life {
-                life.link_layer.handle_connected(now, channel);
+            if let Some(incarnation) = &mut self.processes[id].incarnation {
+                incarnation.link_layer.handle_connected(now, channel);
             }
         }
         self.pump(id)?;
@@ -206,10 +206,12 @@ impl Simulation<'_> {
     /// Lets a process do all that it can without time passing.
     fn pump(&mut self, id: ProcessId) -> Result<(), Failure> {
         let (now, party) = (self.network.now(), self.processes[id].wiring.me);
-        while let Some(life) = &mut self.processes[id].life {
-            match life.poll(now) {
+        while let Some(incarnation) = &mut self.processes[id].incarnation {
+            match incarnation.poll(now) {
                 None => {
-                    life.rearm().inspect(|&time| self.network.wake(id, time));
+                    if let Some(time) = incarnation.rearm() {
+                        self.network.wake(id, time);
+                    }
                     break;
                 }
                 Some(Output::Transmit(channel, frame)) => {
@@ -247,7 +249,7 @@ impl Simulation<'_> {
     fn carry_out(&mut self, effect: SupervisorEffect) -> Result<(), Failure> {
         let command = match effect {
             SupervisorEffect::Tell(party, order) => {
-                return self.occur(self.id(party), Occurrence::Order(order));
+                return self.deliver(self.id(party), SimEvent::Order(order));
             }
             SupervisorEffect::Carry(command) => command,
         };
@@ -272,10 +274,10 @@ impl Simulation<'_> {
         let process = &mut self.processes[id];
         let actor = match self.seats.get(id) {
             Some(seat) => {
-                self.cast.agent(seat.clone(), &self.timing, process.checkpoint.as_deref())
+                self.actors.agent(seat.clone(), &self.timing, process.checkpoint.as_deref())
             }
             None => {
-                let actor = self.cast.coordinator(
+                let actor = self.actors.coordinator(
                     self.setup.clone(),
                     &self.timing,
                     self.journal.as_deref(),
@@ -301,22 +303,25 @@ impl Simulation<'_> {
         if self.observer.is_recording() {
             link_layer.record_from(process.clock);
         }
-        process.life = Some(Life::new(actor, link_layer));
+        process.incarnation = Some(Incarnation::new(actor, link_layer));
         self.network.join(id);
         self.pump(id)
     }
 
     fn end(&mut self, id: ProcessId) -> Result<(), Failure> {
-        let Some(mut life) = self.processes[id].life.take() else { return Ok(()) };
+        let Some(mut incarnation) = self.processes[id].incarnation.take() else { return Ok(()) };
         self.network.leave(id);
-        self.notify(self.processes[id].wiring.me, Notice::Fired(life.link_layer.take_fired()))
+        self.notify(
+            self.processes[id].wiring.me,
+            Notice::Fired(incarnation.link_layer.take_fired()),
+        )
     }
 
     /// Gives a process a backlog, or takes it away and works through it.
-    fn freeze(&mut self, id: ProcessId, backlog: Option<Vec<Occurrence>>) -> Result<(), Failure> {
-        let Some(life) = &mut self.processes[id].life else { return Ok(()) };
-        let missed = std::mem::replace(&mut life.backlog, backlog).unwrap_or_default();
-        missed.into_iter().try_for_each(|occurrence| self.occur(id, occurrence))
+    fn freeze(&mut self, id: ProcessId, backlog: Option<Vec<SimEvent>>) -> Result<(), Failure> {
+        let Some(incarnation) = &mut self.processes[id].incarnation else { return Ok(()) };
+        let missed = std::mem::replace(&mut incarnation.backlog, backlog).unwrap_or_default();
+        missed.into_iter().try_for_each(|event| self.deliver(id, event))
     }
 
     fn id(&self, party: Party) -> ProcessId {

@@ -1,4 +1,4 @@
-//! Pretended connections and the clock.
+//! Simulated connections and the clock.
 
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
@@ -23,7 +23,7 @@ pub enum Arrival {
     Close,
 }
 
-pub enum Occurrence {
+pub enum SimEvent {
     Arrival(Channel, Connection, Arrival),
     Dial(Channel),
     Timeout(Time),
@@ -40,7 +40,7 @@ pub struct Network {
     now: Time,
     sockets: Vec<Vec<Socket>>,
     connections: Connection,
-    in_flight: VecDeque<(Time, ProcessId, Occurrence)>,
+    in_flight: VecDeque<(Time, ProcessId, SimEvent)>,
     timeouts: BinaryHeap<Reverse<(Time, ProcessId)>>,
 }
 
@@ -55,7 +55,7 @@ impl Network {
             Socket { far, dials: near.dials(channel), connection: 0 }
         };
         let sockets =
-            wirings.iter().map(|w| (0..w.peers.len()).map(|channel| socket(w, channel)).collect());
+            wirings.iter().map(|w| w.channels().map(|channel| socket(w, channel)).collect());
         Self {
             now: Time::ZERO,
             sockets: sockets.collect(),
@@ -79,11 +79,11 @@ impl Network {
 
     /// A process has started. At the start of the run, one end of each link dials.
     pub fn join(&mut self, id: ProcessId) {
-        for channel in 0..self.sockets[id].len() {
+        for channel in (0..self.sockets[id].len()).map(Channel) {
             match self.now.is_zero() {
                 true => self.redial(id, channel),
                 false => {
-                    self.in_flight.push_back((self.now + LATENCY, id, Occurrence::Dial(channel)))
+                    self.in_flight.push_back((self.now + LATENCY, id, SimEvent::Dial(channel)))
                 }
             }
         }
@@ -91,7 +91,7 @@ impl Network {
 
     /// A process has ended. What it had transmitted still arrives.
     pub fn leave(&mut self, id: ProcessId) {
-        for channel in 0..self.sockets[id].len() {
+        for channel in (0..self.sockets[id].len()).map(Channel) {
             self.send(id, channel, Arrival::Close);
             self.sockets[id][channel].connection = 0;
         }
@@ -100,7 +100,7 @@ impl Network {
     /// Dials, if this is the end that does.
     pub fn redial(&mut self, id: ProcessId, channel: Channel) {
         if self.sockets[id][channel].dials {
-            self.in_flight.push_back((self.now + LATENCY, id, Occurrence::Dial(channel)));
+            self.in_flight.push_back((self.now + LATENCY, id, SimEvent::Dial(channel)));
         }
     }
 
@@ -115,7 +115,7 @@ impl Network {
     pub fn send(&mut self, id: ProcessId, channel: Channel, arrival: Arrival) {
         let Socket { far: (to, channel), connection, .. } = self.sockets[id][channel];
         if connection != 0 {
-            let arrival = Occurrence::Arrival(channel, connection, arrival);
+            let arrival = SimEvent::Arrival(channel, connection, arrival);
             self.in_flight.push_back((self.now + LATENCY, to, arrival));
         }
     }
@@ -124,8 +124,8 @@ impl Network {
         self.timeouts.push(Reverse((time, id)));
     }
 
-    /// Moves the clock on to the next occurrence, or to `limit` if that comes first.
-    pub fn next(&mut self, limit: Option<Time>) -> Option<(ProcessId, Occurrence)> {
+    /// Moves the clock on to the next event, or to `limit` if that comes first.
+    pub fn next(&mut self, limit: Option<Time>) -> Option<(ProcessId, SimEvent)> {
         let arrival = self.in_flight.front().map(|&(time, ..)| time);
         let timeout = self.timeouts.peek().map(|&Reverse((time, _))| time);
         let time = [limit, arrival, timeout].into_iter().flatten().min()?;
@@ -133,9 +133,9 @@ impl Network {
         if Some(time) == limit {
             None
         } else if Some(time) == arrival {
-            self.in_flight.pop_front().map(|(_, id, occurrence)| (id, occurrence))
+            self.in_flight.pop_front().map(|(_, id, event)| (id, event))
         } else {
-            self.timeouts.pop().map(|Reverse((time, id))| (id, Occurrence::Timeout(time)))
+            self.timeouts.pop().map(|Reverse((time, id))| (id, SimEvent::Timeout(time)))
         }
     }
 }

@@ -3,11 +3,11 @@
 use sepset_link::actor::{Actor, Effect, Time};
 use sepset_link::{LinkLayer, Output, Wiring};
 
-use super::network::Occurrence;
+use super::network::SimEvent;
 
 pub struct Process {
     pub wiring: Wiring,
-    pub life: Option<Life>,
+    pub incarnation: Option<Incarnation>,
     pub checkpoint: Option<Vec<u8>>,
     /// The logical clock of its last event.
     pub clock: u64,
@@ -15,21 +15,22 @@ pub struct Process {
 
 impl Process {
     pub fn new(wiring: Wiring) -> Self {
-        Self { wiring, life: None, checkpoint: None, clock: 0 }
+        Self { wiring, incarnation: None, checkpoint: None, clock: 0 }
     }
 }
 
-pub struct Life {
+/// A process from one start to its next death.
+pub struct Incarnation {
     actor: Box<dyn Actor>,
     pub link_layer: LinkLayer,
     /// What has happened to it while it is paused.
-    pub backlog: Option<Vec<Occurrence>>,
+    pub backlog: Option<Vec<SimEvent>>,
     effects: Vec<Effect>,
     /// The earliest timeout that the network holds for it.
     armed: Time,
 }
 
-impl Life {
+impl Incarnation {
     pub fn new(actor: Box<dyn Actor>, link_layer: LinkLayer) -> Self {
         Self { actor, link_layer, backlog: None, effects: vec![], armed: Time::MAX }
     }

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use sepset_coordinator::Setup;
-use sepset_link::actor::{Actor, Effect, Ending, Input, Notice, Request, Time, Timing};
+use sepset_link::actor::{Actor, Channel, Effect, Ending, Input, Notice, Request, Time, Timing};
 use sepset_link::fault::Fault;
 use sepset_link::protocol::{Payload, Turn};
 use sepset_model::{AgentId, Failure, Outcome, Party, Seat};
@@ -146,7 +146,9 @@ struct Tap(Box<dyn Actor>, Arc<Mutex<Transcript>>);
 impl Actor for Tap {
     fn handle(&mut self, now: Time, input: Input, effects: &mut Vec<Effect>) {
         let report = match &input {
-            Input::Received(agent, Payload::Report(report)) => Some((*agent, report.clone())),
+            Input::Received(Channel(agent), Payload::Report(report)) => {
+                Some((*agent, report.clone()))
+            }
             _ => None,
         };
         self.0.handle(now, input, effects);
@@ -156,7 +158,7 @@ impl Actor for Tap {
         }
         for effect in effects {
             match effect {
-                Effect::Send(agent, Payload::Turn(turn)) => {
+                Effect::Send(Channel(agent), Payload::Turn(turn)) => {
                     let Turn { number, feedback, observation, .. } = &**turn;
                     let inputs = || feedback.iter().chain(observation);
                     transcript.steps.extend(inputs().map(|input| (*number, input.moment.step)));

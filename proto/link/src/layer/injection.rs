@@ -9,7 +9,7 @@ use crate::actor::Time;
 use crate::fault::{Fault, Length, Period, touches};
 
 /// What becomes of one transmission.
-pub enum Fate {
+pub enum Delivery {
     Lost,
     /// It arrives after this delay, and perhaps again after another.
     Arrives(Duration, Option<Duration>),
@@ -36,13 +36,13 @@ pub struct LinkFaults {
     delay: Duration,
     jitter: Duration,
     cuts: Vec<Cut>,
-    cut_by_hand: bool,
+    cut_by_order: bool,
 }
 
 impl LinkFaults {
     /// The faults on the way from `from` to `to`, unless the scenario leaves that link alone.
     pub fn scripted(faults: &[Fault], seed: u64, from: Party, to: Party) -> Option<Box<Self>> {
-        let mut injected = Self::calm(seed, from, to);
+        let mut injected = Self::none(seed, from, to);
         let either = |p: f64, q: f64| p + q - p * q;
         for fault in faults.iter().filter(|fault| !fault.is_announced()) {
             match *fault {
@@ -65,19 +65,21 @@ impl LinkFaults {
                 _ => {}
             }
         }
-        let calm = injected.loss + injected.duplicate == 0.0 && injected.longest_delay().is_zero();
-        (!calm || !injected.cuts.is_empty()).then(|| Box::new(injected))
+        let harmless =
+            injected.loss + injected.duplicate == 0.0 && injected.longest_delay().is_zero();
+        (!harmless || !injected.cuts.is_empty()).then(|| Box::new(injected))
     }
 
-    pub fn calm(seed: u64, from: Party, to: Party) -> Self {
+    pub fn none(seed: u64, from: Party, to: Party) -> Self {
         Self {
+            // The name is part of what a seed means.
             draws: Stream::new(seed).named("weather").at(from.number()).at(to.number()),
             loss: 0.0,
             duplicate: 0.0,
             delay: Duration::ZERO,
             jitter: Duration::ZERO,
             cuts: vec![],
-            cut_by_hand: false,
+            cut_by_order: false,
         }
     }
 
@@ -91,7 +93,7 @@ impl LinkFaults {
 
     /// Schedules the cuts of this step, and returns the times at which they begin or end.
     ///
-    /// A new life takes up only those of earlier steps that last for good.
+    /// Of the cuts of earlier steps, a restarted process takes up only those that last for good.
     pub fn reach(&mut self, step: u32, now: Time) -> Vec<Time> {
         let mut changes = vec![];
         for cut in self.cuts.iter_mut().filter(|cut| cut.during.is_none()) {
@@ -109,24 +111,24 @@ impl LinkFaults {
     }
 
     pub fn is_cut(&self, now: Time) -> bool {
-        self.cut_by_hand || self.cuts.iter().any(|cut| cut.is_in_force(now))
+        self.cut_by_order || self.cuts.iter().any(|cut| cut.is_in_force(now))
     }
 
     pub fn cut(&mut self) {
-        self.cut_by_hand = true;
+        self.cut_by_order = true;
     }
 
     pub fn heal(&mut self, now: Time) {
-        self.cut_by_hand = false;
+        self.cut_by_order = false;
         self.cuts.retain(|cut| !cut.is_in_force(now));
     }
 
-    pub fn fate(&mut self) -> Fate {
+    pub fn delivery(&mut self) -> Delivery {
         if self.draws.chance(self.loss) {
-            return Fate::Lost;
+            return Delivery::Lost;
         }
         let twice = self.draws.chance(self.duplicate);
         let mut delay = || self.delay + self.jitter.mul_f64(self.draws.unit());
-        Fate::Arrives(delay(), twice.then(delay))
+        Delivery::Arrives(delay(), twice.then(delay))
     }
 }

@@ -18,7 +18,7 @@ const STARVED: u32 = 5;
 const CONNECTING: u32 = 5 * TICKS;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Standing {
+pub enum PeerStatus {
     /// Not heard from, and not yet expected.
     #[default]
     Unknown,
@@ -27,12 +27,12 @@ pub enum Standing {
     Alive,
     Silent,
     /// It broke the link's rules, and is ignored from now on.
-    Barred,
+    Banned,
 }
 
 #[derive(Debug, Default)]
 pub struct Liveness {
-    pub standing: Standing,
+    pub status: PeerStatus,
     /// Whole ticks without a sign of life.
     quiet: u32,
     heard_this_tick: bool,
@@ -41,15 +41,15 @@ pub struct Liveness {
 }
 
 impl Liveness {
-    /// Notes a sign of life, and returns the standing before it.
-    pub fn hear(&mut self) -> Standing {
+    /// Notes a sign of life, and returns the status before it.
+    pub fn hear(&mut self) -> PeerStatus {
         (self.quiet, self.heard_this_tick) = (0, true);
-        std::mem::replace(&mut self.standing, Standing::Alive)
+        std::mem::replace(&mut self.status, PeerStatus::Alive)
     }
 
     pub fn expect(&mut self) {
-        if matches!(self.standing, Standing::Unknown | Standing::Silent) {
-            (self.standing, self.quiet) = (Standing::Expected, 0);
+        if matches!(self.status, PeerStatus::Unknown | PeerStatus::Silent) {
+            (self.status, self.quiet) = (PeerStatus::Expected, 0);
         }
     }
 
@@ -64,13 +64,13 @@ impl Liveness {
     pub fn tick(&mut self) {
         if self.grace > 0 {
             self.grace -= 1;
-        } else if !std::mem::take(&mut self.heard_this_tick) && self.standing != Standing::Unknown {
+        } else if !std::mem::take(&mut self.heard_this_tick) && self.status != PeerStatus::Unknown {
             self.quiet = self.quiet.saturating_add(1);
         }
     }
 
     pub fn is_awaited(&self) -> bool {
-        matches!(self.standing, Standing::Expected | Standing::Alive)
+        matches!(self.status, PeerStatus::Expected | PeerStatus::Alive)
     }
 
     pub fn is_quiet(&self) -> bool {
@@ -79,7 +79,7 @@ impl Liveness {
 
     /// One probe and its answer serve both ends, so the end that listens holds back for a tick.
     pub fn wants_probe(&self, dials: bool) -> bool {
-        self.quiet >= if dials { 2 } else { 3 } || self.standing == Standing::Silent
+        self.quiet >= if dials { 2 } else { 3 } || self.status == PeerStatus::Silent
     }
 
     pub fn is_overdue(&self) -> bool {

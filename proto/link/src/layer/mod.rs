@@ -15,7 +15,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
 use injection::LinkFaults;
-use liveness::{Liveness, Standing, TICKS, Ticker};
+use liveness::{Liveness, PeerStatus, TICKS, Ticker};
 use sepset_model::{Fired, Party};
 use session::Session;
 pub use wiring::{Peer, Wiring};
@@ -40,10 +40,10 @@ pub enum Output {
 
 /// One channel's state.
 #[derive(Debug, Default)]
-struct Line {
+struct ChannelState {
     connected: bool,
-    /// Whether a connection has carried the kept payloads before.
-    used: bool,
+    /// Whether any connection has opened before, so that a transmission may be a repeat.
+    was_connected: bool,
     session: Session,
     liveness: Liveness,
     injected: Option<Box<LinkFaults>>,
@@ -53,7 +53,7 @@ struct Line {
     probing: bool,
     unanswered: u32,
     /// The far end's clock on the latest payload from it.
-    heard: u64,
+    peer_clock: u64,
 }
 
 #[derive(Debug)]
@@ -71,7 +71,7 @@ enum Timer {
 #[derive(Debug)]
 pub struct LinkLayer {
     wiring: Wiring,
-    lines: Vec<Line>,
+    channels: Vec<ChannelState>,
     seed: u64,
     patience: Duration,
     ticker: Ticker,
@@ -81,7 +81,8 @@ pub struct LinkLayer {
     step: Option<u32>,
     passed: Stamp,
     alarm: Option<Time>,
-    ringing: bool,
+    /// Whether an [`Input::Alarm`] may be waiting among the inputs.
+    alarm_queued: bool,
     /// Keyed by time, and then by the order in which they were set.
     timers: BTreeMap<(Time, u64), Timer>,
     timers_set: u64,
@@ -94,9 +95,12 @@ impl LinkLayer {
     /// A link layer with no connections yet. Its first input starts the actor.
     pub fn new(wiring: Wiring, faults: &[Fault], seed: u64, patience: Duration, now: Time) -> Self {
         let injected = |peer: &Peer| LinkFaults::scripted(faults, seed, wiring.me, peer.party);
-        let lines = wiring.peers.iter().map(|p| Line { injected: injected(p), ..Line::default() });
+        let channels = wiring
+            .peers
+            .iter()
+            .map(|p| ChannelState { injected: injected(p), ..ChannelState::default() });
         Self {
-            lines: lines.collect(),
+            channels: channels.collect(),
             wiring,
             seed,
             patience,
@@ -107,7 +111,7 @@ impl LinkLayer {
             step: None,
             passed: Stamp::default(),
             alarm: None,
-            ringing: false,
+            alarm_queued: false,
             timers: BTreeMap::from([((now + patience / TICKS, 0), Timer::Tick)]),
             timers_set: 1,
             fired: Fired::new(),
@@ -152,24 +156,24 @@ impl LinkLayer {
         self.now = now;
         match effect {
             Effect::Send(channel, payload) => self.send(channel, payload),
-            Effect::Commit => self.lines.iter_mut().for_each(|line| line.session.commit()),
-            Effect::Step(step) => self.begin(step),
+            Effect::Commit => self.channels.iter_mut().for_each(|state| state.session.commit()),
+            Effect::Step(step) => self.begin_step(step),
             Effect::Passed(stamp) => self.passed = stamp,
             Effect::GiveUp(channel) => {
-                self.give_up(channel, Standing::Silent);
+                self.give_up(channel, PeerStatus::Silent);
                 self.probe(channel);
             }
             Effect::Expect(channel) => {
-                self.lines[channel].liveness.expect();
-                // The actor now counts on it, so it must be told again of a barred one.
-                if self.is_barred(channel) {
+                self.channels[channel].liveness.expect();
+                // A banned peer never falls silent again, so the actor would wait for ever.
+                if self.is_banned(channel) {
                     self.inputs.push_back(Input::Silent(channel));
                 }
                 self.probe(channel);
             }
             Effect::Alarm(time) => {
-                // One that rang while the actor was busy was meant for something that is over.
-                if std::mem::take(&mut self.ringing) {
+                // An alarm that went off while the actor was busy belongs to a wait that is over.
+                if std::mem::take(&mut self.alarm_queued) {
                     self.inputs.retain(|input| !matches!(input, Input::Alarm));
                 }
                 self.alarm = time;
@@ -184,17 +188,17 @@ impl LinkLayer {
         self.now = now;
         let party = match order {
             Order::Proceed(step) => return self.inputs.push_back(Input::Proceed(step)),
-            Order::Gone(party) => return self.write_off(party),
+            Order::Gone(party) => return self.disconnect(party),
             Order::Cut(party) | Order::Heal(party) => party,
         };
         let Some(channel) = self.wiring.channel(party) else { return };
-        let calm = || Box::new(LinkFaults::calm(self.seed, self.wiring.me, party));
-        let injected = self.lines[channel].injected.get_or_insert_with(calm);
+        let none = || Box::new(LinkFaults::none(self.seed, self.wiring.me, party));
+        let injected = self.channels[channel].injected.get_or_insert_with(none);
         match order {
             Order::Cut(_) => injected.cut(),
             _ => injected.heal(now),
         }
-        self.review_cut(channel);
+        self.update_cut(channel);
     }
 
     /// Does what is due.
@@ -205,35 +209,37 @@ impl LinkLayer {
             match timer {
                 Timer::Tick => self.tick(now - time),
                 Timer::Probe(channel) => self.probe_again(channel),
-                Timer::Cut(channel) => self.review_cut(channel),
+                Timer::Cut(channel) => self.update_cut(channel),
                 Timer::Release(channel, frame) => {
                     self.outputs.push_back(Output::Transmit(channel, *frame));
                 }
             }
         }
-        if self.alarm.take_if(|alarm| *alarm <= now).is_some() {
-            self.ringing = true;
+        if self.alarm.is_some_and(|alarm| alarm <= now) {
+            self.alarm = None;
+            self.alarm_queued = true;
             self.inputs.push_back(Input::Alarm);
         }
     }
 
     fn tick(&mut self, lateness: Duration) {
         let period = self.patience / TICKS;
-        self.set(period, Timer::Tick);
+        self.set_timer(period, Timer::Tick);
         let counts = self.ticker.counts(lateness > period / 4);
-        for channel in 0..self.lines.len() {
-            let line = &mut self.lines[channel];
+        for channel in self.wiring.channels() {
+            let state = &mut self.channels[channel];
             if counts {
-                line.liveness.tick();
-                if line.connected && line.liveness.wants_redial() {
+                state.liveness.tick();
+                if state.connected && state.liveness.wants_redial() {
                     self.outputs.push_back(Output::Redial(channel));
                 }
             }
-            if line.liveness.wants_probe(self.wiring.dials(channel)) || line.session.is_owed() {
+            if state.liveness.wants_probe(self.wiring.dials(channel)) || state.session.awaits_ack()
+            {
                 self.probe(channel);
             }
-            if self.lines[channel].liveness.is_overdue() {
-                self.give_up(channel, Standing::Silent);
+            if self.channels[channel].liveness.is_overdue() {
+                self.give_up(channel, PeerStatus::Silent);
             }
         }
         if !self.fired.is_empty() {
@@ -242,51 +248,51 @@ impl LinkLayer {
         }
     }
 
-    fn begin(&mut self, step: u32) {
+    fn begin_step(&mut self, step: u32) {
         // Until the first step a neighbour may simply not have been started.
         let first = self.step.is_none();
         if self.step.replace(step) == Some(step) {
             return;
         }
-        for channel in 0..self.lines.len() {
-            let line = &mut self.lines[channel];
-            if first && line.liveness.standing == Standing::Unknown {
-                line.liveness.expect();
+        for channel in self.wiring.channels() {
+            let state = &mut self.channels[channel];
+            if first && state.liveness.status == PeerStatus::Unknown {
+                state.liveness.expect();
                 let ends = [self.wiring.me, self.wiring.peers[channel].party];
-                if step == 0 && !line.used && !ends.contains(&Party::Coordinator) {
-                    line.liveness.allow_for_connecting();
+                if step == 0 && !state.was_connected && !ends.contains(&Party::Coordinator) {
+                    state.liveness.allow_for_connecting();
                 }
             }
-            let Some(injected) = &mut line.injected else { continue };
+            let Some(injected) = &mut state.injected else { continue };
             for time in injected.reach(step, self.now) {
-                self.set(time - self.now, Timer::Cut(channel));
+                self.set_timer(time - self.now, Timer::Cut(channel));
             }
-            self.review_cut(channel);
+            self.update_cut(channel);
         }
     }
 
-    fn review_cut(&mut self, channel: Channel) {
-        let line = &mut self.lines[channel];
-        let cut = line.injected.as_ref().is_some_and(|injected| injected.is_cut(self.now));
-        if std::mem::replace(&mut line.cut, cut) != cut {
+    fn update_cut(&mut self, channel: Channel) {
+        let state = &mut self.channels[channel];
+        let cut = state.injected.as_ref().is_some_and(|injected| injected.is_cut(self.now));
+        if std::mem::replace(&mut state.cut, cut) != cut {
             self.record_link(channel, if cut { LinkChange::Cut } else { LinkChange::Healed });
             self.probe(channel);
         }
     }
 
-    fn write_off(&mut self, party: Party) {
+    fn disconnect(&mut self, party: Party) {
         if let Some(channel) = self.wiring.channel(party) {
             // Its last frames may still be on their way, and must not pass for a sign of life.
             self.handle_closed(self.now, channel);
-            self.give_up(channel, Standing::Silent);
+            self.give_up(channel, PeerStatus::Silent);
         }
     }
 
-    fn give_up(&mut self, channel: Channel, standing: Standing) {
-        let liveness = &mut self.lines[channel].liveness;
-        let known = matches!(liveness.standing, Standing::Silent | Standing::Barred);
-        if liveness.standing != Standing::Barred {
-            liveness.standing = standing;
+    fn give_up(&mut self, channel: Channel, status: PeerStatus) {
+        let liveness = &mut self.channels[channel].liveness;
+        let known = matches!(liveness.status, PeerStatus::Silent | PeerStatus::Banned);
+        if liveness.status != PeerStatus::Banned {
+            liveness.status = status;
         }
         if !known {
             self.record_link(channel, LinkChange::Silent);
@@ -294,7 +300,7 @@ impl LinkLayer {
         }
     }
 
-    fn set(&mut self, after: Duration, timer: Timer) {
+    fn set_timer(&mut self, after: Duration, timer: Timer) {
         self.timers.insert((self.now + after, self.timers_set), timer);
         self.timers_set += 1;
     }

@@ -1,8 +1,8 @@
-//! The link layer's way in: connections, frames and signs of life.
+//! Receiving: connections, frames and signs of life.
 
 use sepset_model::InterfaceViolation;
 
-use super::liveness::Standing;
+use super::liveness::PeerStatus;
 use super::{LinkLayer, Output, Timer};
 use crate::actor::{Channel, Input, Time};
 use crate::event::{Cause, EventKind, LinkChange};
@@ -14,24 +14,25 @@ impl LinkLayer {
         self.now = now;
         // A frame that has not left yet bears the old connection's numbers.
         self.outputs.retain(|output| !matches!(output, Output::Transmit(on, _) if *on == channel));
-        if self.lines[channel].used && self.lines[channel].injected.is_some() {
+        if self.channels[channel].was_connected && self.channels[channel].injected.is_some() {
             self.timers
                 .retain(|_, timer| !matches!(timer, Timer::Release(on, _) if *on == channel));
         }
-        if self.is_barred(channel) {
+        if self.is_banned(channel) {
             return;
         }
-        let line = &mut self.lines[channel];
-        (line.connected, line.heard) = (true, 0);
-        line.session.reopen();
-        line.liveness.connect();
-        let (kept, again) = (line.session.numbered(), std::mem::replace(&mut line.used, true));
+        let state = &mut self.channels[channel];
+        (state.connected, state.peer_clock) = (true, 0);
+        state.session.reopen();
+        state.liveness.connect();
+        let (kept, again) =
+            (state.session.numbered(), std::mem::replace(&mut state.was_connected, true));
         self.record_link(channel, LinkChange::Connected);
         // Only a first handshake, before any step, is a sign of life. Later the far end may know of
         // a cut that this end does not, so it takes the answer to a probe.
         if self.step.is_none() && !again {
-            self.handle_sign(now, channel);
-        } else if again || !self.lines[channel].liveness.is_awaited() {
+            self.handle_activity(now, channel);
+        } else if again || !self.channels[channel].liveness.is_awaited() {
             self.probe(channel);
         }
         (0..kept).for_each(|number| self.resend(channel, number, again));
@@ -40,29 +41,29 @@ impl LinkLayer {
     /// The channel's connection has closed.
     pub fn handle_closed(&mut self, now: Time, channel: Channel) {
         self.now = now;
-        if std::mem::take(&mut self.lines[channel].connected) {
+        if std::mem::take(&mut self.channels[channel].connected) {
             self.record_link(channel, LinkChange::Closed);
             self.inputs.push_back(Input::Closed(channel));
         }
     }
 
     /// The far end is alive, as part of a long frame shows.
-    pub fn handle_sign(&mut self, now: Time, channel: Channel) {
+    pub fn handle_activity(&mut self, now: Time, channel: Channel) {
         self.now = now;
-        if self.lines[channel].cut || self.is_barred(channel) {
+        if self.channels[channel].cut || self.is_banned(channel) {
             return;
         }
-        self.lines[channel].unanswered = 0;
-        let before = self.lines[channel].liveness.hear();
-        if before == Standing::Silent {
+        self.channels[channel].unanswered = 0;
+        let before = self.channels[channel].liveness.hear();
+        if before == PeerStatus::Silent {
             self.record_link(channel, LinkChange::Back);
         }
-        if before != Standing::Alive {
+        if before != PeerStatus::Alive {
             self.inputs.push_back(Input::Heard(channel));
         }
     }
 
-    /// A frame has arrived. One that breaks the link's rules bars its sender.
+    /// A frame has arrived. One that breaks the link's rules bans its sender.
     pub fn handle_frame(
         &mut self,
         now: Time,
@@ -71,26 +72,26 @@ impl LinkLayer {
     ) -> Result<(), InterfaceViolation> {
         self.now = now;
         self.clock = self.clock.max(frame.clock);
-        if !self.lines[channel].connected {
+        if !self.channels[channel].connected {
             return Ok(());
         }
         if matches!(frame.body, Body::Data(..)) {
-            self.lines[channel].heard = self.lines[channel].heard.max(frame.clock);
+            self.channels[channel].peer_clock = self.channels[channel].peer_clock.max(frame.clock);
         }
-        if self.lines[channel].cut {
+        if self.channels[channel].cut {
             if let Body::Data(_, payload) = frame.body {
                 self.discard(channel, payload, Cause::Cut);
             }
             return Ok(());
         }
-        self.handle_sign(now, channel);
-        self.lines[channel].session.note(frame.acknowledged, frame.floor);
+        self.handle_activity(now, channel);
+        self.channels[channel].session.note_header(frame.acknowledged, frame.floor);
         self.deliver_unblocked(channel);
         match frame.body {
-            Body::Data(number, payload) => self.take(channel, number, payload)?,
+            Body::Data(number, payload) => self.receive(channel, number, payload)?,
             Body::Probe(mark) => {
                 self.take_mark(channel, mark);
-                let missing = self.lines[channel].session.missing(mark.numbered);
+                let missing = self.channels[channel].session.missing(mark.numbered);
                 self.transmit(channel, Body::Receipt(self.mark(channel), missing));
             }
             Body::Receipt(mark, missing) => {
@@ -102,33 +103,33 @@ impl LinkLayer {
     }
 
     /// Gives up on the far end for good, because it broke the link's rules.
-    pub fn bar(&mut self, channel: Channel) {
-        self.lines[channel].connected = false;
-        self.give_up(channel, Standing::Barred);
+    pub fn ban(&mut self, channel: Channel) {
+        self.channels[channel].connected = false;
+        self.give_up(channel, PeerStatus::Banned);
     }
 
-    /// Whether the far end has been barred.
-    pub fn is_barred(&self, channel: Channel) -> bool {
-        self.lines[channel].liveness.standing == Standing::Barred
+    /// Whether the far end has been banned.
+    pub fn is_banned(&self, channel: Channel) -> bool {
+        self.channels[channel].liveness.status == PeerStatus::Banned
     }
 
-    fn take(
+    fn receive(
         &mut self,
         channel: Channel,
         number: u64,
         payload: Payload,
     ) -> Result<(), InterfaceViolation> {
-        if self.lines[channel].session.has(number) {
+        if self.channels[channel].session.has(number) {
             self.discard(channel, payload, Cause::Duplicate);
             return Ok(());
         }
         if let Err(violation) = self.wiring.peers[channel].admit_incoming(self.wiring.me, &payload)
         {
             self.discard(channel, payload, Cause::Refused);
-            self.bar(channel);
+            self.ban(channel);
             return Err(violation);
         }
-        if let Some(payload) = self.lines[channel].session.arrive(number, payload) {
+        if let Some(payload) = self.channels[channel].session.arrive(number, payload) {
             self.deliver(channel, payload);
             self.deliver_unblocked(channel);
         }
@@ -136,19 +137,19 @@ impl LinkLayer {
     }
 
     fn take_mark(&mut self, channel: Channel, mark: Mark) {
-        if self.lines[channel].session.delivered() >= mark.numbered {
+        if self.channels[channel].session.delivered() >= mark.numbered {
             self.inputs.push_back(Input::Passed(channel, mark.passed));
         }
     }
 
     fn deliver_unblocked(&mut self, channel: Channel) {
-        while let Some(payload) = self.lines[channel].session.unblocked() {
+        while let Some(payload) = self.channels[channel].session.unblocked() {
             self.deliver(channel, payload);
         }
     }
 
     fn deliver(&mut self, channel: Channel, payload: Payload) {
-        self.record_after(self.lines[channel].heard, |wiring| {
+        self.record_after(self.channels[channel].peer_clock, |wiring| {
             EventKind::Receive(wiring.peers[channel].party, payload.clone())
         });
         // An agent that overran a deadline goes on with the newest turn, not a backlog.
@@ -159,7 +160,7 @@ impl LinkLayer {
     }
 
     fn discard(&mut self, channel: Channel, payload: Payload, cause: Cause) {
-        self.record_after(self.lines[channel].heard, |wiring| {
+        self.record_after(self.channels[channel].peer_clock, |wiring| {
             EventKind::DropIncoming(wiring.peers[channel].party, payload, cause)
         });
     }
@@ -177,14 +178,15 @@ mod tests {
 
     #[test]
     fn nothing_numbered_for_an_old_connection_goes_out_on_a_new_one() {
-        let (now, finish) = (Time::ZERO, || Effect::Send(0, Payload::Finish(Status::Finished)));
+        let (now, finish) =
+            (Time::ZERO, || Effect::Send(Channel(0), Payload::Finish(Status::Finished)));
         let wiring = Wiring::of_coordinator(&Topology::numbered(1));
         let mut link_layer = LinkLayer::new(wiring, &[], 0, Duration::from_secs(10), now);
-        link_layer.handle_connected(now, 0);
+        link_layer.handle_connected(now, Channel(0));
         for effect in [finish(), Effect::Commit, finish()] {
             link_layer.handle_effect(now, effect);
         }
-        link_layer.handle_connected(now, 0);
+        link_layer.handle_connected(now, Channel(0));
         let data =
             std::iter::from_fn(|| link_layer.poll_output()).filter_map(|output| match output {
                 Output::Transmit(_, Frame { floor, body: Body::Data(number, _), .. }) => {

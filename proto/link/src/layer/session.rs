@@ -1,7 +1,7 @@
 //! Numbering, resending and ordering on one channel.
 //!
 //! Numbers belong to a connection. A new one starts from zero and is sent everything since the
-//! last commit, because the far end may be a new life that has lost what it acknowledged.
+//! last commit, because the far end may have restarted and lost what it acknowledged.
 
 use std::collections::{BTreeMap, VecDeque};
 
@@ -40,7 +40,7 @@ impl Session {
     }
 
     /// Whether the far end has yet to acknowledge something that is still needed.
-    pub fn is_owed(&self) -> bool {
+    pub fn awaits_ack(&self) -> bool {
         self.acknowledged.max(self.floor) < self.numbered()
     }
 
@@ -59,7 +59,7 @@ impl Session {
     }
 
     /// Takes note of a frame's header. What the sender no longer holds is not waited for.
-    pub fn note(&mut self, acknowledged: u64, floor: u64) {
+    pub fn note_header(&mut self, acknowledged: u64, floor: u64) {
         self.acknowledged = self.acknowledged.max(acknowledged);
         if floor > self.next {
             self.next = floor;

@@ -1,17 +1,17 @@
-//! The link layer's way out: checking, numbering, probing, and injected faults.
+//! Sending: checking, numbering, probing, and injected faults.
 
 use std::time::Duration;
 
 use sepset_model::Failure;
 
-use super::injection::Fate;
+use super::injection::Delivery;
 use super::{LinkLayer, Output, Timer};
 use crate::actor::Channel;
 use crate::event::{Cause, EventKind};
 use crate::protocol::{Body, Frame, Mark, Payload};
 
 /// The first wait for an answer on a lossy link. It doubles after every few tries.
-const HURRY: Duration = Duration::from_millis(2);
+const FIRST_RETRY: Duration = Duration::from_millis(2);
 
 impl LinkLayer {
     pub(super) fn send(&mut self, channel: Channel, payload: Payload) {
@@ -25,13 +25,13 @@ impl LinkLayer {
             return self.handle_effect(self.now, failure.into());
         }
         self.record(|wiring| EventKind::Send(wiring.peers[channel].party, payload.clone()));
-        let number = self.lines[channel].session.keep(payload.clone());
+        let number = self.channels[channel].session.keep(payload.clone());
         self.transmit(channel, Body::Data(number, payload));
     }
 
     /// Transmits a kept payload. `again` is false when it had only been waiting for a connection.
     pub(super) fn resend(&mut self, channel: Channel, number: u64, again: bool) {
-        let Some(payload) = self.lines[channel].session.kept(number).cloned() else { return };
+        let Some(payload) = self.channels[channel].session.kept(number).cloned() else { return };
         if again {
             self.record(|wiring| EventKind::Resend(wiring.peers[channel].party, payload.clone()));
         }
@@ -39,7 +39,7 @@ impl LinkLayer {
     }
 
     pub(super) fn mark(&self, channel: Channel) -> Mark {
-        Mark { numbered: self.lines[channel].session.numbered(), passed: self.passed }
+        Mark { numbered: self.channels[channel].session.numbered(), passed: self.passed }
     }
 
     /// Asks what the far end lacks, which spares a large table from being sent twice for nothing.
@@ -48,40 +48,42 @@ impl LinkLayer {
     }
 
     pub(super) fn probe_again(&mut self, channel: Channel) {
-        let line = &mut self.lines[channel];
-        line.probing = false;
-        if line.liveness.is_awaited() && (line.session.is_owed() || line.liveness.is_quiet()) {
-            line.unanswered += 1;
+        let state = &mut self.channels[channel];
+        state.probing = false;
+        if state.liveness.is_awaited() && (state.session.awaits_ack() || state.liveness.is_quiet())
+        {
+            state.unanswered += 1;
             self.probe(channel);
         }
     }
 
     pub(super) fn transmit(&mut self, channel: Channel, body: Body) {
-        let line = &mut self.lines[channel];
-        if !line.connected {
+        let state = &mut self.channels[channel];
+        if !state.connected {
             return;
         }
-        let (acknowledged, floor) = (line.session.delivered(), line.session.floor());
+        let (acknowledged, floor) = (state.session.delivered(), state.session.floor());
         let frame = Frame { acknowledged, floor, clock: self.clock, context: None, body };
-        let Some(injected) = &mut line.injected else {
+        let Some(injected) = &mut state.injected else {
             return self.outputs.push_back(Output::Transmit(channel, frame));
         };
-        if line.cut {
+        if state.cut {
             return self.lose(channel, frame, Cause::Cut);
         }
-        let fate = injected.fate();
+        let delivery = injected.delivery();
         // A stream loses nothing by itself, so only a lossy link needs a timer finer than the tick.
-        if injected.is_lossy() && !std::mem::replace(&mut line.probing, true) {
-            let wait = (HURRY * (1 << (line.unanswered / 8).min(8))).min(self.patience / 100);
+        if injected.is_lossy() && !std::mem::replace(&mut state.probing, true) {
+            let wait =
+                (FIRST_RETRY * (1 << (state.unanswered / 8).min(8))).min(self.patience / 100);
             let round_trip = 2 * injected.longest_delay();
-            self.set(wait + round_trip, Timer::Probe(channel));
+            self.set_timer(wait + round_trip, Timer::Probe(channel));
         }
-        match fate {
-            Fate::Lost => {
+        match delivery {
+            Delivery::Lost => {
                 self.count("loss", &frame);
                 self.lose(channel, frame, Cause::Loss);
             }
-            Fate::Arrives(delay, again) => {
+            Delivery::Arrives(delay, again) => {
                 if let Some(delay) = again {
                     self.count("duplicate", &frame);
                     self.release(channel, frame.clone(), delay);
@@ -96,7 +98,7 @@ impl LinkLayer {
             self.outputs.push_back(Output::Transmit(channel, frame));
         } else {
             self.count("delay", &frame);
-            self.set(delay, Timer::Release(channel, Box::new(frame)));
+            self.set_timer(delay, Timer::Release(channel, Box::new(frame)));
         }
     }
 

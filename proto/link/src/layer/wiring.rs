@@ -2,6 +2,7 @@
 
 use sepset_model::{COORDINATOR, Interface, InterfaceViolation, Party, Seat};
 
+use crate::actor::Channel;
 use crate::protocol::Payload;
 
 /// A process and the far ends of its channels.
@@ -48,19 +49,27 @@ impl Wiring {
         Self { me: Party::Coordinator, name: COORDINATOR.into(), peers }
     }
 
+    /// All of the process's channels, in order.
+    pub fn channels(&self) -> impl Iterator<Item = Channel> + use<> {
+        (0..self.peers.len()).map(Channel)
+    }
+
     /// Whether this end opens the channel's connections. The other only listens.
-    pub fn dials(&self, channel: usize) -> bool {
+    pub fn dials(&self, channel: Channel) -> bool {
         self.peers[channel].party < self.me
     }
 
     /// Whether any other process opens a connection to this one.
     pub fn listens(&self) -> bool {
-        (0..self.peers.len()).any(|channel| !self.dials(channel))
+        self.channels().any(|channel| !self.dials(channel))
     }
 
     /// The channel that leads to a party.
-    pub fn channel(&self, party: Party) -> Option<usize> {
-        self.peers.binary_search_by_key(&party.number(), |peer| peer.party.number()).ok()
+    pub fn channel(&self, party: Party) -> Option<Channel> {
+        self.peers
+            .binary_search_by_key(&party.number(), |peer| peer.party.number())
+            .ok()
+            .map(Channel)
     }
 }
 
