@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use sepset_scenario::Refusal;
 use sepset_trace::folder::{RunFolder, replace};
-use sepset_trace::report::{Digest, page};
+use sepset_trace::report::{ReportData, page};
 use sepset_trace::serve::about;
 
 use super::trace::remark;
@@ -34,14 +34,14 @@ pub fn main(args: &Args) -> Result<Exit> {
         return Err(refusal.within(file.display()).hint("name an .html file with --out").into());
     }
     let about = about(&folder)?;
-    let mut digest = Digest::new(args.step.clone().unwrap_or(0..=u32::MAX));
+    let mut data = ReportData::new(args.step.clone().unwrap_or(0..=u32::MAX));
     let mut merge = folder.merge();
-    merge.drain(false, |author, entry| {
-        digest.take(author, entry);
+    merge.drain(false, |author, event| {
+        data.take(author, event);
         Ok(())
     })?;
-    digest.finish();
-    replace(&file, page(&about, Some(&digest)).as_bytes())?;
+    data.finish();
+    replace(&file, page(&about, Some(&data)).as_bytes())?;
     writeln!(std::io::stdout(), "{}", file.display())?;
     Ok(remark(&merge))
 }

@@ -41,7 +41,7 @@ pub struct Args {
     #[arg(long, value_name = "STEPS", value_parser = steps)]
     step: Option<RangeInclusive<u32>>,
     /// Only these kinds of event
-    #[arg(long, value_delimiter = ',', value_parser = PossibleValuesParser::new(StoredEventKind::KINDS))]
+    #[arg(long, value_delimiter = ',', value_parser = PossibleValuesParser::new(StoredEventKind::NAMES))]
     kind: Vec<String>,
     /// Only what passes between agents, without the coordinator
     #[arg(long)]
@@ -91,9 +91,9 @@ fn list(merge: &mut Merge, topology: &Topology, filter: &Filter, args: &Args) ->
     let mut write = |lines: &mut String| out.write_all(lines.as_bytes()).map(|()| lines.clear());
     loop {
         let live = args.follow && !merge.has_ended();
-        merge.drain(live, |author, entry| {
-            if filter.admits(author, entry) {
-                print(&mut lines, &names, author, entry);
+        merge.drain(live, |author, event| {
+            if filter.admits(author, event) {
+                print(&mut lines, &names, author, event);
             }
             if lines.len() < BATCH { Ok(()) } else { write(&mut lines) }
         })?;
@@ -112,9 +112,9 @@ fn summarise(
     json: bool,
 ) -> io::Result<()> {
     let mut flows = Flows::default();
-    merge.drain(false, |author, entry| {
-        if filter.admits(author, entry) {
-            flows.take(author, entry);
+    merge.drain(false, |author, event| {
+        if filter.admits(author, event) {
+            flows.take(author, event);
         }
         Ok(())
     })?;

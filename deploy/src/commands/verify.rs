@@ -8,7 +8,7 @@ use sepset_launch::terminal::Printout;
 use sepset_model::Traffic;
 use sepset_trace::folder::RunFolder;
 use sepset_trace::result::RunResult;
-use sepset_trace::verify::{Check, Claim, Verdict, verify};
+use sepset_trace::verify::{Check, CheckStatus, Claim, verify};
 use serde_json::json;
 
 use crate::exit::Exit;
@@ -33,9 +33,9 @@ pub fn main(args: &Args) -> Result<Exit> {
     };
     writeln!(Printout, "{text}")?;
     Ok(match verdict {
-        Verdict::Pass => Exit::Done,
-        Verdict::Undetermined => Exit::Incomplete,
-        Verdict::Fail => Exit::Failed,
+        CheckStatus::Pass => Exit::Done,
+        CheckStatus::Undetermined => Exit::Incomplete,
+        CheckStatus::Fail => Exit::Failed,
     })
 }
 

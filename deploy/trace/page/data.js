@@ -23,47 +23,47 @@ for (const { ends: [a, b] } of links) {
   neighbours[b].push(a);
 }
 
-const SORTS = ["turn", "report", "tables", "values", "absent"];
+const MESSAGE_TYPES = ["turn", "report", "tables", "values", "absent"];
 const PARTIAL = 8;
 
-/** A step's trips as one exchange, with times from its beginning. */
-function readExchange(trips) {
-  const origin = trips[0].start;
+/** A step's turns as one exchange, with times from its beginning. */
+function readExchange(turns) {
+  const origin = turns[0].start;
   const exchange = { origin, arrows: [], marks: [], paths: [], down: [], micros: 0 };
-  for (const trip of trips) {
-    const at = (time) => trip.start - origin + time;
-    const arrows = trip.arrows.map(([from, to, sent, arrived, sort, bytes, detail]) => ({
+  for (const turn of turns) {
+    const at = (time) => turn.start - origin + time;
+    const arrows = turn.arrows.map(([from, to, sent, arrived, type, bytes, detail]) => ({
       from, to, bytes, detail,
       sent: at(sent),
       arrived: arrived === null ? null : at(arrived),
-      sort: SORTS[sort % PARTIAL],
-      partial: sort >= PARTIAL,
+      type: MESSAGE_TYPES[type % PARTIAL],
+      partial: type >= PARTIAL,
       resends: [],
       drops: [],
     }));
-    for (const [index, time, cause] of trip.mishaps) {
+    for (const [index, time, cause] of turn.retries) {
       if (cause) arrows[index].drops.push({ time: at(time), cause });
       else arrows[index].resends.push(at(time));
     }
     exchange.arrows = exchange.arrows.concat(arrows);
-    exchange.down = exchange.down.concat(trip.down);
-    for (const [lane, time, what, whom] of trip.marks) exchange.marks.push({ lane, time: at(time), what, whom });
-    exchange.paths.push({ start: at(0), end: at(trip.closed), arrows: trip.path.map((index) => arrows[index]) });
-    exchange.micros += trip.closed;
+    exchange.down = exchange.down.concat(turn.down);
+    for (const [lane, time, what, whom] of turn.marks) exchange.marks.push({ lane, time: at(time), what, whom });
+    exchange.paths.push({ start: at(0), end: at(turn.closed), arrows: turn.path.map((index) => arrows[index]) });
+    exchange.micros += turn.closed;
   }
   return exchange;
 }
 
-const isLetter = (arrow) => arrow.from !== COORDINATOR && arrow.to !== COORDINATOR;
+const isPeerMessage = (arrow) => arrow.from !== COORDINATOR && arrow.to !== COORDINATOR;
 const losses = (arrow) => arrow.drops.filter((drop) => drop.cause !== "duplicate");
 const route = (arrow) => `${nameOf(arrow.from)} → ${nameOf(arrow.to)}`;
 
-/** The variables and values in a letter of values. */
+/** The variables and values in a message of values. */
 const chosen = ({ detail }, scopes) => scopes[detail[0]].map((id, i) => [variableName(id), valueName(id, detail[i + 1])]);
 
-/** What an arrow's message said. */
-function said({ sort, detail }, scopes) {
-  switch (sort) {
+/** An arrow's message as text. */
+function messageText({ type, detail }, scopes) {
+  switch (type) {
     case "tables":
       return detail.map((scope) => `table(${scopes[scope].map(variableName).join(", ")})`).join(" + ") || "no tables";
     case "values":
@@ -71,14 +71,14 @@ function said({ sort, detail }, scopes) {
     case "turn":
       return ["feedback", "observation"].filter((_, i) => detail[i]).join(" and ");
     case "report":
-      return detail.length ? `report, without word from ${detail.map(nameOf).join(", ")}` : "report";
+      return detail.length ? `report, with no message from ${detail.map(nameOf).join(", ")}` : "report";
     default:
       return `${nameOf(detail[0])} is absent`;
   }
 }
 
 /** What went wrong with an arrow's message, if anything. */
-function fate(arrow) {
+function problems(arrow) {
   const causes = Object.entries(Object.groupBy(arrow.drops, (drop) => drop.cause));
   const words = causes.map(([cause, drops]) => `${cause} ×${drops.length}`);
   if (arrow.arrived === null) words.push("not delivered");
@@ -86,6 +86,6 @@ function fate(arrow) {
   return words.join(", ");
 }
 
-const SPELL_WORDS = { kill: "killed", pause: "paused", cut: "cut" };
-const spellWords = (spell) => `${spell.lanes.map(nameOf).join(" – ")} ${SPELL_WORDS[spell.fault]}`;
+const FAULT_VERBS = { kill: "killed", pause: "paused", cut: "cut" };
+const periodText = (period) => `${period.lanes.map(nameOf).join(" – ")} ${FAULT_VERBS[period.fault]}`;
 

@@ -4,7 +4,7 @@ const byId = (id) => document.getElementById(id);
 const tips = new WeakMap();
 
 /** Sets attributes and children. `tip` gives the text to show on hovering; `on…` are listeners. */
-function dress(element, attributes, children) {
+function configure(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
     if (name === "tip") tips.set(element, value);
     else if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
@@ -14,9 +14,9 @@ function dress(element, attributes, children) {
   return element;
 }
 
-const html = (tag, attributes = {}, ...children) => dress(document.createElement(tag), attributes, children);
+const html = (tag, attributes = {}, ...children) => configure(document.createElement(tag), attributes, children);
 const svg = (tag, attributes = {}, ...children) =>
-  dress(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+  configure(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 const label = (x, y, classes, text) => svg("text", { x, y, class: classes }, text);
 const box = (x, y, width, height, attributes) => svg("rect", { x, y, width, height, ...attributes });
 const stroke = (d, classes, attributes) => svg("path", { d, class: classes, ...attributes });
@@ -24,7 +24,7 @@ const note = (text) => html("p", { class: "note" }, text);
 
 function refill(element, ...children) {
   element.replaceChildren();
-  dress(element, {}, children);
+  configure(element, {}, children);
 }
 
 const fill = (id, ...children) => refill(byId(id), children);

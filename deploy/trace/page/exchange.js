@@ -1,9 +1,9 @@
-// One step in words: where its time went, and what was said.
+// One step in words: where its time went, and which messages were sent.
 
 const MOST_ROWS = 200;
 
-/** The critical path as stretches of time, each spent in a process or on a link. */
-function stretches(exchange) {
+/** The critical path as segments of time, each spent in a process or on a link. */
+function segments(exchange) {
   const all = [];
   for (const path of exchange.paths) {
     let [lane, since] = [COORDINATOR, path.start];
@@ -19,9 +19,9 @@ function stretches(exchange) {
       const lost = losses(arrow).length;
       all.push({
         who: route(arrow),
-        what: lost ? `${arrow.sort}, lost ${lost === 1 ? "once" : `${lost} times`}` : arrow.sort,
+        what: lost ? `${arrow.type}, lost ${lost === 1 ? "once" : `${lost} times`}` : arrow.type,
         micros: arrow.arrived - arrow.sent,
-        colour: lost ? "lost" : isLetter(arrow) ? arrow.sort : "faint",
+        colour: lost ? "lost" : isPeerMessage(arrow) ? arrow.type : "faint",
       });
       [lane, since] = [arrow.to, arrow.arrived];
     }
@@ -32,8 +32,8 @@ function stretches(exchange) {
 }
 
 function drawPath(exchange) {
-  const all = stretches(exchange);
-  const total = sum(all, (stretch) => stretch.micros);
+  const all = segments(exchange);
+  const total = sum(all, (segment) => segment.micros);
   legend("path-legend", "what the step waited for, in order");
   if (!total) return fill("path", note("The coordinator has recorded no end to this step."));
   const longest = all.reduce((a, b) => (b.micros > a.micros ? b : a));
@@ -46,24 +46,24 @@ function drawPath(exchange) {
   };
   const share = Math.round((100 * longest.micros) / total);
   fill("path",
-    html("p", { class: "verdict" }, "It took ", html("b", {}, duration(total)), `. The longest part, ${share}%: `,
+    html("p", { class: "summary" }, "It took ", html("b", {}, duration(total)), `. The longest part, ${share}%: `,
       html("b", {}, longest.who), ` (${longest.what}).`),
     html("div", { class: "scroll", style: "max-height: 312px" }, html("table", {}, all.map(row))));
 }
 
-function drawLetters({ overview, focus }, exchange, down) {
-  const letters = exchange.arrows.filter((arrow) => isLetter(arrow) && (focus === null || arrow.from === focus || arrow.to === focus));
-  // Where there are too many to list, those that met trouble come first.
-  const listed = letters.length > MOST_ROWS ? letters.toSorted((a, b) => !fate(a) - !fate(b)).slice(0, MOST_ROWS) : letters;
+function drawMessages({ overview, focus }, exchange, down) {
+  const messages = exchange.arrows.filter((arrow) => isPeerMessage(arrow) && (focus === null || arrow.from === focus || arrow.to === focus));
+  // Where there are too many to list, those that met a fault come first.
+  const listed = messages.length > MOST_ROWS ? messages.toSorted((a, b) => !problems(a) - !problems(b)).slice(0, MOST_ROWS) : messages;
   const row = (arrow) => html("tr", {},
     html("td", { class: "who" }, route(arrow)),
-    html("td", {}, clip(said(arrow, overview.scopes), 300)),
-    html("td", { class: fate(arrow) ? "bad" : "" }, fate(arrow)),
+    html("td", {}, clip(messageText(arrow, overview.scopes), 300)),
+    html("td", { class: problems(arrow) ? "bad" : "" }, problems(arrow)),
     html("td", { class: "figure" }, size(arrow.bytes)));
   const silent = abridge([...down].map((key) => key.split(" ").map(nameOf).join(" – ")), 6);
-  legend("letters-legend", listed.length < letters.length ? `${count(listed.length)} of ${count(letters.length)}; choose an agent for all of its own` : plural(letters.length, "letter"));
-  fill("letters",
-    silent.length > 0 && html("p", { class: "verdict" }, html("b", {}, "Links down: "), silent.join(", ")),
-    letters.length ? html("table", {}, listed.map(row)) : note("No agent wrote to another in this step."));
+  legend("messages-legend", listed.length < messages.length ? `${count(listed.length)} of ${count(messages.length)}; choose an agent for all of its own` : plural(messages.length, "message"));
+  fill("messages",
+    silent.length > 0 && html("p", { class: "summary" }, html("b", {}, "Links down: "), silent.join(", ")),
+    messages.length ? html("table", {}, listed.map(row)) : note("No agent sent another a message in this step."));
 }
 

@@ -16,13 +16,13 @@ function faultWords(fault) {
 function drawHeading({ overview, status }) {
   const { manifest, result } = run;
   const { steps, rows } = overview.timeline;
-  const letters = overview.flows.filter(([from, to]) => from !== COORDINATOR && to !== COORDINATOR);
+  const messages = overview.flows.filter(([from, to]) => from !== COORDINATOR && to !== COORDINATOR);
   const figures = [
     typeof result?.value === "number" && ["value", figure(result.value, 6)],
     steps > 1 && ["steps", count(result?.steps ?? steps)],
     steps > 1 && ["degraded", count(result?.degraded_steps ?? sum(rows, (row) => row.degraded))],
-    ["letters", count(sum(letters, (flow) => flow[2]))],
-    ["size", size(sum(letters, (flow) => flow[6]))],
+    ["messages", count(sum(messages, (flow) => flow[2]))],
+    ["size", size(sum(messages, (flow) => flow[6]))],
     ["dropped", count(sum(overview.flows, (flow) => flow[5]))],
     ["time", duration(overview.micros)],
   ];

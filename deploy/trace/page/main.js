@@ -20,7 +20,7 @@ function drawRun() {
   byId("history").hidden = byId("controls").hidden = steps <= 1;
   byId("following").hidden = view.status !== "running";
   byId("slider").max = lastStep();
-  byId("troubled").disabled = !rows.some((row) => row.degraded || row.dropped);
+  byId("next-fault").disabled = !rows.some((row) => row.degraded || row.dropped);
   drawHeading(view);
   moveCursor = steps > 1 ? drawTimeline(view) : () => {};
   document.body.classList.toggle("worldless", !run.result);
@@ -29,15 +29,15 @@ function drawRun() {
   return drawStep();
 }
 
-const tripsOf = async (step) => (view.overview.drawn.includes(step) ? load(`step/${step}`) : []);
+const turnsOf = async (step) => (view.overview.drawn.includes(step) ? load(`step/${step}`) : []);
 
 async function drawStep() {
   const step = (view.step = Math.max(0, Math.min(Math.floor(view.step), lastStep())));
-  const [trips, before] = await Promise.all([tripsOf(step), tripsOf(step - 1)]);
+  const [turns, before] = await Promise.all([turnsOf(step), turnsOf(step - 1)]);
   if (step !== view.step) return;
-  const exchange = trips.length ? readExchange(trips) : null;
+  const exchange = turns.length ? readExchange(turns) : null;
   // Learners are told of a step's outages a turn before they talk.
-  const announced = [...trips, ...before].flatMap((trip) => trip.down);
+  const announced = [...turns, ...before].flatMap((turn) => turn.down);
   const down = new Set(announced.filter(([, , when]) => when === step).map(([a, b]) => linkKey(a, b)));
   const degraded = view.overview.timeline.every === 1 && rowOf(step)?.degraded;
   byId("slider").value = step;
@@ -49,9 +49,9 @@ async function drawStep() {
   if (exchange) {
     drawSequence(view, exchange);
     drawPath(exchange);
-    drawLetters(view, exchange, down);
+    drawMessages(view, exchange, down);
   } else {
-    for (const id of ["sequence-legend", "path", "letters", "letters-legend"]) fill(id);
+    for (const id of ["sequence-legend", "path", "messages", "messages-legend"]) fill(id);
     fill("sequence", explainAbsence(step));
   }
   document.body.dataset.step = step;
@@ -125,7 +125,7 @@ byId("follow").checked = !asked.has("step");
 byId("slider").oninput = ({ target }) => go(Number(target.value));
 byId("to-scale").onchange = drawStep;
 byId("play").onclick = togglePlay;
-byId("troubled").onclick = () => seek((row) => row.degraded || row.dropped);
+byId("next-fault").onclick = () => seek((row) => row.degraded || row.dropped);
 byId("slowest").onclick = () => {
   const slowest = most(view.overview.timeline.rows, (row) => row.micros);
   seek((row) => row.micros === slowest);

@@ -1,6 +1,6 @@
 // The sequence diagram: a lane for each process, with time running to the right.
 
-/** With more arrows than this, only those that met trouble answer to hovering. */
+/** With more arrows than this, only those that met a fault answer to hovering. */
 const MOST_HOVERABLE = 700;
 
 /** Neighbours in a forest get lanes that are close together. */
@@ -29,8 +29,8 @@ function departure(arrow) {
 }
 
 /** Places labels where they cover no other label, and no cross. */
-class Lettering {
-  labels = [];
+class Labels {
+  placed = [];
   #taken = [];
 
   constructor(left, right) {
@@ -50,7 +50,7 @@ class Lettering {
     const [x, y] = points.flatMap(([x, y]) => [[x + 9, y], [x - 9 - length, y]]).find(isClear) ?? [];
     if (x === undefined) return;
     this.reserve(x, x + length, y);
-    this.labels.push(label(x, y, `said halo ${classes}`, text));
+    this.placed.push(label(x, y, `caption halo ${classes}`, text));
   }
 }
 
@@ -69,16 +69,16 @@ function layOut({ overview, focus }, exchange) {
   const end = most(times, (time) => time);
   const marks = exchange.marks.filter((mark) => mark.time <= end && (focus === null || mark.lane === focus));
   const within = (time) => Math.max(0, Math.min(end, time - exchange.origin));
-  const spells = overview.spells
-    .map((spell) => ({ ...spell, begins: within(spell.from[0]), ends: within(spell.to?.[0] ?? Infinity) }))
-    .filter((spell) => spell.begins < spell.ends && spell.lanes.every((lane) => rows.has(lane)));
+  const periods = overview.faults
+    .map((period) => ({ ...period, begins: within(period.from[0]), ends: within(period.to?.[0] ?? Infinity) }))
+    .filter((period) => period.begins < period.ends && period.lanes.every((lane) => rows.has(lane)));
 
   const width = byId("sequence").clientWidth;
   const left = 24 + 7 * most(lanes, (lane) => clip(nameOf(lane), 18).length);
-  const moments = times.concat(marks.map((mark) => mark.time), spells.flatMap((spell) => [spell.begins, spell.ends]));
+  const moments = times.concat(marks.map((mark) => mark.time), periods.flatMap((period) => [period.begins, period.ends]));
   const axis = timeAxis(moments, left + 8, width - 40, byId("to-scale").checked);
-  const lettering = new Lettering(left, width);
-  return { lanes, pitch, roomy, arrows, marks, spells, width, left, lettering, ...axis, y: (lane) => rows.get(lane) };
+  const labels = new Labels(left, width);
+  return { lanes, pitch, roomy, arrows, marks, periods, width, left, labels, ...axis, y: (lane) => rows.get(lane) };
 }
 
 function arrowhead(x0, y0, x1, y1, length) {
@@ -88,8 +88,8 @@ function arrowhead(x0, y0, x1, y1, length) {
 }
 
 /** The arrows, as one path for each style, since a step may have thousands. */
-function drawArrows({ arrows, x, y, roomy, lettering }, scopes) {
-  const styles = [...SORTS, ...SORTS.map((sort) => `${sort} head`), "lost shaft", "lost"];
+function drawArrows({ arrows, x, y, roomy, labels }, scopes) {
+  const styles = [...MESSAGE_TYPES, ...MESSAGE_TYPES.map((type) => `${type} head`), "lost shaft", "lost"];
   const layers = Object.fromEntries(styles.map((style) => [style, []]));
   const targets = [];
   for (const arrow of arrows) {
@@ -99,19 +99,19 @@ function drawArrows({ arrows, x, y, roomy, lettering }, scopes) {
       const [cx, cy] = [x(time) + 12, y0 + Math.sign(y1 - y0) * Math.min(Math.abs(y1 - y0) / 2, 25)];
       const r = roomy ? 4 : 2.5;
       if (lost.length) layers.lost.push(`M${cx - r} ${cy - r}l${2 * r} ${2 * r}m0 ${-2 * r}l${-2 * r} ${2 * r}`);
-      if (roomy) lettering.reserve(cx - 8, cx + r, cy);
+      if (roomy) labels.reserve(cx - 8, cx + r, cy);
       return `M${x(time)} ${y0}L${cx} ${cy}`;
     });
     layers["lost shaft"].push(...shafts);
     if (arrow.arrived !== null) {
       const [x0, x1] = [x(departure(arrow)), x(arrow.arrived)];
       shafts.push(`M${x0} ${y0}L${x1} ${y1}`);
-      layers[arrow.sort].push(shafts.at(-1));
-      if (roomy) layers[`${arrow.sort} head`].push(arrowhead(x0, y0, x1, y1, isLetter(arrow) ? 9 : 6));
+      layers[arrow.type].push(shafts.at(-1));
+      if (roomy) layers[`${arrow.type} head`].push(arrowhead(x0, y0, x1, y1, isPeerMessage(arrow) ? 9 : 6));
     }
-    if (arrows.length <= MOST_HOVERABLE || (fate(arrow) && targets.length < MOST_HOVERABLE)) {
+    if (arrows.length <= MOST_HOVERABLE || (problems(arrow) && targets.length < MOST_HOVERABLE)) {
       const took = arrow.arrived === null ? "" : `, took ${duration(arrow.arrived - arrow.sent)}`;
-      const tip = () => [route(arrow), clip(said(arrow, scopes), 600), `${size(arrow.bytes)}, sent at ${duration(arrow.sent)}${took}`, fate(arrow)];
+      const tip = () => [route(arrow), clip(messageText(arrow, scopes), 600), `${size(arrow.bytes)}, sent at ${duration(arrow.sent)}${took}`, problems(arrow)];
       targets.push(stroke(shafts.join(""), "target", { tip: () => tip().join("\n") }));
     }
   }
@@ -125,15 +125,15 @@ function drawArrows({ arrows, x, y, roomy, lettering }, scopes) {
   return { drawn: [Object.entries(layers).map(layer), targets], has: (style) => layers[style].length > 0 };
 }
 
-/** Writes what each letter said beside its arrow, halfway between two lanes if there is room. */
-function captionLetters({ arrows, x, y, pitch, lettering }, scopes) {
-  for (const arrow of arrows.filter((it) => isLetter(it) && it.arrived !== null)) {
+/** Writes what each message said beside its arrow, halfway between two lanes if there is room. */
+function captionMessages({ arrows, x, y, pitch, labels }, scopes) {
+  for (const arrow of arrows.filter((it) => isPeerMessage(it) && it.arrived !== null)) {
     const [x0, y0, x1, y1] = [x(departure(arrow)), y(arrow.from), x(arrow.arrived), y(arrow.to)];
     const lanes = Math.round(Math.abs(y1 - y0) / pitch);
     const along = [0.5, 0.26, 0.74].flatMap((part) => Array.from({ length: lanes }, (_, i) => 1 - (i + part) / lanes));
-    const whole = said(arrow, scopes);
-    const text = whole.length > 30 && arrow.sort === "values" ? chosen(arrow, scopes).map(([, value]) => value).join(", ") : whole;
-    lettering.write(along.map((t) => [x0 + (x1 - x0) * t, y0 + (y1 - y0) * t]), arrow.sort, clip(text, 46));
+    const whole = messageText(arrow, scopes);
+    const text = whole.length > 30 && arrow.type === "values" ? chosen(arrow, scopes).map(([, value]) => value).join(", ") : whole;
+    labels.write(along.map((t) => [x0 + (x1 - x0) * t, y0 + (y1 - y0) * t]), arrow.type, clip(text, 46));
   }
 }
 
@@ -147,18 +147,18 @@ function drawCritical({ x, y, roomy }, path) {
   return svg("polyline", { class: "critical", "stroke-width": roomy ? 9 : 7, points: points.join(" ") });
 }
 
-function drawSpell({ x, y, pitch, lettering }, spell) {
-  const [top, bottom] = [least(spell.lanes, y), most(spell.lanes, y)];
-  const margin = spell.fault === "cut" ? 0 : Math.min(11, Math.max(4, pitch / 2));
-  const [from, to] = [x(spell.begins), x(spell.ends)];
-  lettering.write([0.5, 0.2, 0.8].map((t) => [from + (to - from) * t - 40, (top + bottom) / 2]), "strong fault", spellWords(spell));
-  return box(from, top - margin, to - from, bottom - top + 2 * margin, { class: "spell", rx: 3, tip: () => spellWords(spell) });
+function drawFaultPeriod({ x, y, pitch, labels }, period) {
+  const [top, bottom] = [least(period.lanes, y), most(period.lanes, y)];
+  const margin = period.fault === "cut" ? 0 : Math.min(11, Math.max(4, pitch / 2));
+  const [from, to] = [x(period.begins), x(period.ends)];
+  labels.write([0.5, 0.2, 0.8].map((t) => [from + (to - from) * t - 40, (top + bottom) / 2]), "strong fault", periodText(period));
+  return box(from, top - margin, to - from, bottom - top + 2 * margin, { class: "fault-period", rx: 3, tip: () => periodText(period) });
 }
 
-function drawMark({ x, y, roomy, lettering }, { lane, time, what, whom }) {
+function drawMark({ x, y, roomy, labels }, { lane, time, what, whom }) {
   const text = whom === lane ? what : `${what} ${nameOf(whom)}`;
   const [cx, cy, decides] = [x(time), y(lane), what === "decides"];
-  if (roomy && !decides) lettering.write([[cx, cy - 10], [cx, cy + 11]], "fault", text);
+  if (roomy && !decides) labels.write([[cx, cy - 10], [cx, cy + 11]], "fault", text);
   const tip = () => `${nameOf(lane)} ${text} at ${duration(time)}`;
   return (roomy || !decides) && svg("circle", { cx, cy, r: 3.5, fill: `var(--${decides ? "ink" : "fault"})`, tip });
 }
@@ -172,7 +172,7 @@ function drawNames({ lanes, y, left, roomy }, exchange, { focus, focusOn }) {
   }
   return named.map((lane) => {
     const name = label(left - 8, y(lane), `end clickable ${roomy || onPath.has(lane) ? "strong" : "axis"}`, clip(nameOf(lane), 18));
-    return dress(name, { onclick: () => focusOn(lane === COORDINATOR || lane === focus ? null : lane) }, []);
+    return configure(name, { onclick: () => focusOn(lane === COORDINATOR || lane === focus ? null : lane) }, []);
   });
 }
 
@@ -181,14 +181,14 @@ function drawSequence(view, exchange) {
   const { lanes, x, y, left, width, pitch, roomy } = layout;
   const floor = y(lanes.at(-1)) + 18;
   const { drawn, has } = drawArrows(layout, view.overview.scopes);
-  const spells = layout.spells.map((spell) => drawSpell(layout, spell));
+  const periods = layout.periods.map((period) => drawFaultPeriod(layout, period));
   const marks = layout.marks.map((mark) => drawMark(layout, mark));
-  if (pitch >= 24) captionLetters(layout, view.overview.scopes);
+  if (pitch >= 24) captionMessages(layout, view.overview.scopes);
   const critical = exchange.paths.filter((path) => view.focus === null && path.arrows.length).map((path) => drawCritical(layout, path));
   fill("sequence", drawing(width, floor + 20, "The step's messages",
     pitch >= 4 && stroke(lanes.map((lane) => `M${left} ${y(lane)}H${width}`).join(""), "grid", { opacity: roomy ? 1 : 0.5 }),
     layout.marked.map((time) => [stroke(`M${x(time)} ${floor - 6}v5`, "arrow"), label(x(time), floor + 9, "axis middle", duration(time))]),
-    spells, critical, drawn, drawNames(layout, exchange, view), marks, layout.lettering.labels));
+    periods, critical, drawn, drawNames(layout, exchange, view), marks, layout.labels.placed));
   legend("sequence-legend",
     has("tables") && ["tables", "tables"],
     has("values") && ["values", "values"],

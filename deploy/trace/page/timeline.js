@@ -20,8 +20,8 @@ function drawTimeline({ overview, go }) {
   };
   // One wait for a silent peer would flatten every other bar.
   const time = (row) => (barsFloor - barsTop) * Math.sqrt(row.micros / slowest);
-  const spells = overview.spells.map((spell) => {
-    const [from, to] = [spell.from[1], Math.max(spell.to?.[1] ?? steps, spell.from[1] + 1)];
+  const periods = overview.faults.map((period) => {
+    const [from, to] = [period.from[1], Math.max(period.to?.[1] ?? steps, period.from[1] + 1)];
     return box(x(from), floor + 3, Math.max(3, x(to) - x(from)), 5, { rx: 2, fill: "var(--fault)" });
   });
 
@@ -37,7 +37,7 @@ function drawTimeline({ overview, go }) {
       row.utility !== null && `world utility ${figure(row.utility)}`,
       `took ${duration(row.micros / every)}`,
       row.dropped > 0 && `${plural(row.dropped, "transmission")} dropped`,
-      ...spellsIn(overview, step).map(spellWords),
+      ...faultsIn(overview, step).map(periodText),
     ].filter(Boolean).join("\n");
   };
 
@@ -47,7 +47,7 @@ function drawTimeline({ overview, go }) {
     columns("degraded", 0.24, floor, (row) => (row.degraded ? floor - top : 0)),
     optimum !== undefined && stroke(`M${left} ${y(optimum)}H${width}`, "optimum"),
     svg("polyline", { class: "utility", points: played.map((row) => `${x(row.step + every / 2)},${y(row.utility)}`).join(" ") }),
-    spells,
+    periods,
     columns("faint", 0.7, barsFloor, (row) => (row.dropped ? 0 : time(row))),
     columns("lost", 0.55, barsFloor, (row) => (row.dropped ? Math.max(2, time(row)) : 0)),
     label(left - 8, barsTop + 5, "axis end", duration(slowest / every)),
@@ -59,13 +59,13 @@ function drawTimeline({ overview, go }) {
     ["tables", "world utility"],
     optimum !== undefined && "╌ optimum",
     rows.some((row) => row.degraded) && ["degraded", "degraded"],
-    spells.length > 0 && ["fault", "killed, paused or cut"],
+    periods.length > 0 && ["fault", "killed, paused or cut"],
     ["faint", "time taken, on a root scale"],
     rows.some((row) => row.dropped) && ["lost", "with drops"]);
   return (step) => cursor.setAttribute("transform", `translate(${x(step + 0.5)})`);
 }
 
 /** The fault periods that touch a step. */
-const spellsIn = (overview, step) =>
-  overview.spells.filter(({ from, to }) => from[1] <= step && (!to || step < to[1] || step === from[1]));
+const faultsIn = (overview, step) =>
+  overview.faults.filter(({ from, to }) => from[1] <= step && (!to || step < to[1] || step === from[1]));
 

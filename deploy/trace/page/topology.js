@@ -64,8 +64,8 @@ const interfaceOf = (link) => [...new Set(link.says.flatMap((side) => interfaces
 function linkTip(link, flows) {
   const direction = (from, to, says) => {
     const [, , sent = 0, , resent, dropped, bytes = 0] = flows.get(`${from} ${to}`) ?? [];
-    const trouble = dropped || resent ? `, ${count(dropped)} dropped, ${count(resent)} resent` : "";
-    return says === null ? [] : `${route({ from, to })}: ${plural(sent, "letter")}, ${size(bytes)}${trouble}`;
+    const drops = dropped || resent ? `, ${count(dropped)} dropped, ${count(resent)} resent` : "";
+    return says === null ? [] : `${route({ from, to })}: ${plural(sent, "message")}, ${size(bytes)}${drops}`;
   };
   const [a, b] = link.ends;
   return [`Interface: ${abridge(interfaceOf(link), 24).join(", ")}`, direction(a, b, link.says[0]), direction(b, a, link.says[1])].flat().join("\n");
@@ -96,7 +96,7 @@ function drawTopology({ overview, focus, focusOn }) {
     const [w, h] = [16 + 6.2 * most(words, (word) => word.length, 6), 14 * words.length + 22];
     return svg("g", { tip: () => linkTip(link, flows) },
       box(x - w / 2, y - h / 2, w, h, { class: "sepset", rx: 5 }),
-      words.map((word, i) => label(x, y - h / 2 + 11 + 14 * i, "middle said", word)),
+      words.map((word, i) => label(x, y - h / 2 + 11 + 14 * i, "middle caption", word)),
       label(x, y + h / 2 - 10, "axis middle", size(bytes(link))));
   };
   const bodies = [];
@@ -113,20 +113,20 @@ function drawTopology({ overview, focus, focusOn }) {
   fill("topology", drawing(width, height, "The agents and their links", svg("g", { class: shown.length > 500 ? "crowded" : "" }, lines), layered && links.map(sepset), nodes));
 
   return (step, exchange, down) => {
-    const spells = spellsIn(overview, step);
-    const cut = new Set(spells.filter((spell) => spell.fault === "cut").map((spell) => linkKey(...spell.lanes)));
+    const periods = faultsIn(overview, step);
+    const cut = new Set(periods.filter((period) => period.fault === "cut").map((period) => linkKey(...period.lanes)));
     const lossy = new Set(exchange?.arrows.filter((arrow) => losses(arrow).length).map((arrow) => linkKey(arrow.from, arrow.to)));
     shown.forEach((link, i) => {
       const key = linkKey(...link.ends);
       lines[i].setAttribute("class", `link ${cut.has(key) ? "cut" : down.has(key) ? "down" : lossy.has(key) ? "lossy" : ""}`);
     });
-    const struck = new Set(spells.filter((spell) => spell.fault !== "cut").map((spell) => spell.lanes[0]));
-    bodies.forEach((body, id) => body.classList.toggle("struck", struck.has(id)));
+    const faulted = new Set(periods.filter((period) => period.fault !== "cut").map((period) => period.lanes[0]));
+    bodies.forEach((body, id) => body.classList.toggle("faulted", faulted.has(id)));
     legend("topology-legend",
       shown.length < links.length ? `${count(shown.length)} of ${count(links.length)} links` : "width shows the run's traffic",
-      lossy.size > 0 && ["lost", "lost a letter"],
+      lossy.size > 0 && ["lost", "lost a message"],
       down.size > 0 && ["degraded", "down"],
-      spells.length > 0 && ["fault", abridge(spells.map(spellWords), 2).join(", ")]);
+      periods.length > 0 && ["fault", abridge(periods.map(periodText), 2).join(", ")]);
   };
 }
 

@@ -10,7 +10,7 @@ use tempfile::TempDir;
 use crate::file::{Header, Writer};
 use crate::verify::Claim;
 use crate::{
-    Author, FILE, Hop, Merge, StoredEnding, StoredEvent, StoredEventKind, StoredMessage,
+    Author, FILE, Merge, MessageOp, StoredEnding, StoredEvent, StoredEventKind, StoredMessage,
     StoredPayload,
 };
 
@@ -18,7 +18,7 @@ pub const A: Party = Party::Agent(0);
 pub const B: Party = Party::Agent(1);
 /// An agent with no links.
 pub const C: Party = Party::Agent(2);
-pub const HUB: Party = Party::Coordinator;
+pub const COORDINATOR: Party = Party::Coordinator;
 pub const VOLTAGE: Var = Var(4);
 
 pub struct Run {
@@ -46,18 +46,18 @@ impl Run {
             traces: BTreeMap::new(),
             clock: 0,
         };
-        for party in [A, B, C, HUB] {
-            let start = StoredEvent { clock: 0, time: 0, step: 0, deed: StoredEventKind::Start(0) };
+        for party in [A, B, C, COORDINATOR] {
+            let start = StoredEvent { clock: 0, time: 0, step: 0, kind: StoredEventKind::Start(0) };
             run.traces.insert(Some(party), vec![start]);
         }
         for agent in [A, B, C] {
             let turn =
                 StoredPayload::Turn { number: 0, feedback: None, observation: true, bytes: 0 };
-            run.pass(HUB, agent, turn);
+            run.pass(COORDINATOR, agent, turn);
         }
-        let envelope = |wave, bytes, said| {
+        let envelope = |wave, bytes, message| {
             let stamp = Stamp { round: 0, phase: Phase::Plan, wave };
-            StoredPayload::Envelope { stamp, partial: false, bytes, said }
+            StoredPayload::Envelope { stamp, partial: false, bytes, message }
         };
         run.pass(
             B,
@@ -68,26 +68,26 @@ impl Run {
         for agent in [C, A, B] {
             run.pass(
                 agent,
-                HUB,
+                COORDINATOR,
                 StoredPayload::Report { turn: 0, partial: false, unheard: vec![], bytes: 1 },
             );
         }
-        run.add(HUB, StoredEventKind::Played { round: 0, utility: 2.5, absent: vec![] });
-        [A, B, C, HUB]
+        run.add(COORDINATOR, StoredEventKind::Played { round: 0, utility: 2.5, absent: vec![] });
+        [A, B, C, COORDINATOR]
             .into_iter()
             .for_each(|party| run.add(party, StoredEventKind::End(StoredEnding::Finished)));
         run
     }
 
-    fn add(&mut self, party: Party, deed: StoredEventKind) {
+    fn add(&mut self, party: Party, kind: StoredEventKind) {
         self.clock += 1;
-        let entry = StoredEvent { clock: self.clock, time: 10 * self.clock, step: 0, deed };
-        self.trace(party).push(entry);
+        let event = StoredEvent { clock: self.clock, time: 10 * self.clock, step: 0, kind };
+        self.trace(party).push(event);
     }
 
-    fn pass(&mut self, from: Party, to: Party, content: StoredPayload) {
-        self.add(from, StoredEventKind::Message(Hop::Send, to, content.clone()));
-        self.add(to, StoredEventKind::Message(Hop::Receive(1), from, content));
+    fn pass(&mut self, from: Party, to: Party, payload: StoredPayload) {
+        self.add(from, StoredEventKind::Message(MessageOp::Send, to, payload.clone()));
+        self.add(to, StoredEventKind::Message(MessageOp::Receive(1), from, payload));
     }
 
     pub fn trace(&mut self, party: Party) -> &mut Vec<StoredEvent> {
@@ -95,9 +95,10 @@ impl Run {
     }
 
     /// The place of a party's first event of a kind, leaving out its dealings with the coordinator.
-    pub fn find(&mut self, party: Party, kind: &str) -> usize {
-        let fits =
-            |entry: &StoredEvent| entry.deed.kind() == kind && !entry.deed.names(|far| far == HUB);
+    pub fn find(&mut self, party: Party, name: &str) -> usize {
+        let fits = |event: &StoredEvent| {
+            event.kind.name() == name && !event.kind.mentions(|peer| peer == COORDINATOR)
+        };
         self.trace(party).iter().position(fits).unwrap()
     }
 
@@ -105,16 +106,16 @@ impl Run {
         self.folder.path().join(format!("{author:?}"))
     }
 
-    pub fn append(&self, author: Author, entries: &[StoredEvent]) {
+    pub fn append(&self, author: Author, events: &[StoredEvent]) {
         let header = Header { run: "run".into(), author };
         let mut writer = Writer::resume(self.folder(author).join(FILE), &header, drop).unwrap();
-        entries.iter().for_each(|entry| writer.push(entry));
+        events.iter().for_each(|event| writer.push(event));
         writer.flush().unwrap();
     }
 
     /// Writes the traces, with valid checksums.
     pub fn merge(&self) -> Merge {
-        self.traces.iter().for_each(|(&author, entries)| self.append(author, entries));
+        self.traces.iter().for_each(|(&author, events)| self.append(author, events));
         Merge::new(3, |author| self.folder(author))
     }
 }

@@ -3,13 +3,13 @@
 //! A [`Recorder`] writes one process's [`StoredEvent`]s to its own file. A [`Merge`] reads the files of
 //! a run back in causal order, and everything else here is a fold over that.
 
-mod content;
-mod entry;
+mod event;
 mod file;
 pub mod folder;
 mod merge;
 mod metrics;
 mod names;
+mod payload;
 pub mod print;
 mod recorder;
 pub mod report;
@@ -22,11 +22,11 @@ pub mod verify;
 #[cfg(test)]
 mod fixture;
 
-pub use content::{StoredMessage, StoredPayload};
-pub use entry::{Author, Hop, Kind, StoredEnding, StoredEvent, StoredEventKind};
+pub use event::{Author, MessageOp, StoredEnding, StoredEvent, StoredEventKind};
 pub use file::{FILE, State, at};
 pub use merge::{Merge, Source};
 pub use metrics::Metrics;
 pub use names::Names;
+pub use payload::{StoredMessage, StoredPayload};
 pub use recorder::{Recorder, Recording};
-pub use totals::{Flow, Flows, Tally};
+pub use totals::{Flow, Flows, LinkCounts};

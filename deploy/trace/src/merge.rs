@@ -23,9 +23,9 @@ pub struct Source {
     pub author: Author,
     reader: Reader,
     head: Option<StoredEvent>,
-    /// When the life that is being read began.
+    /// When the process last started, as far as its trace has been read.
     epoch: u64,
-    /// The clock of the last entry that was given out.
+    /// The clock of the last event that was given out.
     given: u64,
     /// Whether it has spent its budget, and so records no more transmissions.
     spent: bool,
@@ -58,35 +58,37 @@ impl Source {
 
     fn read(&mut self, agents: usize) -> io::Result<()> {
         self.head = self.reader.next()?;
-        let Some(entry) = &mut self.head else { return Ok(()) };
-        if let StoredEventKind::Start(epoch) = entry.deed {
+        let Some(event) = &mut self.head else { return Ok(()) };
+        if let StoredEventKind::Start(epoch) = event.kind {
             self.epoch = epoch;
         }
-        entry.time = entry.time.saturating_add(self.epoch);
-        let flaw = match self.reader.header.as_ref().map(|header| header.author) {
+        event.time = event.time.saturating_add(self.epoch);
+        let problem = match self.reader.header.as_ref().map(|header| header.author) {
             author if author != Some(self.author) => "it is another process's trace",
-            _ if names_stranger(&entry.deed, agents) => "it names an agent that is not in this run",
+            _ if names_unknown_agent(&event.kind, agents) => {
+                "it names an agent that is not in this run"
+            }
             _ => return Ok(()),
         };
-        self.reader.condemn(flaw);
+        self.reader.mark_damaged(problem);
         self.head = None;
         Ok(())
     }
 
     /// The sender and the clock of the transmission that caused the head.
     fn cause(&self) -> Option<(Party, u64)> {
-        let StoredEvent { clock, deed: StoredEventKind::Message(hop, far, _), .. } =
+        let StoredEvent { clock, kind: StoredEventKind::Message(op, peer, _), .. } =
             self.head.as_ref()?
         else {
             return None;
         };
-        Some((*far, clock.saturating_sub(hop.lag()?)))
+        Some((*peer, clock.saturating_sub(op.lag()?)))
     }
 }
 
-fn names_stranger(deed: &StoredEventKind, agents: usize) -> bool {
-    deed.names(|party| matches!(party, Party::Agent(id) if id >= agents))
-        || match deed {
+fn names_unknown_agent(kind: &StoredEventKind, agents: usize) -> bool {
+    kind.mentions(|party| matches!(party, Party::Agent(id) if id >= agents))
+        || match kind {
             StoredEventKind::Message(_, _, StoredPayload::Absent { agent, .. }) => *agent >= agents,
             StoredEventKind::Message(_, _, StoredPayload::Report { unheard, .. }) => {
                 unheard.iter().any(|&agent| agent >= agents)
@@ -148,11 +150,11 @@ impl Merge {
         while let Some(index) = self.earliest() {
             let agents = self.agents();
             let source = &mut self.sources[index];
-            let mut entry = source.head.take().expect("only heads are queued");
-            entry.time = entry.time.saturating_sub(*self.origin.get_or_insert(entry.time));
-            (source.given, source.waited) = (entry.clock, 0);
-            source.spent |= matches!(entry.deed, StoredEventKind::Budget(_));
-            each(source.author, &entry)?;
+            let mut event = source.head.take().expect("only heads are queued");
+            event.time = event.time.saturating_sub(*self.origin.get_or_insert(event.time));
+            (source.given, source.waited) = (event.clock, 0);
+            source.spent |= matches!(event.kind, StoredEventKind::Budget(_));
+            each(source.author, &event)?;
             source.read(agents)?;
             self.offer(index);
             while let Some(&Reverse((clock, waiter))) = self.sources[index].waiters.peek() {
@@ -200,7 +202,7 @@ impl Merge {
 
     /// Queues a source's head, or has it wait for its cause.
     fn offer(&mut self, index: usize) {
-        let cause = self.sources[index].cause().map(|(far, clock)| (self.index(far), clock));
+        let cause = self.sources[index].cause().map(|(peer, clock)| (self.index(peer), clock));
         match cause.filter(|&(sender, clock)| self.is_to_come(sender, clock, index)) {
             Some((sender, clock)) => self.sources[sender].waiters.push(Reverse((clock, index))),
             None => self.queue(index),
@@ -209,7 +211,7 @@ impl Merge {
 
     fn queue(&mut self, index: usize) {
         let head = self.sources[index].head.as_ref();
-        self.ready.extend(head.map(|entry| Reverse((entry.time, entry.clock, index))));
+        self.ready.extend(head.map(|event| Reverse((event.time, event.clock, index))));
     }
 
     /// Whether `sender` has yet to give out an event at `clock`, and may still do so.
@@ -243,12 +245,12 @@ mod tests {
 
     fn kinds(merge: &mut Merge, live: bool) -> Vec<(Author, &'static str)> {
         let mut seen = vec![];
-        let mut note = |author, entry: &StoredEvent| {
+        let mut note = |author, event: &StoredEvent| {
             if matches!(
-                entry.deed,
+                event.kind,
                 StoredEventKind::Message(_, Party::Agent(_), StoredPayload::Envelope { .. })
             ) {
-                seen.push((author, entry.deed.kind()));
+                seen.push((author, event.kind.name()));
             }
             Ok(())
         };
@@ -263,7 +265,7 @@ mod tests {
     fn the_order_is_causal_whichever_clock_is_an_hour_ahead() {
         for ahead in [A, B, Party::Coordinator] {
             let mut run = Run::good();
-            run.trace(ahead)[0].deed = StoredEventKind::Start(3_600_000_000);
+            run.trace(ahead)[0].kind = StoredEventKind::Start(3_600_000_000);
             assert_eq!(kinds(&mut run.merge(), false), EXCHANGE);
         }
     }

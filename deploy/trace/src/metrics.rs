@@ -20,11 +20,11 @@ pub struct Metrics {
 
 impl Metrics {
     /// Counts an event.
-    pub fn take(&mut self, author: Author, entry: &StoredEvent) {
-        self.flows.take(author, entry);
-        match &entry.deed {
+    pub fn take(&mut self, author: Author, event: &StoredEvent) {
+        self.flows.take(author, event);
+        match &event.kind {
             StoredEventKind::Played { utility, .. } => {
-                (self.steps, self.utility) = (u64::from(entry.step) + 1, Some(*utility));
+                (self.steps, self.utility) = (u64::from(event.step) + 1, Some(*utility));
             }
             StoredEventKind::Degraded => self.degraded += 1,
             StoredEventKind::Link(_, LinkChange::Silent) => self.silences += 1,
@@ -91,8 +91,8 @@ mod tests {
         let (mut run, mut metrics) = (Run::good(), Metrics::default());
         run.topology.agents[1] = "mo\"} 1\ntor".into();
         let mut merge = run.merge();
-        let take = |author, entry: &StoredEvent| {
-            metrics.take(author, entry);
+        let take = |author, event: &StoredEvent| {
+            metrics.take(author, event);
             Ok(())
         };
         merge.drain(false, take).unwrap();

@@ -14,7 +14,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::file::{FILE, Header, Writer};
 use crate::{
-    Author, Hop, StoredEnding, StoredEvent, StoredEventKind, StoredMessage, StoredPayload, Tally,
+    Author, LinkCounts, MessageOp, StoredEnding, StoredEvent, StoredEventKind, StoredMessage,
+    StoredPayload,
 };
 
 /// A block is written when it has this many bytes, if not before.
@@ -56,13 +57,13 @@ pub struct Recorder {
     /// How many steps each total covers, once the budget is spent.
     span: Option<u32>,
     /// The counts that are not written yet, by their first step.
-    totals: BTreeMap<u32, BTreeMap<Party, Tally>>,
+    totals: BTreeMap<u32, BTreeMap<Party, LinkCounts>>,
     /// When a short block may next be written.
     due: Time,
 }
 
 impl Recorder {
-    /// Opens the trace in `folder`, carrying on from any earlier life. The author has `links`.
+    /// Opens the trace in `folder`, carrying on from before any restart. The author has `links`.
     pub fn open(
         folder: &Path,
         run: &str,
@@ -72,9 +73,9 @@ impl Recorder {
     ) -> io::Result<Self> {
         let (mut clock, mut step, mut span) = (0, 0, None);
         let header = Header { run: run.into(), author };
-        let writer = Writer::resume(folder.join(FILE), &header, |entry| {
-            (clock, step) = (entry.clock, entry.step);
-            if let StoredEventKind::Budget(steps) = entry.deed {
+        let writer = Writer::resume(folder.join(FILE), &header, |event| {
+            (clock, step) = (event.clock, event.step);
+            if let StoredEventKind::Budget(steps) = event.kind {
                 span = Some(steps);
             }
         })?;
@@ -91,22 +92,23 @@ impl Recorder {
         })
     }
 
-    /// The logical clock of the last event, which a new life goes on from.
+    /// The logical clock of the last event, from which a restarted process goes on.
     pub fn clock(&self) -> u64 {
         self.clock
     }
 
-    /// Begins a life at `now`. Its times count from `epoch` after 1970, or after the simulation's.
+    /// Records that the process started at `now`. Its times count from `epoch`, which is measured
+    /// from 1970 or from the start of the simulation.
     pub fn start(&mut self, now: Time, epoch: Duration) {
         self.time = now;
         self.push(self.step, StoredEventKind::Start(epoch.as_micros() as u64));
     }
 
-    /// Ends a life, and writes all that is left.
-    pub fn end(&mut self, now: Time, parting: StoredEnding) -> io::Result<()> {
+    /// Records that the process exits, and writes all that is left.
+    pub fn end(&mut self, now: Time, ending: StoredEnding) -> io::Result<()> {
         self.time = self.time.max(now);
-        self.settle(u32::MAX);
-        self.push(self.step, StoredEventKind::End(parting));
+        self.write_totals(u32::MAX);
+        self.push(self.step, StoredEventKind::End(ending));
         self.writer.flush()
     }
 
@@ -114,8 +116,8 @@ impl Recorder {
     pub fn reach(&mut self, step: u32) {
         if step > self.step {
             self.step = step;
-            // Learners still talk of the step before.
-            self.settle(step - 1);
+            // Messages that follow feedback still belong to the step before.
+            self.write_totals(step - 1);
         }
     }
 
@@ -132,17 +134,19 @@ impl Recorder {
         self.reach(event.step);
         let lag = event.clock.saturating_sub(event.heard);
         match &event.kind {
-            EventKind::Send(far, payload) => self.message(Hop::Send, *far, payload),
-            EventKind::Resend(far, payload) => self.message(Hop::Resend, *far, payload),
-            EventKind::DropOutgoing(far, payload, why) => {
-                self.message(Hop::Lose(*why), *far, payload)
+            EventKind::Send(peer, payload) => self.message(MessageOp::Send, *peer, payload),
+            EventKind::Resend(peer, payload) => self.message(MessageOp::Resend, *peer, payload),
+            EventKind::DropOutgoing(peer, payload, why) => {
+                self.message(MessageOp::DropOutgoing(*why), *peer, payload)
             }
-            EventKind::Receive(far, payload) => self.message(Hop::Receive(lag), *far, payload),
-            EventKind::DropIncoming(far, payload, why) => {
-                self.message(Hop::Discard(lag, *why), *far, payload);
+            EventKind::Receive(peer, payload) => {
+                self.message(MessageOp::Receive(lag), *peer, payload)
             }
-            &EventKind::Link(far, change) => {
-                self.push(self.step, StoredEventKind::Link(far, change))
+            EventKind::DropIncoming(peer, payload, why) => {
+                self.message(MessageOp::DropIncoming(lag, *why), *peer, payload);
+            }
+            &EventKind::Link(peer, change) => {
+                self.push(self.step, StoredEventKind::Link(peer, change))
             }
             EventKind::Exchanged { .. } if self.span.is_some() => {}
             &EventKind::Exchanged { moment, phase, partial } => {
@@ -176,7 +180,7 @@ impl Recorder {
 
     /// Writes what is waiting, at once.
     pub fn flush(&mut self) -> io::Result<()> {
-        self.settle(u32::MAX);
+        self.write_totals(u32::MAX);
         self.writer.flush()
     }
 
@@ -185,7 +189,7 @@ impl Recorder {
         self.writer.park();
     }
 
-    fn message(&mut self, hop: Hop, far: Party, payload: &Payload) {
+    fn message(&mut self, op: MessageOp, peer: Party, payload: &Payload) {
         let (step, down) = match payload {
             Payload::Envelope(envelope) => (envelope.step, &[][..]),
             Payload::Turn(turn) => match (&turn.observation, &turn.feedback) {
@@ -200,19 +204,19 @@ impl Recorder {
         let room = self.budget.saturating_sub(self.writer.size()).min(u32::MAX as u64 / 2);
         let fits =
             matches!(payload, Payload::Envelope(envelope) if envelope.message.bytes() <= room);
-        let mut content =
-            StoredPayload::of(payload, self.recording.cells && fits && hop == Hop::Send);
+        let mut stored =
+            StoredPayload::of(payload, self.recording.cells && fits && op == MessageOp::Send);
         if let Some(span) = self.span {
-            let tallies = self.totals.entry(step - step % span).or_default();
-            return tallies.entry(far).or_default().count(hop, content.bytes());
+            let links = self.totals.entry(step - step % span).or_default();
+            return links.entry(peer).or_default().count(op, stored.bytes());
         }
-        if let (Some(Cause::Refused), StoredPayload::Envelope { said, .. }) =
-            (hop.cause(), &mut content)
+        if let (Some(Cause::Refused), StoredPayload::Envelope { message, .. }) =
+            (op.cause(), &mut stored)
         {
-            *said = StoredMessage::Withheld;
+            *message = StoredMessage::Withheld;
         }
-        self.push(step, StoredEventKind::Message(hop, far, content));
-        if matches!(hop, Hop::Receive(_)) && !down.is_empty() {
+        self.push(step, StoredEventKind::Message(op, peer, stored));
+        if matches!(op, MessageOp::Receive(_)) && !down.is_empty() {
             self.push(step, StoredEventKind::Down(down.to_vec()));
         }
     }
@@ -225,7 +229,7 @@ impl Recorder {
             Some(span) => (self.budget / 8).saturating_mul(16 + u64::from(span.ilog2())),
         };
         if self.writer.size() > limit && self.span != Some(1 << 31) {
-            self.settle(u32::MAX);
+            self.write_totals(u32::MAX);
             let span = self.span.map_or(1, |span| span * 2);
             self.span = Some(span);
             self.push(self.step, StoredEventKind::Budget(span));
@@ -233,19 +237,19 @@ impl Recorder {
     }
 
     /// Adds the totals of the spans that end before `step`.
-    fn settle(&mut self, step: u32) {
+    fn write_totals(&mut self, step: u32) {
         let Some(span) = self.span else { return };
         while let Some(over) =
             self.totals.first_entry().filter(|t| t.key().saturating_add(span) <= step)
         {
-            let (first, tallies) = over.remove_entry();
-            self.push(first, StoredEventKind::Totals(span, tallies.into_iter().collect()));
+            let (first, links) = over.remove_entry();
+            self.push(first, StoredEventKind::Totals(span, links.into_iter().collect()));
         }
     }
 
-    fn push(&mut self, step: u32, deed: StoredEventKind) {
+    fn push(&mut self, step: u32, kind: StoredEventKind) {
         let time = self.time.as_micros() as u64;
-        self.writer.push(&StoredEvent { clock: self.clock, time, step, deed });
+        self.writer.push(&StoredEvent { clock: self.clock, time, step, kind });
     }
 }
 
@@ -264,24 +268,24 @@ mod tests {
         Payload::Envelope(Envelope { step, stamp: Stamp::default(), partial: false, message })
     }
 
-    /// Records a fact in each step, and returns the entries and the size of the file.
-    fn record(cells: bool, facts: impl IntoIterator<Item = EventKind>) -> (Vec<StoredEvent>, u64) {
+    /// Records an event in each step, and returns the events and the size of the file.
+    fn record(cells: bool, kinds: impl IntoIterator<Item = EventKind>) -> (Vec<StoredEvent>, u64) {
         let folder = tempfile::tempdir().unwrap();
         let recording = Recording { budget: 0, cells, eager: false };
         let mut recorder = Recorder::open(folder.path(), "run", Some(A), recording, 1).unwrap();
-        for (step, kind) in (0..).zip(facts) {
+        for (step, kind) in (0..).zip(kinds) {
             let event = Event { clock: step.into(), heard: 0, time: Time::ZERO, step, kind };
             recorder.record(&event).unwrap();
         }
         recorder.end(Time::ZERO, StoredEnding::Finished).unwrap();
         let mut reader = Reader::new(folder.path().join(FILE));
-        let entries = std::iter::from_fn(|| reader.next().unwrap()).collect();
-        (entries, reader.path.metadata().unwrap().len())
+        let events = std::iter::from_fn(|| reader.next().unwrap()).collect();
+        (events, reader.path.metadata().unwrap().len())
     }
 
-    fn said(cells: bool, kind: EventKind) -> StoredMessage {
-        match record(cells, [kind]).0.remove(0).deed {
-            StoredEventKind::Message(_, _, StoredPayload::Envelope { said, .. }) => said,
+    fn message(cells: bool, kind: EventKind) -> StoredMessage {
+        match record(cells, [kind]).0.remove(0).kind {
+            StoredEventKind::Message(_, _, StoredPayload::Envelope { message, .. }) => message,
             other => panic!("{other:?}"),
         }
     }
@@ -290,10 +294,10 @@ mod tests {
     fn cells_are_recorded_only_on_request_and_a_refused_envelope_never() {
         let table =
             |cells: &[f64]| StoredMessage::Tables(vec![([Var(7)][..].into(), cells.to_vec())]);
-        assert_eq!(said(false, EventKind::Send(B, envelope(0))), table(&[]));
-        assert_eq!(said(true, EventKind::Send(B, envelope(0))), table(&[0.5, 1.5]));
+        assert_eq!(message(false, EventKind::Send(B, envelope(0))), table(&[]));
+        assert_eq!(message(true, EventKind::Send(B, envelope(0))), table(&[0.5, 1.5]));
         assert_eq!(
-            said(true, EventKind::DropOutgoing(B, envelope(0), Cause::Refused)),
+            message(true, EventKind::DropOutgoing(B, envelope(0), Cause::Refused)),
             StoredMessage::Withheld
         );
     }
@@ -316,15 +320,15 @@ mod tests {
 
     #[test]
     fn past_its_budget_a_trace_says_so_and_keeps_exact_totals_in_little_room() {
-        let (entries, size) =
+        let (events, size) =
             record(false, (0..200_000).map(|step| EventKind::Send(B, envelope(step))));
         assert!(size < 4 * LEAST, "{size}");
         let spent =
-            entries.iter().position(|entry| entry.deed == StoredEventKind::Budget(1)).unwrap();
-        let one = vec![(B, Tally { sent: 1, bytes: 16, ..Tally::default() })];
-        assert_eq!(entries[spent + 1].deed, StoredEventKind::Totals(1, one));
+            events.iter().position(|event| event.kind == StoredEventKind::Budget(1)).unwrap();
+        let one = vec![(B, LinkCounts { sent: 1, bytes: 16, ..LinkCounts::default() })];
+        assert_eq!(events[spent + 1].kind, StoredEventKind::Totals(1, one));
         let mut flows = Flows::default();
-        entries.iter().for_each(|entry| flows.take(Some(A), entry));
+        events.iter().for_each(|event| flows.take(Some(A), event));
         assert_eq!((flows.between_peers().sent, flows.between_peers().bytes), (200_000, 3_200_000));
     }
 }

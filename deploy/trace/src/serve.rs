@@ -19,7 +19,7 @@ use sepset_wire::accept;
 use serde_json::{Value, json};
 
 use crate::folder::RunFolder;
-use crate::report::{Digest, page};
+use crate::report::{ReportData, page};
 use crate::{Merge, Metrics};
 
 const JSON: &str = "application/json";
@@ -31,18 +31,18 @@ pub struct RunServer {
     merge: Merge,
     metrics: Metrics,
     /// Without this, only the metrics are served.
-    digest: Option<Digest>,
+    data: Option<ReportData>,
 }
 
 impl RunServer {
     /// The page and the metrics, for this machine's own browsers.
     pub fn whole(folder: RunFolder) -> Self {
-        Self { digest: Some(Digest::new(0..=u32::MAX)), ..Self::metrics(folder) }
+        Self { data: Some(ReportData::new(0..=u32::MAX)), ..Self::metrics(folder) }
     }
 
     /// The metrics alone.
     pub fn metrics(folder: RunFolder) -> Self {
-        Self { merge: folder.merge(), folder, metrics: Metrics::default(), digest: None }
+        Self { merge: folder.merge(), folder, metrics: Metrics::default(), data: None }
     }
 
     /// Answers requests until the process ends.
@@ -68,7 +68,7 @@ impl RunServer {
 
     fn answer(&mut self, request: &Request<Incoming>) -> hyper::http::Result<Response<String>> {
         let failure = |status, text: &str| (status, (TEXT, format!("{text}\n")));
-        let (status, (media, body)) = match self.digest.is_none() || is_local(request) {
+        let (status, (media, body)) = match self.data.is_none() || is_local(request) {
             false => failure(StatusCode::FORBIDDEN, "this page is served as localhost only"),
             true => match self.find(request.uri().path()) {
                 Ok(Some(found)) => (StatusCode::OK, found),
@@ -84,13 +84,13 @@ impl RunServer {
         let ended = self.merge.has_ended();
         let has_result = ended && self.folder.result_file().is_some();
         if matches!(path, "/metrics" | "/overview") {
-            self.merge.drain(!ended, |author, entry| {
-                self.metrics.take(author, entry);
-                self.digest.iter_mut().for_each(|digest| digest.take(author, entry));
+            self.merge.drain(!ended, |author, event| {
+                self.metrics.take(author, event);
+                self.data.iter_mut().for_each(|data| data.take(author, event));
                 Ok(())
             })?;
         }
-        Ok(match (path, &mut self.digest) {
+        Ok(match (path, &mut self.data) {
             ("/metrics", _) => {
                 let text = self.metrics.render(&self.folder.manifest.topology.agents, &self.merge);
                 Some(("text/plain; version=0.0.4; charset=utf-8", text))
@@ -98,17 +98,17 @@ impl RunServer {
             (_, None) => None,
             ("/", _) => Some(("text/html; charset=utf-8", page(&about(&self.folder)?, None))),
             ("/run", _) => Some((JSON, about(&self.folder)?.to_string())),
-            ("/overview", Some(digest)) => {
+            ("/overview", Some(data)) => {
                 if ended {
-                    digest.finish();
+                    data.finish();
                 }
-                let mut overview = digest.overview();
+                let mut overview = data.overview();
                 (overview["ended"], overview["has_result"]) = (ended.into(), has_result.into());
                 Some((JSON, overview.to_string()))
             }
-            (_, Some(digest)) => {
+            (_, Some(data)) => {
                 let step = path.strip_prefix("/step/").and_then(|step| step.parse().ok());
-                step.map(|step| (JSON, digest.trips(step)))
+                step.map(|step| (JSON, data.turns(step)))
             }
         })
     }

@@ -7,68 +7,76 @@ use foldhash::HashMap;
 use sepset_model::Party;
 use serde::{Deserialize, Serialize};
 
-use crate::{Author, Hop, StoredEvent, StoredEventKind};
+use crate::{Author, MessageOp, StoredEvent, StoredEventKind};
 
 /// What one process saw on one link.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[allow(missing_docs)]
-pub struct Tally {
+pub struct LinkCounts {
+    /// Messages handed to the link.
     pub sent: u64,
     /// The size of what was sent.
     pub bytes: u64,
+    /// Transmissions repeated.
     pub resent: u64,
+    /// Outgoing transmissions dropped.
     pub lost: u64,
+    /// Messages delivered.
     pub received: u64,
+    /// Incoming transmissions dropped.
     pub discarded: u64,
 }
 
-impl Tally {
-    pub(crate) fn count(&mut self, hop: Hop, bytes: u64) {
-        match hop {
-            Hop::Send => (self.sent, self.bytes) = (self.sent + 1, self.bytes + bytes),
-            Hop::Resend => self.resent += 1,
-            Hop::Lose(_) => self.lost += 1,
-            Hop::Receive(_) => self.received += 1,
-            Hop::Discard(..) => self.discarded += 1,
+impl LinkCounts {
+    pub(crate) fn count(&mut self, op: MessageOp, bytes: u64) {
+        match op {
+            MessageOp::Send => (self.sent, self.bytes) = (self.sent + 1, self.bytes + bytes),
+            MessageOp::Resend => self.resent += 1,
+            MessageOp::DropOutgoing(_) => self.lost += 1,
+            MessageOp::Receive(_) => self.received += 1,
+            MessageOp::DropIncoming(..) => self.discarded += 1,
         }
     }
 }
 
 /// What crossed a link in one direction, as both ends saw it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
-#[allow(missing_docs)]
 pub struct Flow {
+    /// Messages handed to the link.
     pub sent: u64,
+    /// Messages delivered.
     pub received: u64,
+    /// Transmissions repeated.
     pub resent: u64,
+    /// Transmissions dropped, at either end.
     pub dropped: u64,
+    /// The size of what was sent.
     pub bytes: u64,
 }
 
 impl Flow {
-    /// Calls `each` with the ends of every flow that an entry adds to, and with what it adds.
+    /// Calls `each` with the ends of every flow that an event adds to, and with what it adds.
     pub(crate) fn of(
         author: Author,
-        deed: &StoredEventKind,
+        kind: &StoredEventKind,
         mut each: impl FnMut([Party; 2], Self),
     ) {
-        let Some(near) = author else { return };
-        let mut split = |far, Tally { sent, bytes, resent, lost, received, discarded }| {
+        let Some(local) = author else { return };
+        let mut split = |peer, LinkCounts { sent, bytes, resent, lost, received, discarded }| {
             if sent | resent | lost != 0 {
-                each([near, far], Self { sent, bytes, resent, dropped: lost, received: 0 });
+                each([local, peer], Self { sent, bytes, resent, dropped: lost, received: 0 });
             }
             if received | discarded != 0 {
-                each([far, near], Self { received, dropped: discarded, ..Self::default() });
+                each([peer, local], Self { received, dropped: discarded, ..Self::default() });
             }
         };
-        match deed {
-            StoredEventKind::Message(hop, far, content) => {
-                let mut tally = Tally::default();
-                tally.count(*hop, content.bytes());
-                split(*far, tally);
+        match kind {
+            StoredEventKind::Message(op, peer, payload) => {
+                let mut counts = LinkCounts::default();
+                counts.count(*op, payload.bytes());
+                split(*peer, counts);
             }
-            StoredEventKind::Totals(_, tallies) => {
-                tallies.iter().for_each(|&(far, tally)| split(far, tally))
+            StoredEventKind::Totals(_, links) => {
+                links.iter().for_each(|&(peer, counts)| split(peer, counts))
             }
             _ => {}
         }
@@ -90,9 +98,9 @@ impl AddAssign for Flow {
 pub struct Flows(HashMap<[Party; 2], Flow>);
 
 impl Flows {
-    /// Counts an entry.
-    pub fn take(&mut self, author: Author, entry: &StoredEvent) {
-        Flow::of(author, &entry.deed, |ends, flow| *self.0.entry(ends).or_default() += flow);
+    /// Counts an event.
+    pub fn take(&mut self, author: Author, event: &StoredEvent) {
+        Flow::of(author, &event.kind, |ends, flow| *self.0.entry(ends).or_default() += flow);
     }
 
     /// Each sender and addressee with their flow, in order.

@@ -18,7 +18,7 @@ pub struct Moment {
 }
 
 /// Numbers the messages of one exchange: a link carries one message each way in a wave.
-pub type Wave = u8;
+pub type Wave = u32;
 
 /// What an agent is told after a round.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -62,7 +62,7 @@ fn a_design_shows_its_interfaces_messages_and_choices_and_names_stay_text() {
     let (result, found) = inspect(
         &ebike.replace("controller", &format!("'{name}'")),
         r##"return {
-            envelopes: [shapes(".arrow.tables:not(.head)"), shapes(".arrow.values:not(.head)")],
+            messages: [shapes(".arrow.tables:not(.head)"), shapes(".arrow.values:not(.head)")],
             design: Object.fromEntries(all(".choices div").map((div) => [...div.children].map((it) => it.textContent))),
             interfaces: all(".sepset").length,
             path: all("#path tr").length > 3,
@@ -70,7 +70,7 @@ fn a_design_shows_its_interfaces_messages_and_choices_and_names_stay_text() {
             injected: all("#x").length,
         }"##,
     );
-    assert_eq!(found["letters"], json!([4, 4]));
+    assert_eq!(found["messages"], json!([4, 4]));
     assert_eq!(found["design"], result["assignment"]);
     assert_eq!(
         [&found["interfaces"], &found["path"], &found["injected"]],
@@ -84,21 +84,21 @@ fn a_design_shows_its_interfaces_messages_and_choices_and_names_stay_text() {
 fn the_slider_shows_each_steps_losses_faults_and_degradation() {
     let (result, found) = inspect(
         TROUBLED,
-        r##"const found = { degraded: [], spells: [], crosses: 0 };
+        r##"const found = { degraded: [], killed: [], crosses: 0 };
         for (let step = 11; step >= 0; step--) {
           await slide(step);
           if (text("#sequence-title").includes("degraded")) found.degraded.unshift(step);
-          if (text("#topology-legend").includes("a2 killed")) found.spells.push(step);
+          if (text("#topology-legend").includes("a2 killed")) found.killed.push(step);
           found.crosses += shapes(".arrow.lost:not(.shaft)");
         }
-        all("#troubled")[0].click();
+        all("#next-fault")[0].click();
         await until(() => document.body.dataset.step != 0);
         Object.assign(all("#focus")[0], { value: 3 }).dispatchEvent(new Event("change"));
         await until(() => location.hash.includes("a3"));
         return { ...found, lanes: all("#sequence .clickable").map((name) => name.textContent).sort() };"##,
     );
     assert_eq!(found["degraded"], result["degraded"]);
-    assert_eq!(found["spells"], json!([3]));
+    assert_eq!(found["killed"], json!([3]));
     assert_eq!(found["lanes"], json!(["a1", "a3", "coordinator"]));
     assert!(found["crosses"].as_u64() > Some(10), "{found}");
 }
@@ -120,12 +120,12 @@ fn a_hundred_agents_and_a_thousand_steps_need_few_elements() {
         "{kind: congestion, agents: 100, steps: 1000}",
         r##"await slide(777);
         return {
-            envelopes: shapes(".arrow.values"),
+            messages: shapes(".arrow.values"),
             counts: all("#world .strong").map((label) => Number(label.textContent)),
             elements: all("section *").length,
         };"##,
     );
-    assert_eq!(found["letters"], 198);
+    assert_eq!(found["messages"], 198);
     assert_eq!(found["counts"], result["world"]["counts"][777]);
     assert!(found["elements"].as_u64() < Some(3000), "{found}");
 }

@@ -118,7 +118,7 @@ impl Board {
 
     #[inline]
     fn open(&mut self, wave: Wave) -> usize {
-        let wave = usize::from(wave);
+        let wave = wave as usize;
         if self.waves.len() <= wave {
             self.waves.resize_with(wave + 1, Slots::default);
         }

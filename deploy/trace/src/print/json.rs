@@ -7,27 +7,27 @@ use super::Line;
 use crate::{Author, Flow, Names, StoredEvent, StoredEventKind, StoredMessage, StoredPayload};
 
 /// Appends an event's object and a newline. The names are [quoted](Names::quoted).
-pub fn json(line: &mut String, names: &Names, author: Author, entry: &StoredEvent) {
-    line.text("{\"event\":\"").text(entry.deed.kind()).text("\"");
-    key(line, "step").number(entry.step);
-    key(line, "time").seconds(entry.time, "");
-    key(line, "clock").number(entry.clock);
+pub fn json(line: &mut String, names: &Names, author: Author, event: &StoredEvent) {
+    line.text("{\"event\":\"").text(event.kind.name()).text("\"");
+    key(line, "step").number(event.step);
+    key(line, "time").seconds(event.time, "");
+    key(line, "clock").number(event.clock);
     key(line, "process").text(names.author(author));
-    match &entry.deed {
-        StoredEventKind::Message(hop, far, content) => {
-            let [from, to] = hop.ends(author.unwrap_or(*far), *far);
+    match &event.kind {
+        StoredEventKind::Message(op, peer, payload) => {
+            let [from, to] = op.ends(author.unwrap_or(*peer), *peer);
             key(line, "from").text(names.party(from));
             key(line, "to").text(names.party(to));
-            message(line, names, content);
-            if let Some(cause) = hop.cause() {
+            message(line, names, payload);
+            if let Some(cause) = op.cause() {
                 other(line, "cause", cause);
             }
         }
         StoredEventKind::Start(_) | StoredEventKind::Degraded => {}
-        StoredEventKind::End(parting) => other(line, "ending", parting),
-        StoredEventKind::Link(far, change) => {
+        StoredEventKind::End(ending) => other(line, "ending", ending),
+        StoredEventKind::Link(peer, change) => {
             other(line, "change", change);
-            key(line, "peers").text("[").text(names.party(*far)).text("]");
+            key(line, "peers").text("[").text(names.party(*peer)).text("]");
         }
         StoredEventKind::Down(down) => {
             other(line, "change", "down");
@@ -49,7 +49,7 @@ pub fn json(line: &mut String, names: &Names, author: Author, entry: &StoredEven
         StoredEventKind::Totals(span, _) => {
             other(line, "steps", span);
             let mut flows = vec![];
-            Flow::of(author, &entry.deed, |ends, flow| flows.push((ends, flow)));
+            Flow::of(author, &event.kind, |ends, flow| flows.push((ends, flow)));
             array(key(line, "links"), flows, |line, ([from, to], flow)| {
                 key(line.text("{\"from\":").text(names.party(from)), "to").text(names.party(to));
                 key(line, "sent").number(flow.sent);
@@ -63,17 +63,17 @@ pub fn json(line: &mut String, names: &Names, author: Author, entry: &StoredEven
     line.text("}\n");
 }
 
-fn message(line: &mut String, names: &Names, content: &StoredPayload) {
-    key(line, "message").text("\"").text(content.name()).text("\"");
-    key(line, "bytes").number(content.bytes());
-    let variables = match content {
-        StoredPayload::Envelope { said, .. } => said.variables(),
+fn message(line: &mut String, names: &Names, payload: &StoredPayload) {
+    key(line, "message").text("\"").text(payload.name()).text("\"");
+    key(line, "bytes").number(payload.bytes());
+    let variables = match payload {
+        StoredPayload::Envelope { message, .. } => message.variables(),
         _ => Default::default(),
     };
     array(key(line, "variables"), variables, |line, variable| line.text(names.variable(variable)));
-    match content {
-        StoredPayload::Envelope { stamp, partial, said, .. } => {
-            envelope(line, names, said);
+    match payload {
+        StoredPayload::Envelope { stamp, partial, message, .. } => {
+            envelope(line, names, message);
             key(line, "round").number(stamp.round);
             key(line, "phase").text(if stamp.phase == Phase::Plan {
                 "\"plan\""
@@ -97,8 +97,8 @@ fn message(line: &mut String, names: &Names, content: &StoredPayload) {
     }
 }
 
-fn envelope(line: &mut String, names: &Names, said: &StoredMessage) {
-    match said {
+fn envelope(line: &mut String, names: &Names, message: &StoredMessage) {
+    match message {
         StoredMessage::Values(values) => {
             array(key(line, "values"), values, |line, &(v, value)| line.value(names, v, value));
         }

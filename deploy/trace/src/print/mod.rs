@@ -21,7 +21,7 @@ pub struct Filter {
     pub link: Option<[Party; 2]>,
     /// Those of these steps.
     pub steps: Option<RangeInclusive<u32>>,
-    /// Those of these [kinds](StoredEventKind::KINDS).
+    /// Those of these [kinds](StoredEventKind::NAMES).
     pub kinds: Vec<String>,
     /// Only those between agents.
     pub peers: bool,
@@ -29,21 +29,21 @@ pub struct Filter {
 
 impl Filter {
     /// Whether the event is shown.
-    pub fn admits(&self, author: Author, StoredEvent { step, deed, .. }: &StoredEvent) -> bool {
-        let involves = |party| author == Some(party) || deed.names(|named| named == party);
-        let last = match *deed {
+    pub fn admits(&self, author: Author, StoredEvent { step, kind, .. }: &StoredEvent) -> bool {
+        let involves = |party| author == Some(party) || kind.mentions(|named| named == party);
+        let last = match *kind {
             StoredEventKind::Totals(span, _) => step.saturating_add(span.saturating_sub(1)),
             _ => *step,
         };
         let between_peers = || {
-            author != Some(Party::Coordinator) && deed.names(|party| party != Party::Coordinator)
+            author != Some(Party::Coordinator) && kind.mentions(|party| party != Party::Coordinator)
         };
         self.steps.as_ref().is_none_or(|steps| step <= steps.end() && last >= *steps.start())
-            && (self.kinds.is_empty() || self.kinds.iter().any(|kind| kind == deed.kind()))
+            && (self.kinds.is_empty() || self.kinds.iter().any(|name| name == kind.name()))
             && (self.parties.is_empty() || self.parties.iter().copied().any(involves))
             && (!self.peers || between_peers())
             && self.link.is_none_or(|ends| {
-                ends.into_iter().all(involves) && author.is_none_or(|near| ends.contains(&near))
+                ends.into_iter().all(involves) && author.is_none_or(|local| ends.contains(&local))
             })
     }
 

@@ -7,27 +7,27 @@ use super::Line;
 use crate::{Author, Flow, Names, StoredEvent, StoredEventKind, StoredMessage, StoredPayload};
 
 /// Appends an event's line. The names are [plain](Names::plain).
-pub fn text(line: &mut String, names: &Names, author: Author, entry: &StoredEvent) {
-    let kind = entry.deed.kind();
-    line.seconds(entry.time, "    ").text("  step ").padded(entry.step.into(), "   ").text("  ");
-    line.text(kind).text(&"          "[kind.len()..]);
-    describe(line, names, author, &entry.deed);
+pub fn text(line: &mut String, names: &Names, author: Author, event: &StoredEvent) {
+    let name = event.kind.name();
+    line.seconds(event.time, "    ").text("  step ").padded(event.step.into(), "   ").text("  ");
+    line.text(name).text(&"          "[name.len()..]);
+    describe(line, names, author, &event.kind);
     line.push('\n');
 }
 
 /// Appends who did what, in words.
-pub fn describe(line: &mut String, names: &Names, author: Author, deed: &StoredEventKind) {
+pub fn describe(line: &mut String, names: &Names, author: Author, kind: &StoredEventKind) {
     let name = names.author(author);
-    match deed {
-        StoredEventKind::Message(hop, far, content) => {
-            let [from, to] = hop.ends(author.unwrap_or(*far), *far).map(|end| names.party(end));
-            message(line.text(from).text(" → ").text(to).text("  "), names, content);
-            hop.cause().map(|cause| line.text("  cause: ").word(cause));
+    match kind {
+        StoredEventKind::Message(op, peer, payload) => {
+            let [from, to] = op.ends(author.unwrap_or(*peer), *peer).map(|end| names.party(end));
+            message(line.text(from).text(" → ").text(to).text("  "), names, payload);
+            op.cause().map(|cause| line.text("  cause: ").word(cause));
             line
         }
         StoredEventKind::Start(_) => line.text(name).text(" starts"),
-        StoredEventKind::End(parting) => line.text(name).text(" ends: ").word(parting),
-        StoredEventKind::Link(far, change) => {
+        StoredEventKind::End(ending) => line.text(name).text(" ends: ").word(ending),
+        StoredEventKind::Link(peer, change) => {
             let (verb, rest) = match change {
                 LinkChange::Connected => (" is connected to ", ""),
                 LinkChange::Closed => (" loses its connection to ", ""),
@@ -36,7 +36,7 @@ pub fn describe(line: &mut String, names: &Names, author: Author, deed: &StoredE
                 LinkChange::Cut => (" is cut off from ", ""),
                 LinkChange::Healed => (" is no longer cut off from ", ""),
             };
-            line.text(name).text(verb).text(names.party(*far)).text(rest)
+            line.text(name).text(verb).text(names.party(*peer)).text(rest)
         }
         StoredEventKind::Down(agents) => {
             line.text(name).text(" has no link to ").agents(names, agents, ", ")
@@ -44,7 +44,7 @@ pub fn describe(line: &mut String, names: &Names, author: Author, deed: &StoredE
         StoredEventKind::Exchanged(phase, partial) => line
             .text(name)
             .text(if *phase == Phase::Plan { " has decided" } else { " has learned" })
-            .text(if *partial { ", lacking something" } else { "" }),
+            .text(if *partial { ", without all of its messages" } else { "" }),
         StoredEventKind::Played { round, utility, absent } => line
             .text("round ")
             .number(*round)
@@ -63,7 +63,7 @@ pub fn describe(line: &mut String, names: &Names, author: Author, deed: &StoredE
             .text(&if *span == 1 { "step".into() } else { format!("{span} steps") }),
         StoredEventKind::Totals(span, _) => {
             line.text(name).text(&if *span == 1 { "".into() } else { format!(", {span} steps") });
-            Flow::of(author, deed, |[from, to], flow| {
+            Flow::of(author, kind, |[from, to], flow| {
                 line.text("  ").text(names.party(from)).text(" → ").text(names.party(to));
                 let Flow { sent, received, resent, dropped, bytes } = flow;
                 let counts = [sent, bytes, resent, received, dropped].into_iter();
@@ -76,26 +76,26 @@ pub fn describe(line: &mut String, names: &Names, author: Author, deed: &StoredE
     };
 }
 
-fn message(line: &mut String, names: &Names, content: &StoredPayload) {
-    match content {
-        StoredPayload::Envelope { said: StoredMessage::Values(values), .. } => {
+fn message(line: &mut String, names: &Names, payload: &StoredPayload) {
+    match payload {
+        StoredPayload::Envelope { message: StoredMessage::Values(values), .. } => {
             line.text("values ").list(values, " ", |line, &(variable, value)| {
                 line.text(names.variable(variable)).text("=").value(names, variable, value)
             })
         }
-        StoredPayload::Envelope { said: StoredMessage::Tables(tables), .. }
+        StoredPayload::Envelope { message: StoredMessage::Tables(tables), .. }
             if tables.is_empty() =>
         {
             line.text("no tables")
         }
-        StoredPayload::Envelope { said: StoredMessage::Tables(tables), .. } => {
+        StoredPayload::Envelope { message: StoredMessage::Tables(tables), .. } => {
             line.list(tables, " + ", |line, (scope, cells)| {
                 line.text("table(").list(scope, ", ", |line, &v| line.text(names.variable(v)));
                 line.text(&if cells.is_empty() { ")".into() } else { format!(") {cells:?}") })
             })
         }
-        StoredPayload::Envelope { said: StoredMessage::Withheld, .. } => {
-            line.text("a letter, not recorded")
+        StoredPayload::Envelope { message: StoredMessage::Withheld, .. } => {
+            line.text("a refused message, not recorded")
         }
         StoredPayload::Turn { number, feedback, observation, .. } => {
             line.text("turn ").number(*number).text(match (feedback, observation) {
@@ -107,16 +107,16 @@ fn message(line: &mut String, names: &Names, content: &StoredPayload) {
         StoredPayload::Report { turn, unheard, .. } => line
             .text("report on turn ")
             .number(*turn)
-            .text(if unheard.is_empty() { "" } else { ", without word from " })
+            .text(if unheard.is_empty() { "" } else { ", with no message from " })
             .agents(names, unheard, ", "),
         StoredPayload::Absent { agent, .. } => line.agents(names, &[*agent], "").text(" is absent"),
         StoredPayload::Finish(status) => line.text("finish: ").word(status),
     };
-    if content.bytes() > 0 {
-        line.text("  ").number(content.bytes()).text(" B");
+    if payload.bytes() > 0 {
+        line.text("  ").number(payload.bytes()).text(" B");
     }
     if let StoredPayload::Envelope { partial: true, .. }
-    | StoredPayload::Report { partial: true, .. } = content
+    | StoredPayload::Report { partial: true, .. } = payload
     {
         line.text("  partial");
     }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::Digest;
+use super::ReportData;
 
 const HTML: &str = include_str!("../../page/index.html");
 const STYLE: &str = include_str!("../../page/style.css");
@@ -20,13 +20,13 @@ const SCRIPT: &str = concat!(
 
 /// The page for `run`, which holds the manifest and any result.
 ///
-/// With a digest the page is self-contained. Without, it asks its server as the run goes on.
-pub fn page(run: &Value, digest: Option<&Digest>) -> String {
-    let mut data = String::new();
+/// With `data` the page is self-contained. Without, it asks its server as the run goes on.
+pub fn page(run: &Value, data: Option<&ReportData>) -> String {
+    let mut scripts = String::new();
     let mut embed = |id: &str, json: &str| {
         // Inside a script element only `<` can end it, and JSON has that only in strings.
         let json = json.replace('<', "\\u003c");
-        data.extend([
+        scripts.extend([
             "<script type=\"application/json\" id=\"data-",
             id,
             "\">",
@@ -35,17 +35,14 @@ pub fn page(run: &Value, digest: Option<&Digest>) -> String {
         ]);
     };
     embed("run", &run.to_string());
-    if let Some(digest) = digest {
-        embed("overview", &digest.overview().to_string());
-        digest
-            .drawn()
-            .into_iter()
-            .for_each(|step| embed(&format!("step/{step}"), &digest.trips(step)));
+    if let Some(data) = data {
+        embed("overview", &data.overview().to_string());
+        data.drawn().into_iter().for_each(|step| embed(&format!("step/{step}"), &data.turns(step)));
     }
     // The data goes in last, so that nothing in it is taken for a place to fill.
     HTML.replacen("/* style */", STYLE, 1).replacen("/* script */", SCRIPT, 1).replacen(
         "<!-- data -->",
-        &data,
+        &scripts,
         1,
     )
 }

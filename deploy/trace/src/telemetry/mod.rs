@@ -92,6 +92,7 @@ impl Telemetry {
         self.spans.heard[channel] = Some(context);
     }
 
+    /// Adds an event to the spans.
     pub fn record(&mut self, event: &Event) {
         tracing::dispatcher::with_default(&self.dispatch, || self.spans.record(event));
     }
@@ -136,32 +137,32 @@ impl Spans {
             }
             EventKind::Send(_, Payload::Turn(_)) => {}
             EventKind::Send(_, Payload::Report(_) | Payload::Finish(_)) => self.open = Span::none(),
-            EventKind::Receive(far, Payload::Turn(turn)) => {
+            EventKind::Receive(peer, Payload::Turn(turn)) => {
                 let input = turn.observation.as_ref().or(turn.feedback.as_ref());
                 let step = input.map(|input| i64::from(input.moment.step));
                 let span = info_span!(parent: None, "turn", step, turn = i64::from(turn.number));
-                self.begin(self.adopt(span, *far));
+                self.begin(self.adopt(span, *peer));
             }
-            EventKind::Receive(far, payload @ Payload::Envelope(envelope)) => {
+            EventKind::Receive(peer, payload @ Payload::Envelope(envelope)) => {
                 let span = info_span!(
                     parent: None,
                     "receive",
                     step = i64::from(envelope.step),
-                    from = self.name(*far),
-                    variables = self.variables(*far, payload),
+                    from = self.name(*peer),
+                    variables = self.variables(*peer, payload),
                     bytes = envelope.message.bytes() as i64,
                 );
-                drop(self.adopt(span, *far));
+                drop(self.adopt(span, *peer));
             }
             EventKind::Receive(..) => {}
-            EventKind::Send(far, payload) => self.message("send", *far, payload, None),
-            EventKind::Resend(far, payload) => self.message("resend", *far, payload, None),
-            EventKind::DropOutgoing(far, payload, cause)
-            | EventKind::DropIncoming(far, payload, cause) => {
-                self.message("drop", *far, payload, Some(*cause));
+            EventKind::Send(peer, payload) => self.message("send", *peer, payload, None),
+            EventKind::Resend(peer, payload) => self.message("resend", *peer, payload, None),
+            EventKind::DropOutgoing(peer, payload, cause)
+            | EventKind::DropIncoming(peer, payload, cause) => {
+                self.message("drop", *peer, payload, Some(*cause));
             }
-            EventKind::Link(far, change) => {
-                self.open.in_scope(|| info!(peer = self.name(*far), ?change, "link"))
+            EventKind::Link(peer, change) => {
+                self.open.in_scope(|| info!(peer = self.name(*peer), ?change, "link"))
             }
             EventKind::Exchanged { phase, partial, .. } => {
                 self.open.in_scope(|| info!(?phase, partial, "exchanged"));
@@ -179,9 +180,9 @@ impl Spans {
         (self.open, self.context) = (span, carrier.remove(TRACEPARENT).map(Into::into));
     }
 
-    /// Makes a span the child of whichever one `far` last sent from.
-    fn adopt(&self, span: Span, far: Party) -> Span {
-        if let Some(context) = &self.heard[self.channel(far)] {
+    /// Makes a span the child of whichever one `peer` last sent from.
+    fn adopt(&self, span: Span, peer: Party) -> Span {
+        if let Some(context) = &self.heard[self.channel(peer)] {
             let carrier = HashMap::from([(TRACEPARENT.to_owned(), context.to_string())]);
             let parent = TraceContextPropagator::new().extract(&carrier);
             span.set_parent(parent).expect("the span has not started");
@@ -189,14 +190,14 @@ impl Spans {
         span
     }
 
-    fn message(&self, what: &str, far: Party, payload: &Payload, cause: Option<Cause>) {
-        let content = StoredPayload::of(payload, false);
+    fn message(&self, what: &str, peer: Party, payload: &Payload, cause: Option<Cause>) {
+        let stored = StoredPayload::of(payload, false);
         self.open.in_scope(|| {
             info!(
-                peer = self.name(far),
-                sort = content.name(),
-                variables = self.variables(far, payload),
-                bytes = content.bytes() as i64,
+                peer = self.name(peer),
+                sort = stored.name(),
+                variables = self.variables(peer, payload),
+                bytes = stored.bytes() as i64,
                 cause = cause.map(tracing::field::debug),
                 "{what}"
             );
@@ -204,21 +205,21 @@ impl Spans {
     }
 
     /// The interface variables that a message names. A refused one's others have no name here.
-    fn variables(&self, far: Party, payload: &Payload) -> Option<String> {
-        let (Payload::Envelope(envelope), peer) = (payload, &self.wiring.peers[self.channel(far)])
+    fn variables(&self, peer: Party, payload: &Payload) -> Option<String> {
+        let (Payload::Envelope(envelope), link) = (payload, &self.wiring.peers[self.channel(peer)])
         else {
             return None;
         };
-        let named = |id| [&peer.says, &peer.hears].into_iter().flatten().find_map(|i| i.get(id));
+        let named = |id| [&link.says, &link.hears].into_iter().flatten().find_map(|i| i.get(id));
         let variables = envelope.message.variables().into_iter().filter_map(named);
         Some(variables.map(|variable| &*variable.name).collect::<Vec<_>>().join(", "))
     }
 
-    fn channel(&self, far: Party) -> Channel {
-        self.wiring.channel(far).expect("events are about a process's own links")
+    fn channel(&self, peer: Party) -> Channel {
+        self.wiring.channel(peer).expect("events are about a process's own links")
     }
 
-    fn name(&self, far: Party) -> &str {
-        &self.wiring.peers[self.channel(far)].name
+    fn name(&self, peer: Party) -> &str {
+        &self.wiring.peers[self.channel(peer)].name
     }
 }

@@ -1,14 +1,14 @@
 //! Whether what was received had been sent, and was delivered once.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
 use sepset_link::event::LinkChange;
 use sepset_model::Party;
 
-use super::{Check, Exhibit, Verdict};
-use crate::content::Key;
-use crate::{Hop, StoredEventKind, StoredMessage, StoredPayload};
+use super::{Check, CheckStatus, NamedEvent};
+use crate::payload::MessageKey;
+use crate::{MessageOp, StoredEventKind, StoredMessage, StoredPayload};
 
 /// How many rounds back a new connection may repeat messages.
 const REPEATED: u32 = 3;
@@ -16,10 +16,10 @@ const REPEATED: u32 = 3;
 /// One direction of a link.
 #[derive(Default)]
 struct Channel {
-    /// The recent messages, with their clocks. A new life may have said something else.
-    sent: BTreeMap<Key, Vec<(u64, StoredPayload)>>,
+    /// The recent messages, with their clocks. A restarted sender may have sent another version.
+    sent: BTreeMap<MessageKey, Vec<(u64, StoredPayload)>>,
     /// The recent deliveries on the current connection.
-    delivered: Vec<Key>,
+    delivered: BTreeSet<MessageKey>,
 }
 
 pub struct Delivery {
@@ -44,54 +44,58 @@ impl Delivery {
         }
     }
 
-    pub fn take(&mut self, exhibit: &Exhibit) {
-        let (Some(near), clock) = (exhibit.author, exhibit.entry.clock) else { return };
-        match &exhibit.entry.deed {
-            StoredEventKind::Budget(_) => _ = self.spent.insert(near),
-            StoredEventKind::Link(far, LinkChange::Connected) => {
-                self.channels.entry([*far, near]).or_default().delivered.clear();
+    pub fn take(&mut self, named: &NamedEvent) {
+        let (Some(local), clock) = (named.author, named.event.clock) else { return };
+        match &named.event.kind {
+            StoredEventKind::Budget(_) => _ = self.spent.insert(local),
+            StoredEventKind::Link(peer, LinkChange::Connected) => {
+                self.channels.entry([*peer, local]).or_default().delivered.clear();
             }
-            StoredEventKind::Message(Hop::Send, far, content) if !self.spent.contains(far) => {
-                let sent = &mut self.channels.entry([near, *far]).or_default().sent;
-                sent.entry(content.key()).or_default().push((clock, without_cells(content)));
+            StoredEventKind::Message(MessageOp::Send, peer, payload)
+                if !self.spent.contains(peer) =>
+            {
+                let sent = &mut self.channels.entry([local, *peer]).or_default().sent;
+                sent.entry(payload.key()).or_default().push((clock, without_cells(payload)));
             }
-            StoredEventKind::Message(Hop::Receive(_), far, content) => {
-                self.receive([*far, near], content, exhibit);
+            StoredEventKind::Message(MessageOp::Receive(_), peer, payload) => {
+                self.receive([*peer, local], payload, named);
             }
             _ => {}
         }
     }
 
-    fn receive(&mut self, ends: [Party; 2], content: &StoredPayload, exhibit: &Exhibit) {
+    fn receive(&mut self, ends: [Party; 2], payload: &StoredPayload, named: &NamedEvent) {
         let Channel { sent, delivered } = self.channels.entry(ends).or_default();
-        let key = content.key();
+        let key = payload.key();
         // The coordinator may give up on an agent again in a turn that it repeats.
-        if delivered.contains(&key) && !matches!(content, StoredPayload::Absent { .. }) {
-            self.once.find(Verdict::Fail, || exhibit.cite("it had been delivered already"));
+        if !delivered.insert(key) && !matches!(payload, StoredPayload::Absent { .. }) {
+            self.once.find(CheckStatus::Fail, || named.cite("it had been delivered already"));
         }
-        delivered.push(key);
         let versions = sent.get(&key).map_or(&[][..], Vec::as_slice);
-        if !versions.iter().any(|(at, said)| *at < exhibit.entry.clock && said == content)
+        if !versions.iter().any(|(at, version)| *at < named.event.clock && version == payload)
             && !self.spent.contains(&ends[0])
         {
-            let flaw = match versions {
+            let problem = match versions {
                 [] => "its sender has no record of it",
                 _ => "its sender had sent no such thing by then",
             };
-            self.unsent.entry(ends[0]).or_default().find(Verdict::Fail, || exhibit.cite(flaw));
+            self.unsent.entry(ends[0]).or_default().find(CheckStatus::Fail, || named.cite(problem));
         }
-        if !matches!(content, StoredPayload::Finish(_)) {
-            let oldest = Key(key.0.saturating_sub(REPEATED), 0);
-            delivered.retain(|&key| key >= oldest);
-            while sent.first_entry().filter(|old| *old.key() < oldest).map(|o| o.remove()).is_some()
-            {
+        if !matches!(payload, StoredPayload::Finish(_)) {
+            let oldest = MessageKey(key.0.saturating_sub(REPEATED), 0);
+            while delivered.first().is_some_and(|&key| key < oldest) {
+                delivered.pop_first();
+            }
+            while sent.first_key_value().is_some_and(|(&key, _)| key < oldest) {
+                sent.pop_first();
             }
         }
     }
 
     pub fn conclude(mut self, is_whole: impl Fn(Party) -> bool) -> [Check; 2] {
         for (sender, Check { findings, more, .. }) in self.unsent {
-            let verdict = if is_whole(sender) { Verdict::Fail } else { Verdict::Undetermined };
+            let verdict =
+                if is_whole(sender) { CheckStatus::Fail } else { CheckStatus::Undetermined };
             findings.into_iter().for_each(|finding| self.causality.find(verdict, || finding));
             self.causality.more += if verdict == self.causality.verdict { more } else { 0 };
         }
@@ -100,10 +104,10 @@ impl Delivery {
 }
 
 /// Only a sender records cells.
-fn without_cells(content: &StoredPayload) -> StoredPayload {
-    let mut content = content.clone();
-    if let StoredPayload::Envelope { said: StoredMessage::Tables(tables), .. } = &mut content {
+fn without_cells(payload: &StoredPayload) -> StoredPayload {
+    let mut payload = payload.clone();
+    if let StoredPayload::Envelope { message: StoredMessage::Tables(tables), .. } = &mut payload {
         tables.iter_mut().for_each(|(_, cells)| *cells = vec![]);
     }
-    content
+    payload
 }

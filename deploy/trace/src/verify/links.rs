@@ -4,7 +4,7 @@ use foldhash::HashMap;
 use sepset_link::event::Cause;
 use sepset_model::{Interface, InterfaceViolation, Message, Party, Topology};
 
-use super::{Check, Exhibit, Verdict};
+use super::{Check, CheckStatus, NamedEvent};
 use crate::{Flow, StoredEventKind, StoredMessage, StoredPayload};
 
 pub struct Links<'a> {
@@ -22,33 +22,33 @@ impl<'a> Links<'a> {
                 .collect(),
             links: Check::new(
                 "links",
-                "letters cross only declared links, and never the coordinator's",
+                "agents' messages cross only declared links, and never reach the coordinator",
             ),
-            interfaces: Check::new("interfaces", "letters speak only of their link's variables"),
+            interfaces: Check::new("interfaces", "messages name only their link's variables"),
         }
     }
 
-    pub fn take(&mut self, exhibit: &Exhibit) {
+    pub fn take(&mut self, named: &NamedEvent) {
         let mut stray =
-            || self.links.find(Verdict::Fail, || exhibit.cite(InterfaceViolation::NoLink));
-        let (Some(near), StoredEventKind::Message(hop, far, content)) =
-            (exhibit.author, &exhibit.entry.deed)
+            || self.links.find(CheckStatus::Fail, || named.cite(InterfaceViolation::NoLink));
+        let (Some(local), StoredEventKind::Message(op, peer, payload)) =
+            (named.author, &named.event.kind)
         else {
-            return Flow::of(exhibit.author, &exhibit.entry.deed, |ends, _| {
+            return Flow::of(named.author, &named.event.kind, |ends, _| {
                 if !ends.contains(&Party::Coordinator) && !self.says.contains_key(&ends) {
                     stray();
                 }
             });
         };
-        if hop.cause() == Some(Cause::Refused) {
-            let flaw = "its sender broke the link's rules, and it was stopped";
-            return self.interfaces.find(Verdict::Fail, || exhibit.cite(flaw));
+        if op.cause() == Some(Cause::Refused) {
+            let problem = "its sender broke the link's rules, and it was stopped";
+            return self.interfaces.find(CheckStatus::Fail, || named.cite(problem));
         }
-        match (hop.ends(near, *far), content) {
-            (ends, StoredPayload::Envelope { said, bytes, .. }) => match self.says.get(&ends) {
+        match (op.ends(local, *peer), payload) {
+            (ends, StoredPayload::Envelope { message, bytes, .. }) => match self.says.get(&ends) {
                 Some(interface) => {
-                    if let Err(violation) = admit(interface, said, *bytes) {
-                        self.interfaces.find(Verdict::Fail, || exhibit.cite(violation));
+                    if let Err(violation) = admit(interface, message, *bytes) {
+                        self.interfaces.find(CheckStatus::Fail, || named.cite(violation));
                     }
                 }
                 None => stray(),
@@ -66,14 +66,14 @@ impl<'a> Links<'a> {
 
 fn admit(
     interface: &Interface,
-    said: &StoredMessage,
+    message: &StoredMessage,
     bytes: u64,
 ) -> Result<(), InterfaceViolation> {
-    let expected = match said {
+    let expected = match message {
         StoredMessage::Values(values) => {
-            let message = Message::Values(values.iter().copied().collect());
-            interface.admit(&message)?;
-            message.bytes()
+            let values = Message::Values(values.iter().copied().collect());
+            interface.admit(&values)?;
+            values.bytes()
         }
         StoredMessage::Tables(tables) => tables.iter().try_fold(0_u64, |sum, (scope, _)| {
             let size = |&id| interface.get(id).map_or(0, |variable| variable.domain.size());
@@ -82,7 +82,7 @@ fn admit(
             Ok(sum.saturating_add(table))
         })?,
         StoredMessage::Withheld => {
-            return Err(InterfaceViolation::Malformed("it hides what it said"));
+            return Err(InterfaceViolation::Malformed("its content was not recorded"));
         }
     };
     let unexplained = InterfaceViolation::Malformed("its size is not that of its variables");

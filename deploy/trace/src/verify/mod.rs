@@ -1,8 +1,8 @@
 //! Checks a run's traces against its topology, its interfaces and its result.
 
 mod delivery;
+mod integrity;
 mod links;
-mod pieces;
 mod steps;
 #[cfg(test)]
 mod tests;
@@ -21,17 +21,17 @@ const MOST_FINDINGS: usize = 5;
 /// What can be said of a run, or of one rule. The worse of two is the greater.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Verdict {
+pub enum CheckStatus {
     /// The rule held.
     #[default]
     Pass,
-    /// Nothing breaks it, but pieces are missing that might.
+    /// Nothing breaks it, but events are missing that might.
     Undetermined,
     /// Something breaks it.
     Fail,
 }
 
-impl std::fmt::Display for Verdict {
+impl std::fmt::Display for CheckStatus {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         self.serialize(f)
     }
@@ -45,7 +45,7 @@ pub struct Check {
     /// What it demands.
     pub rule: &'static str,
     /// Whether it held.
-    pub verdict: Verdict,
+    pub verdict: CheckStatus,
     /// The first few reasons for the verdict.
     pub findings: Vec<String>,
     /// How many more there are.
@@ -57,7 +57,7 @@ impl Check {
         Self { check, rule, ..Self::default() }
     }
 
-    fn find(&mut self, verdict: Verdict, finding: impl FnOnce() -> String) {
+    fn find(&mut self, verdict: CheckStatus, finding: impl FnOnce() -> String) {
         if verdict > self.verdict {
             (self.verdict, self.findings, self.more) = (verdict, vec![], 0);
         }
@@ -72,27 +72,30 @@ impl Check {
 
 /// What a run's result says of it.
 #[derive(Clone, Debug)]
-#[allow(missing_docs)]
 pub struct Claim {
+    /// How the run ended.
     pub status: Status,
+    /// The world utility of each step.
     pub history: Vec<f64>,
+    /// The steps that a fault degraded, in order.
     pub degraded: Vec<u32>,
+    /// What the agents sent each other.
     pub traffic: Traffic,
 }
 
-/// An event under examination.
-struct Exhibit<'a> {
+/// An event, with all that is needed to quote it in a finding.
+struct NamedEvent<'a> {
     names: &'a Names,
     author: Author,
-    entry: &'a StoredEvent,
+    event: &'a StoredEvent,
 }
 
-impl Exhibit<'_> {
+impl NamedEvent<'_> {
     /// The event in words, and what is wrong with it.
-    fn cite(&self, flaw: impl std::fmt::Display) -> String {
-        let mut text = format!("step {}, {} ", self.entry.step, self.entry.deed.kind());
-        describe(&mut text, self.names, self.author, &self.entry.deed);
-        format!("{text}: {flaw}")
+    fn cite(&self, problem: impl std::fmt::Display) -> String {
+        let mut text = format!("step {}, {} ", self.event.step, self.event.kind.name());
+        describe(&mut text, self.names, self.author, &self.event.kind);
+        format!("{text}: {problem}")
     }
 }
 
@@ -103,20 +106,20 @@ pub fn verify(
     mut merge: Merge,
 ) -> io::Result<Vec<Check>> {
     let names = Names::plain(topology);
-    let mut pieces = pieces::Pieces::new();
+    let mut integrity = integrity::Integrity::new();
     let mut links = links::Links::new(topology);
     let mut delivery = delivery::Delivery::new();
     let mut steps = steps::Steps::new(claim);
-    merge.drain(false, |author, entry| {
-        let exhibit = Exhibit { names: &names, author, entry };
-        pieces.take(&exhibit);
-        links.take(&exhibit);
-        delivery.take(&exhibit);
-        steps.take(&exhibit);
+    merge.drain(false, |author, event| {
+        let named = NamedEvent { names: &names, author, event };
+        integrity.take(&named);
+        links.take(&named);
+        delivery.take(&named);
+        steps.take(&named);
         Ok(())
     })?;
-    let whole = |party: Party| pieces.is_whole(party);
+    let whole = |party: Party| integrity.is_whole(party);
     let (delivery, steps) = (delivery.conclude(whole), steps.conclude(topology, whole));
-    let [intact, complete] = pieces.conclude(&names, merge.sources());
+    let [intact, complete] = integrity.conclude(&names, merge.sources());
     Ok([[intact, complete], links.conclude(), delivery, steps].concat())
 }

@@ -4,8 +4,8 @@ use foldhash::HashSet;
 use sepset_link::event::LinkChange;
 use sepset_model::{Party, Status, Topology};
 
-use super::{Check, Claim, Exhibit, Verdict};
-use crate::{Author, Flows, Hop, StoredEnding, StoredEventKind, StoredPayload};
+use super::{Check, CheckStatus, Claim, NamedEvent};
+use crate::{Author, Flows, MessageOp, StoredEnding, StoredEventKind, StoredPayload};
 
 pub struct Steps<'a> {
     claim: Option<&'a Claim>,
@@ -14,7 +14,7 @@ pub struct Steps<'a> {
     /// The last step that was played, and its world utility so far.
     played: Option<(u32, f64)>,
     /// Whether the coordinator has been started since then, and so may have lost a round's record.
-    revived: bool,
+    restarted: bool,
     started: HashSet<Author>,
     flows: Flows,
     /// Whether messages may have been sent that no report counted.
@@ -29,7 +29,7 @@ impl<'a> Steps<'a> {
             claim,
             round: 0,
             played: None,
-            revived: false,
+            restarted: false,
             started: HashSet::default(),
             flows: Flows::default(),
             uncounted: false,
@@ -38,43 +38,43 @@ impl<'a> Steps<'a> {
         }
     }
 
-    pub fn take(&mut self, exhibit: &Exhibit) {
-        let (author, entry) = (exhibit.author, exhibit.entry);
-        self.flows.take(author, entry);
-        match &entry.deed {
+    pub fn take(&mut self, named: &NamedEvent) {
+        let (author, event) = (named.author, named.event);
+        self.flows.take(author, event);
+        match &event.kind {
             StoredEventKind::Start(_) if !self.started.insert(author) => {
-                self.revived |= author == Some(Party::Coordinator);
+                self.restarted |= author == Some(Party::Coordinator);
                 self.uncounted = true;
             }
             StoredEventKind::Link(_, LinkChange::Silent)
             | StoredEventKind::End(StoredEnding::Failed) => self.uncounted = true,
             StoredEventKind::Played { round, utility, absent } => {
-                self.play(*round, *utility, exhibit);
+                self.play(*round, *utility, named);
                 if !absent.is_empty() {
-                    self.degrade(exhibit);
+                    self.degrade(named);
                 }
             }
-            StoredEventKind::Degraded => self.degrade(exhibit),
+            StoredEventKind::Degraded => self.degrade(named),
             // A report that came too late for its turn degrades nothing by itself.
             StoredEventKind::Message(
-                Hop::Receive(_),
+                MessageOp::Receive(_),
                 _,
                 StoredPayload::Report { partial: true, .. },
             ) if !self.uncounted && self.claim.is_some_and(|c| c.status == Status::Optimal) => {
-                self.result.find(Verdict::Fail, || exhibit.cite("the result says `optimal`"));
+                self.result.find(CheckStatus::Fail, || named.cite("the result says `optimal`"));
             }
             _ => {}
         }
     }
 
-    fn play(&mut self, round: u32, utility: f64, exhibit: &Exhibit) {
+    fn play(&mut self, round: u32, utility: f64, named: &NamedEvent) {
         let expected = std::mem::replace(&mut self.round, round.saturating_add(1));
-        let excused = std::mem::take(&mut self.revived) && round > expected;
+        let excused = std::mem::take(&mut self.restarted) && round > expected;
         if round != expected {
-            let verdict = if excused { Verdict::Undetermined } else { Verdict::Fail };
-            self.rounds.find(verdict, || exhibit.cite(format_args!("round {expected} was due")));
+            let verdict = if excused { CheckStatus::Undetermined } else { CheckStatus::Fail };
+            self.rounds.find(verdict, || named.cite(format_args!("round {expected} was due")));
         }
-        let step = exhibit.entry.step;
+        let step = named.event.step;
         if self.played.is_some_and(|(last, _)| last != step) && !excused {
             self.compare_utility();
         }
@@ -86,22 +86,23 @@ impl<'a> Steps<'a> {
         // JSON has no infinity, so no result can hold one.
         if utility.is_finite() && claim.history.get(step as usize) != Some(&utility) {
             let finding = || format!("step {step} had world utility {utility}, unlike `history`");
-            self.result.find(Verdict::Fail, finding);
+            self.result.find(CheckStatus::Fail, finding);
         }
     }
 
-    fn degrade(&mut self, exhibit: &Exhibit) {
+    fn degrade(&mut self, named: &NamedEvent) {
         let Some(claim) = self.claim else { return };
-        if claim.degraded.binary_search(&exhibit.entry.step).is_err() {
-            self.result.find(Verdict::Fail, || exhibit.cite("the result counts the step as whole"));
+        if claim.degraded.binary_search(&named.event.step).is_err() {
+            self.result
+                .find(CheckStatus::Fail, || named.cite("the result counts the step as whole"));
         } else if claim.status == Status::Optimal {
-            self.result.find(Verdict::Fail, || exhibit.cite("the result says `optimal`"));
+            self.result.find(CheckStatus::Fail, || named.cite("the result says `optimal`"));
         }
     }
 
     pub fn conclude(mut self, topology: &Topology, is_whole: impl Fn(Party) -> bool) -> [Check; 2] {
         let Some(claim) = self.claim else {
-            self.result.find(Verdict::Undetermined, || "there is no result.json".into());
+            self.result.find(CheckStatus::Undetermined, || "there is no result.json".into());
             return [self.rounds, self.result];
         };
         let (steps, claimed) =
@@ -111,20 +112,23 @@ impl<'a> Steps<'a> {
             self.compare_utility();
         }
         if steps != claimed {
-            let verdict =
-                if whole || steps > claimed { Verdict::Fail } else { Verdict::Undetermined };
+            let verdict = if whole || steps > claimed {
+                CheckStatus::Fail
+            } else {
+                CheckStatus::Undetermined
+            };
             let finding = || format!("the traces show {steps} steps, and the result {claimed}");
             self.result.find(verdict, finding);
         }
-        let calm = whole && !self.uncounted && claim.status != Status::Incomplete;
+        let all_counted = whole && !self.uncounted && claim.status != Status::Incomplete;
         let flow = self.flows.between_peers();
-        if calm
+        if all_counted
             && (0..topology.agents.len()).map(Party::Agent).all(is_whole)
             && (flow.sent, flow.bytes) != (claim.traffic.messages, claim.traffic.bytes)
         {
-            self.result.find(Verdict::Fail, || {
+            self.result.find(CheckStatus::Fail, || {
                 format!(
-                    "the traces show {} letters of {} bytes, and the result {} of {}",
+                    "the traces show {} messages of {} bytes, and the result {} of {}",
                     flow.sent, flow.bytes, claim.traffic.messages, claim.traffic.bytes
                 )
             });

@@ -4,43 +4,43 @@ use sepset_link::event::{Cause, LinkChange};
 use sepset_model::{Party, Var};
 use sepset_supervisor::Command;
 
-use super::Verdict::{Fail, Undetermined};
+use super::CheckStatus::{Fail, Undetermined};
 use super::*;
-use crate::fixture::{A, B, C, HUB, Run, VOLTAGE};
-use crate::{FILE, Hop, StoredEventKind, StoredMessage, StoredPayload};
+use crate::fixture::{A, B, C, COORDINATOR, Run, VOLTAGE};
+use crate::{FILE, MessageOp, StoredEventKind, StoredMessage, StoredPayload};
 
-fn objections(run: &Run, merge: Merge) -> Vec<(&'static str, Verdict)> {
+fn objections(run: &Run, merge: Merge) -> Vec<(&'static str, CheckStatus)> {
     let checks = verify(&run.topology, run.claim.as_ref(), merge).unwrap().into_iter();
-    checks.filter(|c| c.verdict != Verdict::Pass).map(|c| (c.check, c.verdict)).collect()
+    checks.filter(|c| c.verdict != CheckStatus::Pass).map(|c| (c.check, c.verdict)).collect()
 }
 
 /// The checks that do not pass a good run after `tamper`.
-fn after(tamper: impl FnOnce(&mut Run)) -> Vec<(&'static str, Verdict)> {
+fn after(tamper: impl FnOnce(&mut Run)) -> Vec<(&'static str, CheckStatus)> {
     let mut run = Run::good();
     tamper(&mut run);
     objections(&run, run.merge())
 }
 
-fn deed<'a>(run: &'a mut Run, party: Party, kind: &str) -> &'a mut StoredEventKind {
-    let place = run.find(party, kind);
-    &mut run.trace(party)[place].deed
+fn first<'a>(run: &'a mut Run, party: Party, name: &str) -> &'a mut StoredEventKind {
+    let place = run.find(party, name);
+    &mut run.trace(party)[place].kind
 }
 
 /// Changes what one end recorded of a message.
-fn reword(run: &mut Run, party: Party, kind: &str, words: StoredMessage) {
-    let StoredEventKind::Message(_, _, StoredPayload::Envelope { said, .. }) =
-        deed(run, party, kind)
+fn rewrite(run: &mut Run, party: Party, name: &str, forged: StoredMessage) {
+    let StoredEventKind::Message(_, _, StoredPayload::Envelope { message, .. }) =
+        first(run, party, name)
     else {
         panic!()
     };
-    *said = words;
+    *message = forged;
 }
 
 /// Adds an event just before a party's last.
-fn insert(run: &mut Run, party: Party, deed: StoredEventKind) {
+fn insert(run: &mut Run, party: Party, kind: StoredEventKind) {
     let trace = run.trace(party);
     let last = trace.last().unwrap().clone();
-    trace.insert(trace.len() - 1, StoredEvent { deed, ..last });
+    trace.insert(trace.len() - 1, StoredEvent { kind, ..last });
 }
 
 fn value(variable: Var, value: i32) -> StoredMessage {
@@ -87,7 +87,7 @@ fn a_trace_may_break_off_where_the_launcher_killed_its_process() {
         clock: 0,
         time: 999,
         step: 0,
-        deed: StoredEventKind::Fault(Command::Kill(B)),
+        kind: StoredEventKind::Fault(Command::Kill(B)),
     };
     let killed = |run: &mut Run| {
         run.trace(B).pop();
@@ -97,13 +97,17 @@ fn a_trace_may_break_off_where_the_launcher_killed_its_process() {
 }
 
 #[test]
-fn links_fails_a_envelope_to_a_stranger_or_to_the_coordinator() {
-    for stranger in [C, HUB] {
+fn links_fails_an_envelope_to_a_stranger_or_to_the_coordinator() {
+    for unlinked in [C, COORDINATOR] {
         let tamper = |run: &mut Run| {
-            let StoredEventKind::Message(_, _, envelope) = deed(run, A, "send").clone() else {
+            let StoredEventKind::Message(_, _, envelope) = first(run, A, "send").clone() else {
                 panic!()
             };
-            insert(run, A, StoredEventKind::Message(Hop::Lose(Cause::Loss), stranger, envelope));
+            insert(
+                run,
+                A,
+                StoredEventKind::Message(MessageOp::DropOutgoing(Cause::Loss), unlinked, envelope),
+            );
         };
         assert_eq!(after(tamper), [("links", Fail)]);
     }
@@ -112,21 +116,21 @@ fn links_fails_a_envelope_to_a_stranger_or_to_the_coordinator() {
 #[test]
 fn interfaces_fails_a_private_variable_a_false_value_and_a_false_size() {
     let table = |scope: &[Var]| StoredMessage::Tables(vec![(scope.into(), vec![])]);
-    for words in
+    for forged in
         [value(Var(5), 0), value(VOLTAGE, 2), table(&[Var(5)]), table(&[]), StoredMessage::Withheld]
     {
         let tamper = |run: &mut Run| {
-            reword(run, A, "send", words.clone());
-            reword(run, B, "receive", words);
+            rewrite(run, A, "send", forged.clone());
+            rewrite(run, B, "receive", forged);
         };
         assert_eq!(after(tamper), [("interfaces", Fail)]);
     }
 }
 
 #[test]
-fn causality_fails_a_envelope_that_was_changed_or_never_sent() {
-    assert_eq!(after(|run| reword(run, B, "receive", value(VOLTAGE, 0))), [("causality", Fail)]);
-    let unsend = |run: &mut Run| *deed(run, A, "send") = StoredEventKind::Down(vec![]);
+fn causality_fails_an_envelope_that_was_changed_or_never_sent() {
+    assert_eq!(after(|run| rewrite(run, B, "receive", value(VOLTAGE, 0))), [("causality", Fail)]);
+    let unsend = |run: &mut Run| *first(run, A, "send") = StoredEventKind::Down(vec![]);
     assert_eq!(after(unsend), [("causality", Fail), ("result", Fail)]);
 }
 
@@ -137,7 +141,7 @@ fn once_fails_a_second_delivery_unless_the_connection_is_new() {
             if reconnect {
                 insert(run, B, StoredEventKind::Link(A, LinkChange::Connected));
             }
-            let again = deed(run, B, "receive").clone();
+            let again = first(run, B, "receive").clone();
             insert(run, B, again);
         };
         assert_eq!(after(tamper), expected);
@@ -147,8 +151,8 @@ fn once_fails_a_second_delivery_unless_the_connection_is_new() {
 #[test]
 fn rounds_fails_a_round_that_is_played_twice() {
     let tamper = |run: &mut Run| {
-        let again = deed(run, HUB, "play").clone();
-        insert(run, HUB, again);
+        let again = first(run, COORDINATOR, "play").clone();
+        insert(run, COORDINATOR, again);
     };
     assert_eq!(after(tamper), [("rounds", Fail)]);
 }
@@ -157,10 +161,10 @@ fn rounds_fails_a_round_that_is_played_twice() {
 fn a_round_may_be_missing_only_where_the_coordinator_was_started_again() {
     for (restarted, verdict) in [(false, Fail), (true, Undetermined)] {
         let tamper = |run: &mut Run| {
-            *deed(run, HUB, "play") =
+            *first(run, COORDINATOR, "play") =
                 StoredEventKind::Played { round: 1, utility: 2.5, absent: vec![] };
-            let start = run.trace(HUB)[0].clone();
-            run.trace(HUB).splice(..0, restarted.then_some(start));
+            let start = run.trace(COORDINATOR)[0].clone();
+            run.trace(COORDINATOR).splice(..0, restarted.then_some(start));
         };
         assert_eq!(after(tamper).last(), Some(&("rounds", verdict)));
     }
@@ -175,7 +179,7 @@ fn result_fails_a_claim_that_the_traces_do_not_bear_out() {
     }
     for admitted in [vec![], vec![0]] {
         let tamper = |run: &mut Run| {
-            insert(run, HUB, StoredEventKind::Degraded);
+            insert(run, COORDINATOR, StoredEventKind::Degraded);
             run.claim.as_mut().unwrap().degraded = admitted;
         };
         assert_eq!(after(tamper), [("result", Fail)]);

@@ -1,15 +1,13 @@
 //! A trace on disk: a line with the version, and then blocks.
 //!
-//! A block is its length, its checksum and some postcard-encoded entries; the first holds the
+//! A block is its length, its checksum and some postcard-encoded events; the first holds the
 //! header. Each checksum carries on from the last, so a block cannot be changed, moved or left
 //! out unnoticed. A kill can only tear the last block, which readers take for the end.
 
-use std::fs::{
-    File, {self},
-};
-use std::io::{
-    ErrorKind, Read, Seek, SeekFrom, Write, {self},
-};
+mod version1;
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -19,11 +17,11 @@ use crate::{Author, StoredEvent, StoredEventKind};
 /// The name of the trace in a process's output folder.
 pub const FILE: &str = "trace";
 
-const MAGIC: &[u8] = b"sepset trace 1\n";
+const MAGIC: &[u8] = b"sepset trace 2\n";
 /// A block's length and checksum.
 const PREFIX: usize = 8;
 /// How much a reader takes at a time. A merge holds this much for each process.
-const GULP: usize = 16 << 10;
+const READ_SIZE: usize = 16 << 10;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Header {
@@ -36,9 +34,9 @@ pub struct Header {
 pub enum State {
     /// There is no file, or nothing in it yet.
     Missing,
-    /// The last life has not ended: it is running, or was killed.
+    /// The process has not recorded its exit: it is running, or was killed.
     Open,
-    /// The last life ended in good order.
+    /// The process exited in good order.
     Ended,
     /// The file cannot be read further, for this reason.
     Damaged(String),
@@ -67,7 +65,7 @@ pub struct Writer {
 }
 
 impl Writer {
-    /// A writer that carries on from the file at `path`, if there is one, whose entries `seen`
+    /// A writer that carries on from the file at `path`, if there is one, whose events `seen`
     /// is shown. Another run's file, or a damaged one, is moved aside: no agent should fail to
     /// start for the sake of its trace. A new file is made when it is first needed.
     pub fn resume(
@@ -75,9 +73,10 @@ impl Writer {
         header: &Header,
         mut seen: impl FnMut(StoredEvent),
     ) -> io::Result<Self> {
+        version1::upgrade(&path, header)?;
         let mut reader = Reader::new(path.clone());
-        while let Some(entry) = reader.next()?.filter(|_| reader.header.as_ref() == Some(header)) {
-            seen(entry);
+        while let Some(event) = reader.next()?.filter(|_| reader.header.as_ref() == Some(header)) {
+            seen(event);
         }
         if matches!(reader.state, State::Damaged(_)) || reader.header.iter().any(|h| h != header) {
             fs::rename(&path, path.with_added_extension("old")).map_err(at(&path))?;
@@ -97,10 +96,10 @@ impl Writer {
 
     pub fn push(&mut self, item: &impl Serialize) {
         let pending = std::mem::take(&mut self.pending);
-        self.pending = postcard::to_extend(item, pending).expect("entries can be encoded");
+        self.pending = postcard::to_extend(item, pending).expect("events can be encoded");
     }
 
-    /// The size of the entries that have not been written.
+    /// The size of the events that have not been written.
     pub fn waiting(&self) -> usize {
         self.pending.len() - self.block - PREFIX
     }
@@ -118,7 +117,7 @@ impl Writer {
         self.seal();
         let written = self.write().map_err(at(&self.path));
         self.pending.clear();
-        self.pending.shrink_to(GULP);
+        self.pending.shrink_to(READ_SIZE);
         self.open_block();
         written
     }
@@ -136,7 +135,7 @@ impl Writer {
                     self.path.parent().map_or(Ok(()), fs::create_dir_all)?;
                 }
                 let file = File::options().append(true).create(true).open(&self.path)?;
-                // An earlier life may have left a torn block.
+                // A kill may have left a torn block.
                 if file.metadata()?.len() > self.written {
                     file.set_len(self.written)?;
                 }
@@ -179,41 +178,53 @@ pub struct Reader {
     /// Where that block ends in the file.
     offset: u64,
     checksum: u32,
+    is_version1: bool,
 }
 
 impl Reader {
     pub fn new(path: PathBuf) -> Self {
-        let (header, state) = (None, State::Missing);
-        Self { path, header, state, buffer: vec![], unread: 0..0, offset: 0, checksum: 0 }
+        Self {
+            path,
+            header: None,
+            state: State::Missing,
+            buffer: vec![],
+            unread: 0..0,
+            offset: 0,
+            checksum: 0,
+            is_version1: false,
+        }
     }
 
-    /// The next entry, unless the file has no more for now.
+    /// The next event, unless the file has no more for now.
     pub fn next(&mut self) -> io::Result<Option<StoredEvent>> {
         while self.unread.is_empty() || self.header.is_none() {
             if matches!(self.state, State::Damaged(_)) || !self.next_block()? {
                 return Ok(None);
             }
             if self.header.is_none() {
-                self.header = self.decode();
+                self.header = self.decode(|bytes| postcard::take_from_bytes(bytes));
             }
         }
-        let entry: Option<StoredEvent> = self.decode();
-        if let Some(StoredEvent { deed, .. }) = &entry {
+        let event = match self.is_version1 {
+            true => self.decode(version1::take_event),
+            false => self.decode(|bytes| postcard::take_from_bytes(bytes)),
+        };
+        if let Some(StoredEvent { kind, .. }) = &event {
             self.state =
-                if matches!(deed, StoredEventKind::End(_)) { State::Ended } else { State::Open };
+                if matches!(kind, StoredEventKind::End(_)) { State::Ended } else { State::Open };
         }
-        Ok(entry)
+        Ok(event)
     }
 
     /// Reads no further.
-    pub fn condemn(&mut self, cause: impl Into<String>) {
+    pub fn mark_damaged(&mut self, cause: impl Into<String>) {
         self.state = State::Damaged(cause.into());
         self.unread = 0..0;
     }
 
-    fn decode<T: for<'a> Deserialize<'a>>(&mut self) -> Option<T> {
-        let Ok((item, rest)) = postcard::take_from_bytes(&self.buffer[self.unread.clone()]) else {
-            self.condemn(format!("the block that ends at byte {} is malformed", self.offset));
+    fn decode<T>(&mut self, take: impl Fn(&[u8]) -> postcard::Result<(T, &[u8])>) -> Option<T> {
+        let Ok((item, rest)) = take(&self.buffer[self.unread.clone()]) else {
+            self.mark_damaged(format!("the block that ends at byte {} is malformed", self.offset));
             return None;
         };
         self.unread.start = self.unread.end - rest.len();
@@ -226,8 +237,11 @@ impl Reader {
             return Ok(false);
         }
         let (found, prefix) = self.buffer[self.unread.end..].split_at(magic);
-        if found != &MAGIC[..magic] {
-            self.condemn("it is not a trace of version 1, which this release reads");
+        if self.offset == 0 {
+            self.is_version1 = found == version1::MAGIC;
+        }
+        if found != &MAGIC[..magic] && !self.is_version1 {
+            self.mark_damaged("it is not a trace of version 1 or 2, which this release reads");
             return Ok(false);
         }
         let word = |i: usize| u32::from_le_bytes(prefix[i..i + 4].try_into().expect("four bytes"));
@@ -238,7 +252,7 @@ impl Reader {
         }
         let end = self.unread.end + whole;
         if checksum(self.checksum, &self.buffer[end - length..end]) != expected {
-            self.condemn(format!("the block at byte {} fails its checksum", self.offset));
+            self.mark_damaged(format!("the block at byte {} fails its checksum", self.offset));
             return Ok(false);
         }
         (self.unread, self.checksum) = (end - length..end, expected);
@@ -255,9 +269,10 @@ impl Reader {
                 file.seek(SeekFrom::Start(self.offset))?;
                 let left = file.metadata()?.len().saturating_sub(self.offset);
                 // A torn or false length promises more than there is.
-                let gulp = if left < wanted as u64 { 0 } else { left.min(wanted.max(GULP) as u64) };
-                self.buffer.reserve_exact(gulp as usize);
-                file.take(gulp).read_to_end(&mut self.buffer)
+                let size =
+                    if left < wanted as u64 { 0 } else { left.min(wanted.max(READ_SIZE) as u64) };
+                self.buffer.reserve_exact(size as usize);
+                file.take(size).read_to_end(&mut self.buffer)
             });
             match read {
                 Err(error) if error.kind() != ErrorKind::NotFound => Err(at(&self.path)(error))?,
@@ -280,13 +295,13 @@ mod tests {
     fn append(path: &Path, steps: std::ops::Range<u32>) {
         let mut writer = Writer::resume(path.into(), &header("run"), drop).unwrap();
         for step in steps {
-            writer.push(&StoredEvent { clock: 0, time: 0, step, deed: StoredEventKind::Degraded });
+            writer.push(&StoredEvent { clock: 0, time: 0, step, kind: StoredEventKind::Degraded });
             writer.flush().unwrap();
         }
     }
 
     fn steps(reader: &mut Reader) -> Vec<u32> {
-        std::iter::from_fn(|| reader.next().unwrap()).map(|entry| entry.step).collect()
+        std::iter::from_fn(|| reader.next().unwrap()).map(|event| event.step).collect()
     }
 
     #[test]
@@ -323,7 +338,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join(FILE);
         append(&path, 0..1);
-        Writer::resume(path.clone(), &header("other"), |entry| panic!("{entry:?}")).unwrap();
+        Writer::resume(path.clone(), &header("other"), |event| panic!("{event:?}")).unwrap();
         assert!(!path.exists());
         assert_eq!(steps(&mut Reader::new(path.with_added_extension("old"))), [0]);
     }

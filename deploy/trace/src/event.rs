@@ -1,4 +1,5 @@
-//! What a trace is made of. These types are the stored format, so a change needs a new version.
+//! What a trace is made of. These types are the stored format: a released version may only gain
+//! variants at the end of an enum, and any other change needs a new one (see `file`).
 
 use sepset_link::actor::Ending;
 use sepset_link::event::{Cause, LinkChange};
@@ -7,7 +8,7 @@ use sepset_model::{AgentId, Party};
 use sepset_supervisor::Command;
 use serde::{Deserialize, Serialize};
 
-use crate::{StoredPayload, Tally};
+use crate::{LinkCounts, StoredPayload};
 
 /// Who writes a trace: a process of the fleet, or with `None` its launcher.
 pub type Author = Option<Party>;
@@ -17,28 +18,28 @@ pub type Author = Option<Party>;
 pub struct StoredEvent {
     /// The author's logical clock.
     pub clock: u64,
-    /// Microseconds: in a file since the life began, and out of a merge since the run did.
+    /// Microseconds since the process started. A merge counts them from the start of the run.
     pub time: u64,
     /// The step that it belongs to.
     pub step: u32,
     /// What happened.
-    pub deed: StoredEventKind,
+    pub kind: StoredEventKind,
 }
 
 /// Something that an author did or saw.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum StoredEventKind {
-    /// A life began, this many microseconds after 1970 or after the simulation did.
+    /// The process started, this many microseconds after 1970 or after the simulation began.
     Start(u64),
-    /// It ended in good order.
+    /// It exited in good order.
     End(StoredEnding),
     /// Something became of a message to or from this party.
-    Message(Hop, Party, StoredPayload),
+    Message(MessageOp, Party, StoredPayload),
     /// The link to this party changed.
     Link(Party, LinkChange),
     /// An agent was told that its links to these neighbours are down for a round.
     Down(Vec<AgentId>),
-    /// An agent finished an exchange, perhaps lacking something. After planning it has decided.
+    /// An agent finished an exchange, and whether that was partial.
     Exchanged(Phase, bool),
     /// The coordinator applied a joint action.
     Played {
@@ -57,47 +58,47 @@ pub enum StoredEventKind {
     Fault(Command),
     /// The budget is spent. From here on messages are only counted, this many steps at a time.
     Budget(u32),
-    /// The messages to and from each party, in this many steps from the entry's own.
-    Totals(u32, Vec<(Party, Tally)>),
+    /// The messages to and from each party, in this many steps from the event's own.
+    Totals(u32, Vec<(Party, LinkCounts)>),
 }
 
 /// What became of a message at one end of its link.
 ///
-/// An arrival holds how far the sender's clock was behind the entry's, which names its cause.
+/// An arrival holds how far the sender's clock was behind the event's, which names its cause.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Hop {
+pub enum MessageOp {
     /// It was handed to the link.
     Send,
     /// It was transmitted again.
     Resend,
     /// A transmission never left.
-    Lose(Cause),
+    DropOutgoing(Cause),
     /// It was delivered.
     Receive(u64),
     /// A transmission arrived, and was thrown away.
-    Discard(u64, Cause),
+    DropIncoming(u64, Cause),
 }
 
-impl Hop {
+impl MessageOp {
     /// The lag of an arrival.
     pub(crate) fn lag(self) -> Option<u64> {
         match self {
-            Self::Receive(lag) | Self::Discard(lag, _) => Some(lag),
-            Self::Send | Self::Resend | Self::Lose(_) => None,
+            Self::Receive(lag) | Self::DropIncoming(lag, _) => Some(lag),
+            Self::Send | Self::Resend | Self::DropOutgoing(_) => None,
         }
     }
 
     /// Why it was dropped, if it was.
     pub fn cause(self) -> Option<Cause> {
         match self {
-            Self::Lose(cause) | Self::Discard(_, cause) => Some(cause),
+            Self::DropOutgoing(cause) | Self::DropIncoming(_, cause) => Some(cause),
             Self::Send | Self::Resend | Self::Receive(_) => None,
         }
     }
 
-    /// The sender and the addressee, given who recorded it and the far end.
-    pub fn ends(self, near: Party, far: Party) -> [Party; 2] {
-        if self.lag().is_some() { [far, near] } else { [near, far] }
+    /// The sender and the addressee, given who recorded it and the peer.
+    pub fn ends(self, local: Party, peer: Party) -> [Party; 2] {
+        if self.lag().is_some() { [peer, local] } else { [local, peer] }
     }
 }
 
@@ -125,12 +126,9 @@ impl From<&Ending> for StoredEnding {
     }
 }
 
-/// The name of a sort of event, as people filter by it.
-pub type Kind = &'static str;
-
 impl StoredEventKind {
-    /// Every kind of event.
-    pub const KINDS: [Kind; 15] = [
+    /// The name of every kind of event, as people filter by it.
+    pub const NAMES: [&'static str; 15] = [
         "send",
         "resend",
         "receive",
@@ -148,13 +146,13 @@ impl StoredEventKind {
         "totals",
     ];
 
-    /// Which of [`KINDS`](Self::KINDS) it is.
-    pub fn kind(&self) -> Kind {
+    /// Which of [`NAMES`](Self::NAMES) it is.
+    pub fn name(&self) -> &'static str {
         match self {
-            Self::Message(Hop::Send, ..) => "send",
-            Self::Message(Hop::Resend, ..) => "resend",
-            Self::Message(Hop::Receive(_), ..) => "receive",
-            Self::Message(Hop::Lose(_) | Hop::Discard(..), ..) => "drop",
+            Self::Message(MessageOp::Send, ..) => "send",
+            Self::Message(MessageOp::Resend, ..) => "resend",
+            Self::Message(MessageOp::Receive(_), ..) => "receive",
+            Self::Message(MessageOp::DropOutgoing(_) | MessageOp::DropIncoming(..), ..) => "drop",
             Self::Link(..) | Self::Down(_) => "link",
             Self::Fault(_) => "fault",
             Self::Exchanged(Phase::Plan, _) => "decide",
@@ -170,13 +168,13 @@ impl StoredEventKind {
     }
 
     /// Whether any party that it names, other than its author, passes `test`.
-    pub fn names(&self, mut test: impl FnMut(Party) -> bool) -> bool {
+    pub fn mentions(&self, mut test: impl FnMut(Party) -> bool) -> bool {
         let mut any = |agents: &[AgentId]| agents.iter().any(|&agent| test(Party::Agent(agent)));
         match self {
             Self::Down(agents) | Self::Played { absent: agents, .. } => any(agents),
-            Self::Message(_, far, _) | Self::Link(far, _) => test(*far),
+            Self::Message(_, peer, _) | Self::Link(peer, _) => test(*peer),
             Self::Fault(command) => command.parts().1.iter().any(|&party| test(party)),
-            Self::Totals(_, tallies) => tallies.iter().any(|&(far, _)| test(far)),
+            Self::Totals(_, links) => links.iter().any(|&(peer, _)| test(peer)),
             _ => false,
         }
     }

@@ -10,8 +10,8 @@ use serde::Serialize;
 use smallvec::{SmallVec, smallvec};
 
 use super::lane;
-use crate::content::Key;
-use crate::{Hop, StoredEventKind, StoredMessage, StoredPayload};
+use crate::payload::MessageKey;
+use crate::{MessageOp, StoredEventKind, StoredMessage, StoredPayload};
 
 /// Numbers the lists of variables that messages name, so that each is written once.
 #[derive(Default)]
@@ -31,15 +31,15 @@ impl Scopes {
     }
 }
 
-/// Sender, addressee, when it was sent, when it arrived, its sort, its size, and its detail.
+/// Sender, addressee, when it was sent, when it arrived, its type, its size, and its detail.
 #[derive(Serialize)]
 struct Arrow(i64, i64, u64, Option<u64>, u8, u64, SmallVec<[i64; 10]>);
 
-/// Added to the sort of a message whose sender lacked something.
+/// Added to the type of a partial message.
 const PARTIAL: u8 = 8;
 
 #[derive(Serialize)]
-pub struct Trip {
+pub struct TurnDiagram {
     pub turn: u32,
     /// Every other time here counts from this one.
     start: u64,
@@ -47,7 +47,7 @@ pub struct Trip {
     closed: u64,
     arrows: Vec<Arrow>,
     /// For an arrow: a time, and the cause of a drop, or nothing for a resend.
-    mishaps: Vec<(usize, u64, Option<Cause>)>,
+    retries: Vec<(usize, u64, Option<Cause>)>,
     /// For a process: a time, what happened there, and whom it concerned.
     marks: Vec<(i64, u64, &'static str, i64)>,
     /// The links that were announced as down, each with the step.
@@ -60,7 +60,7 @@ pub struct Trip {
     #[serde(skip)]
     pub learns: bool,
     #[serde(skip)]
-    places: HashMap<([Party; 2], Key), usize>,
+    places: HashMap<([Party; 2], MessageKey), usize>,
     /// The arrow that each process received last.
     #[serde(skip)]
     heard: HashMap<Party, usize>,
@@ -72,14 +72,14 @@ pub struct Trip {
     last: Option<usize>,
 }
 
-impl Trip {
+impl TurnDiagram {
     pub fn new(turn: u32, step: u32, feedback: Option<u32>, start: u64) -> Self {
         Self {
             turn,
             start,
             closed: 0,
             arrows: vec![],
-            mishaps: vec![],
+            retries: vec![],
             marks: vec![],
             down: vec![],
             step,
@@ -102,41 +102,41 @@ impl Trip {
         self.closed
     }
 
-    pub fn is_troubled(&self) -> bool {
-        !self.mishaps.is_empty() || self.arrows.iter().any(|arrow| arrow.3.is_none())
+    pub fn is_faulty(&self) -> bool {
+        !self.retries.is_empty() || self.arrows.iter().any(|arrow| arrow.3.is_none())
     }
 
     /// Takes an event, and returns by how much its time was earlier than its cause's.
     pub fn take(
         &mut self,
-        near: Party,
+        local: Party,
         time: u64,
         step: u32,
-        deed: &StoredEventKind,
+        kind: &StoredEventKind,
         scopes: &mut Scopes,
     ) -> u64 {
         let since = time.saturating_sub(self.start);
-        let mut mark = |what, far| self.marks.push((lane(near), since, what, lane(far)));
-        match *deed {
+        let mut mark = |what, peer| self.marks.push((lane(local), since, what, lane(peer)));
+        match *kind {
             StoredEventKind::Message(_, _, StoredPayload::Finish(_)) => {}
-            StoredEventKind::Message(hop, far, ref content) => {
-                let place = self.place(hop, hop.ends(near, far), since, content, scopes);
-                return place.map_or(0, |place| self.hop(place, hop, near, time));
+            StoredEventKind::Message(op, peer, ref payload) => {
+                let place = self.place(op, op.ends(local, peer), since, payload, scopes);
+                return place.map_or(0, |place| self.op(place, op, local, time));
             }
-            StoredEventKind::Exchanged(Phase::Plan, _) => mark("decides", near),
-            StoredEventKind::Start(_) => mark("starts", near),
-            StoredEventKind::Link(far, LinkChange::Back) => mark("hears again from", far),
-            StoredEventKind::Link(far, LinkChange::Silent) => {
-                mark("gives up on", far);
-                let asked = self.places.get(&([near, far], Key(self.turn, 0)));
-                let answered = self.places.get(&([far, near], Key(self.turn, 0)));
+            StoredEventKind::Exchanged(Phase::Plan, _) => mark("decides", local),
+            StoredEventKind::Start(_) => mark("starts", local),
+            StoredEventKind::Link(peer, LinkChange::Back) => mark("hears again from", peer),
+            StoredEventKind::Link(peer, LinkChange::Silent) => {
+                mark("gives up on", peer);
+                let asked = self.places.get(&([local, peer], MessageKey(self.turn, 0)));
+                let answered = self.places.get(&([peer, local], MessageKey(self.turn, 0)));
                 let awaited = answered.is_none_or(|&report| self.arrows[report].3.is_none());
-                if near == Party::Coordinator && asked.is_some() && awaited {
+                if local == Party::Coordinator && asked.is_some() && awaited {
                     (self.closed, self.last) = (since, asked.copied());
                 }
             }
             StoredEventKind::Down(ref agents) => {
-                self.down.extend(agents.iter().map(|&far| (lane(near), far, step)))
+                self.down.extend(agents.iter().map(|&peer| (lane(local), peer, step)))
             }
             StoredEventKind::Played { .. } => self.closed = since,
             _ => {}
@@ -147,64 +147,67 @@ impl Trip {
     /// The arrow of a message, unless it is a straggler from an earlier turn.
     fn place(
         &mut self,
-        hop: Hop,
+        op: MessageOp,
         ends: [Party; 2],
         time: u64,
-        content: &StoredPayload,
+        payload: &StoredPayload,
         scopes: &mut Scopes,
     ) -> Option<usize> {
-        let known = self.places.get(&(ends, content.key())).copied();
+        let known = self.places.get(&(ends, payload.key())).copied();
         // A party that has only its own trace sees arrivals with no departure.
-        let arrives = matches!(hop, Hop::Receive(_)) && known.is_none();
-        if hop != Hop::Send && !arrives {
+        let arrives = matches!(op, MessageOp::Receive(_)) && known.is_none();
+        if op != MessageOp::Send && !arrives {
             return known;
         }
-        let (sort, partial, detail) = match content {
+        let (message_type, partial, detail) = match payload {
             &StoredPayload::Turn { feedback, observation, .. } => {
                 (0, false, smallvec![feedback.is_some().into(), observation.into()])
             }
             StoredPayload::Report { partial, unheard, .. } => {
                 (1, *partial, unheard.iter().map(|&agent| agent as i64).collect())
             }
-            StoredPayload::Envelope { said: StoredMessage::Tables(tables), partial, .. } => {
+            StoredPayload::Envelope { message: StoredMessage::Tables(tables), partial, .. } => {
                 (2, *partial, tables.iter().map(|(scope, _)| scopes.number(scope)).collect())
             }
             StoredPayload::Envelope {
-                said: said @ StoredMessage::Values(values), partial, ..
+                message: message @ StoredMessage::Values(values),
+                partial,
+                ..
             } => {
-                let scope = std::iter::once(scopes.number(&said.variables()));
+                let scope = std::iter::once(scopes.number(&message.variables()));
                 (3, *partial, scope.chain(values.iter().map(|&(_, x)| x.into())).collect())
             }
             &StoredPayload::Absent { agent, .. } => (4, false, smallvec![agent as i64]),
-            StoredPayload::Envelope { said: StoredMessage::Withheld, .. }
+            StoredPayload::Envelope { message: StoredMessage::Withheld, .. }
             | StoredPayload::Finish(_) => return None,
         };
         self.learns |=
-            matches!(content, StoredPayload::Envelope { stamp, .. } if stamp.phase == Phase::Learn);
-        let ([from, to], sort) = (ends.map(lane), sort + PARTIAL * u8::from(partial));
-        let opens = matches!(content, StoredPayload::Turn { .. });
+            matches!(payload, StoredPayload::Envelope { stamp, .. } if stamp.phase == Phase::Learn);
+        let ([from, to], message_type) =
+            (ends.map(lane), message_type + PARTIAL * u8::from(partial));
+        let opens = matches!(payload, StoredPayload::Turn { .. });
         self.causes.push(self.heard.get(&ends[0]).copied().filter(|_| !opens && !arrives));
-        self.places.insert((ends, content.key()), self.arrows.len());
-        self.arrows.push(Arrow(from, to, time, None, sort, content.bytes(), detail));
+        self.places.insert((ends, payload.key()), self.arrows.len());
+        self.arrows.push(Arrow(from, to, time, None, message_type, payload.bytes(), detail));
         Some(self.arrows.len() - 1)
     }
 
-    fn hop(&mut self, place: usize, hop: Hop, near: Party, time: u64) -> u64 {
+    fn op(&mut self, place: usize, op: MessageOp, local: Party, time: u64) -> u64 {
         let Arrow(_, _, sent, arrived, ..) = &mut self.arrows[place];
         let early = self.start.saturating_add(*sent).saturating_sub(time);
         let time = time.saturating_sub(self.start).max(*sent);
-        match hop {
-            Hop::Send => return 0,
-            Hop::Receive(_) if arrived.is_none() => {
+        match op {
+            MessageOp::Send => return 0,
+            MessageOp::Receive(_) if arrived.is_none() => {
                 *arrived = Some(time);
-                self.heard.insert(near, place);
-                if near == Party::Coordinator {
+                self.heard.insert(local, place);
+                if local == Party::Coordinator {
                     (self.closed, self.last) = (time, Some(place));
                 }
             }
-            Hop::Receive(_) => {}
-            Hop::Resend | Hop::Lose(_) | Hop::Discard(..) => {
-                self.mishaps.push((place, time, hop.cause()));
+            MessageOp::Receive(_) => {}
+            MessageOp::Resend | MessageOp::DropOutgoing(_) | MessageOp::DropIncoming(..) => {
+                self.retries.push((place, time, op.cause()));
             }
         }
         early
@@ -221,9 +224,10 @@ impl Trip {
         #[derive(Serialize)]
         struct Whole<'a> {
             #[serde(flatten)]
-            trip: &'a Trip,
+            diagram: &'a TurnDiagram,
             path: Vec<usize>,
         }
-        serde_json::to_string(&Whole { trip: self, path: self.path() }).expect("a trip is JSON")
+        serde_json::to_string(&Whole { diagram: self, path: self.path() })
+            .expect("a diagram is JSON")
     }
 }

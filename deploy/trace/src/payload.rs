@@ -1,7 +1,7 @@
 //! What a trace keeps of a payload. Observations, actions and feedback are only measured.
 
 use sepset_link::protocol::{ExchangeInput, Payload, Stamp};
-use sepset_model::{AgentId, Message, Status, Var};
+use sepset_model::{AgentId, Message, Status, Var, Wave};
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 #[allow(missing_docs)]
 pub enum StoredPayload {
     /// A peer message.
-    Envelope { stamp: Stamp, partial: bool, bytes: u64, said: StoredMessage },
+    Envelope { stamp: Stamp, partial: bool, bytes: u64, message: StoredMessage },
     /// The coordinator's turn, with the step whose feedback it gives and whether it asks for action.
     Turn { number: u32, feedback: Option<u32>, observation: bool, bytes: u64 },
     /// An agent's answer, with the neighbours whose messages did not come.
@@ -43,7 +43,7 @@ impl StoredPayload {
                 stamp: envelope.stamp,
                 partial: envelope.partial,
                 bytes: envelope.message.bytes(),
-                said: StoredMessage::of(&envelope.message, cells),
+                message: StoredMessage::of(&envelope.message, cells),
             },
             Payload::Turn(turn) => Self::Turn {
                 number: turn.number,
@@ -75,9 +75,9 @@ impl StoredPayload {
     /// What sort of message it is, in a word.
     pub fn name(&self) -> &'static str {
         match self {
-            Self::Envelope { said: StoredMessage::Values(_), .. } => "values",
-            Self::Envelope { said: StoredMessage::Tables(_), .. } => "tables",
-            Self::Envelope { said: StoredMessage::Withheld, .. } => "letter",
+            Self::Envelope { message: StoredMessage::Values(_), .. } => "values",
+            Self::Envelope { message: StoredMessage::Tables(_), .. } => "tables",
+            Self::Envelope { message: StoredMessage::Withheld, .. } => "withheld",
             Self::Turn { .. } => "turn",
             Self::Report { .. } => "report",
             Self::Absent { .. } => "absent",
@@ -86,21 +86,21 @@ impl StoredPayload {
     }
 
     /// Tells it from the other messages that go the same way on its link.
-    pub(crate) fn key(&self) -> Key {
+    pub(crate) fn key(&self) -> MessageKey {
         match *self {
             Self::Envelope { stamp, .. } => {
-                Key(stamp.round, (stamp.phase as u32) << 8 | u32::from(stamp.wave))
+                MessageKey(stamp.round, (stamp.phase as u64) << Wave::BITS | u64::from(stamp.wave))
             }
-            Self::Turn { number: turn, .. } | Self::Report { turn, .. } => Key(turn, 0),
-            Self::Absent { turn, agent } => Key(turn, (agent as u32).saturating_add(1)),
-            Self::Finish(_) => Key(u32::MAX, 0),
+            Self::Turn { number: turn, .. } | Self::Report { turn, .. } => MessageKey(turn, 0),
+            Self::Absent { turn, agent } => MessageKey(turn, (agent as u64).saturating_add(1)),
+            Self::Finish(_) => MessageKey(u32::MAX, 0),
         }
     }
 }
 
 /// A message's round or turn, and its place within that.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct Key(pub u32, pub u32);
+pub(crate) struct MessageKey(pub u32, pub u64);
 
 impl StoredMessage {
     fn of(message: &Message, cells: bool) -> Self {
