@@ -8,6 +8,7 @@ mod policy;
 mod process;
 mod proposal;
 mod read;
+mod reaper;
 mod session;
 mod world;
 

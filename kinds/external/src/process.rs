@@ -1,40 +1,26 @@
-//! Starting a foreign program, reaching it, and seeing that it does not outlive its owner.
+//! Starting a foreign program, connecting to it, and keeping it between runs.
 
 use std::collections::BTreeMap;
-use std::fmt::{
-    Display, {self},
-};
+use std::fmt::{self, Display};
 use std::fs::Permissions;
-use std::io::{
-    ErrorKind, {self},
-};
+use std::io;
 use std::os::unix::fs::PermissionsExt;
-use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, ExitStatus, Stdio};
-use std::sync::mpsc::{
-    RecvTimeoutError, {self},
-};
+use std::process::{Command, Stdio};
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, Mutex, Weak};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use rustix::process::{Pid, Signal, kill_process_group};
 use serde::{Deserialize, Serialize};
+use tempfile::TempDir;
 use tokio::runtime::Runtime;
 use tonic::transport::{Channel, Endpoint};
 
-/// How long a program has to exit once it is asked to, or has closed its connection.
-const GRACE: Duration = Duration::from_secs(2);
+use crate::reaper::ProcessTree;
 
-/// How often a program is looked at while it starts or exits.
+/// How often a program that is starting is tried.
 const POLL: Duration = Duration::from_millis(2);
-
-/// Leads the program's process group, and kills it when its standard input closes.
-///
-/// The kernel closes that however the owner dies. A parent-death signal would reach only the
-/// first process, and so miss the interpreter behind a wrapper such as `uv run`.
-const WATCHDOG: &str = r#"trap '' TERM HUP; read _; rm -rf -- "$1"; kill -s KILL 0"#;
 
 /// A command that serves a world or a policy.
 #[derive(Clone, Serialize, Deserialize)]
@@ -65,14 +51,18 @@ pub fn idle(command: &[String], folder: &Path) -> Arc<Idle> {
 }
 
 impl Program {
-    /// A process that is ready for a new life.
+    /// A process that is ready for a new session.
     pub fn process(&self) -> Result<Process, String> {
-        let mut idle = self.idle.lock().expect("no panic holds it").pop();
-        idle.take_if(|process| process.group.exit(Duration::ZERO).is_none())
-            .map_or_else(|| Process::start(self), Ok)
+        let idle = self.idle.lock().expect("no panic holds it").pop();
+        if let Some(mut process) = idle
+            && process.tree.exit_status(Duration::ZERO).is_none()
+        {
+            return Ok(process);
+        }
+        Process::start(self)
     }
 
-    /// Keeps a process for the next life.
+    /// Keeps a process for the next session.
     pub fn keep(&self, process: Process) {
         self.idle.lock().expect("no panic holds it").push(process);
     }
@@ -89,24 +79,26 @@ pub struct Process {
     pub channel: Channel,
     /// The caller's own thread drives the connection, which saves two thread switches a call.
     pub runtime: Arc<Runtime>,
-    pub group: Group,
-    /// Dropped last, so that the runtime ends on the attendant's thread, where it may block.
-    _attendant: mpsc::Sender<()>,
+    pub tree: ProcessTree,
+    /// Dropped last, so that the runtime ends on the keep-alive thread, where it may block.
+    _keep_alive: mpsc::Sender<()>,
 }
 
 impl Process {
     fn start(program: &Program) -> Result<Self, String> {
         let unable = |error: io::Error| format!("cannot be started: {error}");
-        // Only this user can enter it, and it is removed once the connection is made.
-        let mut private = tempfile::Builder::new();
-        let private =
-            private.prefix("sepset-").permissions(Permissions::from_mode(0o700)).tempdir();
-        let private = private.map_err(unable)?;
-        let address = format!("unix:{}", private.path().join("socket").display());
+        // It is removed once the connection is made.
+        let socket_folder = socket_folder().map_err(unable)?;
+        let socket = socket_folder.path().join("socket");
+        let address = format!("unix:{}", socket.display());
         // In a container or on another machine, the scenario's folder is not where it was.
         let folder = std::env::var_os("SEPSET_FOLDER").map_or(program.folder.clone(), Into::into);
         let folder = Path::new(".").join(folder);
-        let mut group = Group::spawn(&program.command, &folder, &address, private.path())
+        let mut command = Command::new(&program.command[0]);
+        command.args(&program.command[1..]).current_dir(&folder).env("SEPSET_ADDRESS", &address);
+        // Standard output is for the user's result.
+        command.stdin(Stdio::null()).stdout(io::stderr());
+        let mut tree = ProcessTree::spawn(command, &socket)
             .map_err(|error| format!("cannot be started in {}: {error}", folder.display()))?;
 
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
@@ -117,7 +109,7 @@ impl Process {
             if let Ok(channel) = runtime.block_on(endpoint.connect()) {
                 break channel;
             }
-            if let Some(status) = group.exit(POLL) {
+            if let Some(status) = tree.exit_status(POLL) {
                 return Err(format!("ended before it served at SEPSET_ADDRESS ({status})"));
             }
             if began.elapsed() > program.startup {
@@ -127,15 +119,15 @@ impl Process {
                 ));
             }
         };
-        let attendant = attend(runtime.clone()).map_err(unable)?;
-        Ok(Self { channel, runtime, group, _attendant: attendant })
+        let keep_alive = answer_pings(runtime.clone()).map_err(unable)?;
+        Ok(Self { channel, runtime, tree, _keep_alive: keep_alive })
     }
 }
 
 /// Answers the server's pings between calls, as it would hang up on a fleet that is held.
-fn attend(runtime: Arc<Runtime>) -> io::Result<mpsc::Sender<()>> {
+fn answer_pings(runtime: Arc<Runtime>) -> io::Result<mpsc::Sender<()>> {
     let (sender, dropped) = mpsc::channel();
-    thread::Builder::new().name("attendant".into()).spawn(move || {
+    thread::Builder::new().name("keep-alive".into()).spawn(move || {
         while dropped.recv_timeout(Duration::from_secs(2)) == Err(RecvTimeoutError::Timeout) {
             runtime.block_on(async { tokio::time::sleep(Duration::from_millis(1)).await });
         }
@@ -143,75 +135,16 @@ fn attend(runtime: Arc<Runtime>) -> io::Result<mpsc::Sender<()>> {
     Ok(sender)
 }
 
-/// A program with all that it starts. Dropping it ends them.
-pub struct Group {
-    program: Child,
-    /// It is reaped last, so that the group's id stays its own. An image may have no shell, but a
-    /// container's processes all end with its first.
-    watchdog: Option<Child>,
-}
-
-impl Group {
-    fn spawn(words: &[String], folder: &Path, address: &str, private: &Path) -> io::Result<Self> {
-        let watchdog = Command::new("/bin/sh")
-            .args(["-c", WATCHDOG, "sepset-watchdog"])
-            .arg(private)
-            .stdin(Stdio::piped())
-            .stdout(Stdio::null())
-            .stderr(Stdio::null())
-            .process_group(0)
-            .spawn();
-        let mut watchdog = match watchdog {
-            Err(error) if error.kind() == ErrorKind::NotFound => None,
-            started => Some(started?),
-        };
-        let mut command = Command::new(&words[0]);
-        // Standard input and output are the owner's tie to its launcher, or the user's result.
-        command.args(&words[1..]).stdin(Stdio::null()).stdout(io::stderr());
-        command.env("SEPSET_ADDRESS", address);
-        command.process_group(watchdog.as_ref().map_or(0, |leader| leader.id() as i32));
-        command.current_dir(folder);
-        match command.spawn() {
-            Ok(program) => Ok(Self { program, watchdog }),
-            Err(error) => {
-                watchdog.as_mut().map(Child::wait).transpose()?;
-                Err(error)
-            }
-        }
-    }
-
-    /// How the program ended, if it has after at most this long.
-    fn exit(&mut self, wait: Duration) -> Option<ExitStatus> {
-        let began = Instant::now();
-        loop {
-            match self.program.try_wait() {
-                Ok(None) if began.elapsed() < wait => thread::sleep(POLL),
-                ended => return ended.ok().flatten(),
-            }
-        }
-    }
-
-    /// How the program ended, if that is why its connection has closed.
-    pub fn post_mortem(&mut self) -> Option<ExitStatus> {
-        self.exit(GRACE)
-    }
-
-    fn signal(&mut self, signal: Signal) {
-        let running = self.exit(Duration::ZERO).is_none().then_some(&self.program);
-        if let Some(leader) = self.watchdog.as_ref().or(running) {
-            let _ = kill_process_group(Pid::from_child(leader), signal);
-        }
-    }
-}
-
-impl Drop for Group {
-    fn drop(&mut self) {
-        self.signal(Signal::TERM);
-        self.exit(GRACE);
-        self.signal(Signal::KILL);
-        for child in [&mut self.program].into_iter().chain(&mut self.watchdog) {
-            // A program may have left its group.
-            let _ = child.kill().and_then(|()| child.wait());
-        }
-    }
+/// A new folder that only this user can enter.
+///
+/// A socket's path has at most 103 bytes on some systems, and gRPC libraries disagree on how an
+/// address escapes it. So `TMPDIR` is used only if it is short and needs no escapes.
+fn socket_folder() -> io::Result<TempDir> {
+    let preferred = std::env::temp_dir();
+    let bytes = preferred.as_os_str().as_encoded_bytes();
+    let is_plain = bytes.iter().all(|byte| byte.is_ascii_alphanumeric() || b"/._-".contains(byte));
+    let suits = preferred.is_absolute() && is_plain && bytes.len() <= 80 && preferred.is_dir();
+    let mut builder = tempfile::Builder::new();
+    builder.prefix("sepset-").permissions(Permissions::from_mode(0o700));
+    builder.tempdir_in(if suits { &preferred } else { Path::new("/tmp") })
 }

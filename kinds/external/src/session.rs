@@ -1,4 +1,4 @@
-//! One life of a foreign world or policy: a stream on which each request gets one answer.
+//! A session with a foreign world or policy: a stream on which each request gets one answer.
 
 use std::error::Error;
 use std::fmt::Display;
@@ -14,19 +14,20 @@ use tonic::{Code, Request, Status, Streaming};
 use tonic_prost::ProstCodec;
 
 use crate::process::{Process, Program};
+use crate::reaper::GRACE;
 
 /// The most bytes in one answer.
-const LARGEST: usize = 64 << 20;
+const MAX_ANSWER_BYTES: usize = 64 << 20;
 
 /// Asks `Q` and is answered `A`. After a failure the process is gone, and every call fails alike.
 pub struct Session<Q: Send, A: Send> {
     program: Program,
-    line: Result<Line<Q, A>, Failure>,
-    /// A request that rides on the next, or goes alone when the life ends.
-    pub owed: Option<Q>,
+    connection: Result<Connection<Q, A>, Failure>,
+    /// A request that rides on the next, or goes alone when the session ends.
+    pub deferred: Option<Q>,
 }
 
-struct Line<Q, A> {
+struct Connection<Q, A> {
     requests: mpsc::UnboundedSender<Q>,
     answers: Streaming<A>,
     process: Process,
@@ -40,7 +41,8 @@ impl<Q: Message + 'static, A: Message + Default + 'static> Session<Q, A> {
         let (requests, queue) = mpsc::unbounded_channel();
         // A server may hold its headers back until it has an answer.
         let _ = requests.send(first);
-        let mut client = Grpc::new(process.channel.clone()).max_decoding_message_size(LARGEST);
+        let mut client =
+            Grpc::new(process.channel.clone()).max_decoding_message_size(MAX_ANSWER_BYTES);
         let (answers, answer) = wait(&program, &mut process, async {
             client.ready().await.map_err(|error| Status::from_error(error.into()))?;
             let queue = Request::new(UnboundedReceiverStream::new(queue));
@@ -49,21 +51,26 @@ impl<Q: Message + 'static, A: Message + Default + 'static> Session<Q, A> {
             let mut answers = answers.map_err(|status| explain(status, method))?.into_inner();
             Ok(answers.message().await?.map(|answer| (answers, answer)))
         })?;
-        Ok((Self { program, line: Ok(Line { requests, answers, process }), owed: None }, answer))
+        let connection = Ok(Connection { requests, answers, process });
+        Ok((Self { program, connection, deferred: None }, answer))
     }
 
     pub fn call(&mut self, request: Q) -> Result<A, Failure> {
-        let Line { requests, answers, process } = self.line.as_mut().map_err(|f| f.clone())?;
+        let Connection { requests, answers, process } =
+            self.connection.as_mut().map_err(|f| f.clone())?;
         // If the stream has closed, the answer says why.
         let _ = requests.send(request);
         let answer = wait(&self.program, process, answers.message());
-        answer.inspect_err(|failure| self.line = Err(failure.clone()))
+        if let Err(failure) = &answer {
+            self.connection = Err(failure.clone());
+        }
+        answer
     }
 
-    /// Ends the life for an answer that cannot be used.
+    /// Ends the session for an answer that cannot be used.
     pub fn reject(&mut self, cause: impl Display) -> Failure {
         let failure = Failure::new(format_args!("{} answered wrongly: {cause}", self.program));
-        self.line = Err(failure.clone());
+        self.connection = Err(failure.clone());
         failure
     }
 }
@@ -88,7 +95,7 @@ fn wait<T>(
         Ok(Err(status)) if status.source().is_none() => {
             format!("reported: {:.500}", status.message().replace(char::is_control, " "))
         }
-        Ok(Err(status)) => match process.group.post_mortem() {
+        Ok(Err(status)) => match process.tree.exit_status(GRACE) {
             Some(how) => format!("ended ({how})"),
             None => format!("broke its connection: {}", status.message()),
         },
@@ -98,14 +105,16 @@ fn wait<T>(
 }
 
 impl<Q: Send, A: Send> Drop for Session<Q, A> {
-    /// Lets the program finish the life, and keeps the process if it does.
+    /// Lets the program finish the session, and keeps the process if it does.
     fn drop(&mut self) {
-        let ended = Err(Failure::new("its life is over"));
-        let Ok(line) = std::mem::replace(&mut self.line, ended) else { return };
-        let (program, owed) = (&self.program, self.owed.take());
+        let ended = Err(Failure::new("its session is over"));
+        let Ok(connection) = std::mem::replace(&mut self.connection, ended) else { return };
+        let (program, deferred) = (&self.program, self.deferred.take());
         let finish = move || {
-            let Line { requests, mut answers, mut process } = line;
-            owed.map(|last| requests.send(last));
+            let Connection { requests, mut answers, mut process } = connection;
+            if let Some(last) = deferred {
+                let _ = requests.send(last);
+            }
             drop(requests);
             let drained = wait(program, &mut process, async move {
                 while answers.message().await?.is_some() {}

@@ -1,9 +1,7 @@
 //! A world that is another program.
 
 use sepset_api::v1::world_request::Request;
-use sepset_api::v1::{
-    WorldAnswer, WorldRequest, {self},
-};
+use sepset_api::v1::{self, WorldAnswer, WorldRequest};
 use sepset_api::{AgentId, Failure, Status, Verdict, World};
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
@@ -40,7 +38,7 @@ pub struct View {
     pub legal: String,
 }
 
-enum Engine {
+enum Backend {
     Program(Box<Session<WorldRequest, WorldAnswer>>),
     Record(std::vec::IntoIter<f64>),
 }
@@ -48,7 +46,7 @@ enum Engine {
 /// Hosts a program that serves `sepset.v1.World`.
 pub struct ForeignWorld {
     rules: Rules,
-    engine: Engine,
+    backend: Backend,
     latest: WorldAnswer,
 }
 
@@ -58,16 +56,16 @@ impl World for ForeignWorld {
     type Action = String;
 
     fn new(rules: Rules, seed: u64) -> Result<Self, Failure> {
-        let (engine, latest) = match rules.source.clone() {
-            Source::Record(record) => (Engine::Record(record.into_iter()), WorldAnswer::default()),
+        let (backend, latest) = match rules.source.clone() {
+            Source::Record(record) => (Backend::Record(record.into_iter()), WorldAnswer::default()),
             Source::Program(program) => {
                 let reset = rules.reset(seed, program.settings.clone());
                 let (mut session, answer) = Session::open(program, "/sepset.v1.World/Host", reset)?;
-                rules.admit(&answer).map_err(|cause| session.reject(cause))?;
-                (Engine::Program(Box::new(session)), answer)
+                rules.check(&answer).map_err(|cause| session.reject(cause))?;
+                (Backend::Program(Box::new(session)), answer)
             }
         };
-        Ok(Self { rules, engine, latest })
+        Ok(Self { rules, backend, latest })
     }
 
     fn steps(&self) -> u32 {
@@ -89,16 +87,16 @@ impl World for ForeignWorld {
     }
 
     fn act(&mut self, actions: &[Option<String>], rewards: &mut [f64]) -> Result<f64, Failure> {
-        let session = match &mut self.engine {
-            Engine::Program(session) => session,
-            Engine::Record(record) => {
+        let session = match &mut self.backend {
+            Backend::Program(session) => session,
+            Backend::Record(record) => {
                 return record.next().ok_or_else(|| Failure::new("the record has no such step"));
             }
         };
         let actions = actions.iter().map(|action| action.as_deref().unwrap_or("null").into());
         let step = Request::Step(v1::JointAction { actions: actions.collect() });
         let answer = session.call(WorldRequest { request: Some(step) })?;
-        self.rules.admit(&answer).map_err(|cause| session.reject(cause))?;
+        self.rules.check(&answer).map_err(|cause| session.reject(cause))?;
         rewards[..answer.rewards.len()].copy_from_slice(&answer.rewards);
         self.latest = answer;
         Ok(self.latest.utility)
@@ -128,15 +126,17 @@ impl Rules {
         WorldRequest { request: Some(Request::Reset(reset)) }
     }
 
-    fn admit(&self, answer: &WorldAnswer) -> Result<(), String> {
+    fn check(&self, answer: &WorldAnswer) -> Result<(), String> {
         let (agents, links) = (self.agents.len(), self.links.len());
-        for (list, given, due, optional) in [
+        for (list, given, expected, optional) in [
             ("views", answer.views.len(), agents, answer.over),
             ("rewards", answer.rewards.len(), agents, true),
             ("links_up", answer.links_up.len(), links, true),
         ] {
-            if given != due && !(optional && given == 0) {
-                return Err(format!("`{list}` has {given} items, where the scenario needs {due}"));
+            if given != expected && !(optional && given == 0) {
+                return Err(format!(
+                    "`{list}` has {given} items, where the scenario needs {expected}"
+                ));
             }
         }
         if !answer.rewards.iter().chain([&answer.utility]).all(|number| number.is_finite()) {
@@ -164,19 +164,19 @@ mod tests {
     fn names_what_is_wrong_with_an_answer() {
         let (agents, source) = (vec!["a".into(), "b".into()], Source::Record(vec![]));
         let rules = Rules { source, agents, links: vec![[0, 1]], steps: 1, broadcast: true };
-        let admit = |spoil: fn(&mut WorldAnswer)| {
+        let check = |spoil: fn(&mut WorldAnswer)| {
             let view = v1::View { observation: "[1]".into(), legal: "[0, 1]".into() };
             let mut answer = WorldAnswer { views: vec![view; 2], ..WorldAnswer::default() };
             spoil(&mut answer);
-            rules.admit(&answer).err().unwrap_or_default()
+            rules.check(&answer).err().unwrap_or_default()
         };
-        assert_eq!(admit(|_| {}), "");
-        assert_eq!(admit(|a| (a.over, a.views) = (true, vec![])), "");
-        assert!(admit(|a| a.views.clear()).starts_with("`views` has 0 items"));
-        assert!(admit(|a| a.rewards = vec![0.0; 3]).starts_with("`rewards` has 3 items"));
-        assert!(admit(|a| a.links_up = vec![true; 2]).starts_with("`links_up` has 2 items"));
-        assert!(admit(|a| a.utility = f64::NAN).ends_with("must be finite"));
-        assert!(admit(|a| a.views[1].observation = "{".into()).contains("of b is not JSON"));
-        assert!(admit(|a| a.views[0].legal = "[]".into()).contains("legal actions of a"));
+        assert_eq!(check(|_| {}), "");
+        assert_eq!(check(|a| (a.over, a.views) = (true, vec![])), "");
+        assert!(check(|a| a.views.clear()).starts_with("`views` has 0 items"));
+        assert!(check(|a| a.rewards = vec![0.0; 3]).starts_with("`rewards` has 3 items"));
+        assert!(check(|a| a.links_up = vec![true; 2]).starts_with("`links_up` has 2 items"));
+        assert!(check(|a| a.utility = f64::NAN).ends_with("must be finite"));
+        assert!(check(|a| a.views[1].observation = "{".into()).contains("of b is not JSON"));
+        assert!(check(|a| a.views[0].legal = "[]".into()).contains("legal actions of a"));
     }
 }

@@ -15,9 +15,7 @@ use sepset_api::{
 };
 use serde_json::{Map, Value};
 
-use crate::process::{
-    Program, {self},
-};
+use crate::process::{self, Program};
 use crate::world::Source;
 use crate::{External, Part, Rules};
 
