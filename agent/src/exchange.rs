@@ -22,6 +22,8 @@ pub struct Outbox {
     pub sent: Vec<Sent>,
     /// Their count and size.
     pub traffic: Traffic,
+    /// Whether the policy has called [`Exchange::abstain`]. Whoever runs the policy clears it.
+    pub abstained: bool,
 }
 
 /// An agent's links during one call to its policy.
@@ -68,6 +70,14 @@ impl<'a> Exchange<'a> {
             self.outbox.sent.push(Sent { port, wave, message });
         }
         Ok(())
+    }
+
+    /// Gives up the action of this round, as an agent does when no plan is legal.
+    ///
+    /// Whatever the policy answers, the agent takes its
+    /// [default action](crate::Policy::default_action), and the step is degraded.
+    pub fn abstain(&mut self) {
+        self.outbox.abstained = true;
     }
 
     /// Checks a message against the interface of one link.

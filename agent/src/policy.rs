@@ -48,6 +48,13 @@ pub trait Policy: Sized + Send + 'static {
         Err(Failure::new("the policy waited after acting, but does not implement `learn`"))
     }
 
+    /// What it plays after [`Exchange::abstain`].
+    ///
+    /// With `None` the world treats the agent as absent from the round, and gives it no feedback.
+    fn default_action(&self) -> Option<Self::Action> {
+        None
+    }
+
     /// All that it remembers from one exchange to the next, for a checkpoint.
     ///
     /// `None` promises that it remembers nothing, so that a new life decides as the old one would.

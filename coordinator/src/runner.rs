@@ -147,8 +147,8 @@ impl<W: World> WorldRunner<W> {
         down.links.dedup();
     }
 
-    /// Notes that a fault kept an agent or a message out of a step.
-    pub(crate) fn degrade(&mut self, step: u32) {
+    /// Notes that a step lacked an agent, a message or a legal plan.
+    pub fn degrade(&mut self, step: u32) {
         self.degraded.insert(step);
     }
 

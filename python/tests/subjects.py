@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -63,6 +64,9 @@ class Gambler(sepset.Policy):
     def __init__(self):
         self.flaw, self.learned, self.log = self.settings.get("flaw"), 0, []
         Path(f"{self.name}.pid").write_text(f"{os.getpid()} {os.getppid()}")
+        if self.settings.get("daemon"):
+            daemon = subprocess.Popen(["sleep", "600"], start_new_session=True)
+            Path(f"{self.name}.daemon").write_text(str(daemon.pid))
         if self.flaw == "stillborn":
             raise ValueError("out of ideas")
 
@@ -75,6 +79,8 @@ class Gambler(sepset.Policy):
             misbehave(self.flaw)
             if self.flaw == "stranger":
                 names[-1] = "y"
+            if self.flaw == "forbidding":
+                return sepset.Proposal([sepset.Table("x", [-np.inf] * 3)], "x")
         noise = random.random() if self.flaw == "unseeded" else self.random.random()
         actions = [[cell, self.learned, noise] for cell in table.flat]
         return sepset.Proposal([sepset.Table(names, table)], names, actions)

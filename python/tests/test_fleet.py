@@ -134,14 +134,42 @@ def test_a_launcher_reads_an_unfinished_run_without_starting_its_world(sandbox):
     assert (sandbox.folder / "starts").read_text() == "\n"
 
 
+@pytest.mark.parametrize("on", ["local", "sim"])
+def test_a_part_with_no_legal_plan_takes_the_default_action(sandbox, on):
+    sandbox.scenario(agents=flawed("a0", settings={"flaw": "forbidding"}))
+    result = sandbox.run(f"--on {on}")
+    assert (result["degraded"], result["history"][2], result["missing"]) == ([2], 0, [])
+    for agent in AGENTS:
+        told = log(sandbox, agent)[5]
+        assert (told["step"], told["action"], told["choices"]) == (2, None, {})
+
+
+@pytest.mark.parametrize("on", BACK_ENDS)
+def test_no_child_of_a_program_outlives_the_run(sandbox, on):
+    sandbox.scenario(agents=flawed("a0", settings={"daemon": True}))
+    sandbox.run(f"--on {on}")
+    assert not is_running((sandbox.folder / "a0.daemon").read_text())
+
+
+@pytest.mark.parametrize("name", ["long" * 40, "a b%20?#é"])
+def test_a_long_or_odd_temporary_folder_works(sandbox, name):
+    (sandbox.folder / name).mkdir()
+    sandbox.environment["TMPDIR"] = str(sandbox.folder / name)
+    sandbox.scenario()
+    assert sandbox.run("--no-record")["missing"] == []
+
+
 def test_a_policy_behind_a_wrapper_dies_with_its_killed_agent(sandbox):
-    script = 'echo $PPID > agent; ls -ld "$(dirname "${SEPSET_ADDRESS#unix:}")" > socket'
+    # The shell's parent is the reaper, whose parent is the agent.
+    script = "cut -d' ' -f4 /proc/$PPID/stat > agent; "
+    script += 'ls -ld "$(dirname "${SEPSET_ADDRESS#unix:}")" > socket'
     command = ["sh", "-c", f"{script}; python subjects.py; true"]
-    sandbox.scenario(agents=flawed("a0", command=command, settings={"flaw": "hang"}))
+    sandbox.scenario(agents=flawed("a0", command=command, settings={"flaw": "hang", "daemon": 1}))
     with sandbox.start("sepset run scenario.json") as launcher:
         try:
-            written = sandbox.folder / "a0.pid"
+            written = sandbox.folder / "a0.daemon"
             pids = wait_for(lambda: written.exists() and written.read_text().split())
+            pids += (sandbox.folder / "a0.pid").read_text().split()
             assert all(map(is_running, pids))
             os.kill(int((sandbox.folder / "agent").read_text()), signal.SIGKILL)
             wait_for(lambda: not any(map(is_running, pids)))

@@ -117,6 +117,7 @@ impl<P: Policy> Agent<P> {
         open.partial = open.state_loss.covers_next_exchange() || input.partial;
         open.rebase(now);
         self.up.fill(true);
+        self.outbox.abstained = false;
         for port in input.down.iter().filter_map(|&agent| self.seat.port(agent)) {
             self.up[port] = false;
         }
@@ -184,7 +185,9 @@ impl<P: Policy> Agent<P> {
         effects: &mut Vec<Effect>,
     ) -> Result<(), Failure> {
         self.flush_outbox(open, effects)?;
-        let (moment, phase, partial) = (open.moment, open.stamp.phase, open.partial);
+        let abstained = std::mem::take(&mut self.outbox.abstained) && action.is_some();
+        let action = if abstained { self.policy.default_action() } else { action };
+        let (moment, phase, partial) = (open.moment, open.stamp.phase, open.partial || abstained);
         self.mailbox.advance(open.stamp.closing());
         effects.push(Effect::Passed(open.stamp.closing()));
         effects.push(Effect::Record(EventKind::Exchanged { moment, phase, partial }));

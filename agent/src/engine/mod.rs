@@ -29,6 +29,8 @@ use crate::{Exchange, Heard, Next, Progress, Wait};
 #[derive(Debug, Default)]
 pub struct Engine {
     strategy: Strategy,
+    /// Whether it chooses values even if none are legal.
+    always_chooses: bool,
     stage: Stage,
     wave: Wave,
     depth: u32,
@@ -63,10 +65,17 @@ impl Engine {
         Self { strategy, ..Self::default() }
     }
 
+    /// Has it pass values down even if none are legal, for a policy that reports this itself.
+    #[must_use]
+    pub fn always_choosing(self) -> Self {
+        Self { always_chooses: true, ..self }
+    }
+
     /// Opens an exchange in which the agents of one tree maximise the sum of all their `tables`.
     ///
     /// A variable that two agents' tables name must be in the interface of every link between
     /// them. Links that are down are left out, and each part of the tree solves for itself.
+    /// If a part has no legal plan, all its agents [abstain](Exchange::abstain).
     pub fn start(
         &mut self,
         tables: Vec<Table>,
@@ -132,6 +141,9 @@ impl Engine {
     fn lead(&mut self, exchange: &mut Exchange) -> Progress<Solution> {
         self.eliminate(|_| false)?;
         let total = self.tables.drain(..).fold(0.0, |total, constant| total + constant.cells()[0]);
+        if total == f64::NEG_INFINITY && !self.always_chooses {
+            return self.abstain(Solution::leading(total), exchange);
+        }
         self.distribute(Solution::leading(total), exchange)
     }
 
@@ -141,6 +153,10 @@ impl Engine {
         message: &Message,
         exchange: &mut Exchange,
     ) -> Progress<Solution> {
+        if message.tables().is_some() && *message == no_legal_plan() {
+            let sent = std::mem::take(&mut self.tables);
+            return self.abstain(Solution::following(std::iter::empty(), sent), exchange);
+        }
         let values = message.values().ok_or_else(|| owed(exchange, parent, "values"))?;
         let interface = says(exchange, parent)?;
         let position = |(id, value): (Var, i32)| {
@@ -153,6 +169,17 @@ impl Engine {
             true => self.distribute(solution, exchange),
             false => Err(owed(exchange, parent, "a value for each variable of the interface")),
         }
+    }
+
+    /// Tells all below that no plan is legal.
+    fn abstain(&mut self, mut solution: Solution, exchange: &mut Exchange) -> Progress<Solution> {
+        (solution.whole, solution.legal) = (self.whole, false);
+        self.buckets.clear();
+        exchange.abstain();
+        for &child in &self.children {
+            exchange.send(self.wave + 1, child, no_legal_plan())?;
+        }
+        Ok(Next::Done(solution))
     }
 
     fn distribute(
@@ -172,6 +199,11 @@ impl Engine {
         }
         Ok(Next::Done(solution))
     }
+}
+
+/// What comes down in place of values: the best sum, which is negative infinity.
+fn no_legal_plan() -> Message {
+    Message::Tables(vec![Table::constant(f64::NEG_INFINITY)])
 }
 
 fn says<'a>(exchange: &Exchange<'a>, port: PortId) -> Result<&'a Interface, Failure> {

@@ -13,17 +13,24 @@ pub struct Solution {
     total: Option<f64>,
     sent: Vec<Table>,
     pub(super) whole: bool,
+    pub(super) legal: bool,
 }
 
 impl Solution {
     pub(super) fn leading(total: f64) -> Self {
-        Self { positions: SmallVec::new(), total: Some(total), sent: Vec::new(), whole: true }
+        Self {
+            positions: SmallVec::new(),
+            total: Some(total),
+            sent: Vec::new(),
+            whole: true,
+            legal: true,
+        }
     }
 
     pub(super) fn following(given: impl Iterator<Item = (Var, usize)>, sent: Vec<Table>) -> Self {
         let mut positions: SmallVec<_> = given.map(|(id, at)| (id, at as u32)).collect();
         positions.sort_unstable();
-        Self { positions, total: None, sent, whole: true }
+        Self { positions, total: None, sent, whole: true, legal: true }
     }
 
     /// The chosen position on a variable's axis: the first, if no table cares.
@@ -47,6 +54,11 @@ impl Solution {
     /// Whether this agent heard from its parent and from all its children.
     pub fn is_whole(&self) -> bool {
         self.whole
+    }
+
+    /// Whether a plan was chosen. If not, none is legal, and the agent has abstained.
+    pub fn is_legal(&self) -> bool {
+        self.legal
     }
 
     /// The tables that it sent to the parent whom it followed.

@@ -95,6 +95,17 @@ fn a_parent_that_lacks_a_table_still_sends_values() {
 }
 
 #[test]
+fn both_abstain_when_each_forbids_what_the_other_allows() {
+    const NO: f64 = f64::NEG_INFINITY;
+    let (mut parent, mut child) = (Party::new(0), Party::new(1));
+    parent.start([NO, NO, 0.0, 0.0]).unwrap();
+    child.start([0.0, 0.0, NO, NO]).unwrap();
+    assert!(!done(parent.resume(child.sent(4))).is_legal());
+    assert!(!done(child.resume(parent.sent(5))).is_legal());
+    assert!(parent.outbox.abstained && child.outbox.abstained);
+}
+
+#[test]
 fn the_wrong_message_is_a_failure_that_names_the_sender() {
     let no_values = || Message::Values([].into_iter().collect());
     for (id, message, expected) in [

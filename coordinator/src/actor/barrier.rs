@@ -142,8 +142,9 @@ impl<A: Data> Barrier<A> {
             return;
         }
         if let Some(actions) = self.entry.actions.as_mut().filter(|_| self.asked[agent].plan) {
+            let abstained = report.action.is_none() && report.partial.contains(&Phase::Plan);
             actions[agent] = report.action.and_then(|bytes| postcard::from_bytes(&bytes).ok());
-            if actions[agent].is_none() {
+            if actions[agent].is_none() && !abstained {
                 return self.abandon(agent);
             }
         }

@@ -4,9 +4,7 @@ use std::cell::RefCell;
 
 use sepset_api::v1::policy_answer::Answer;
 use sepset_api::v1::policy_request::Request;
-use sepset_api::v1::{
-    PolicyAnswer, PolicyRequest, {self},
-};
+use sepset_api::v1::{self, PolicyAnswer, PolicyRequest};
 use sepset_api::{
     Engine, Exchange, Failure, Feedback, Heard, Next, Place, Policy, Port, Progress, Seat,
     Solution, Table, Variable,
@@ -15,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::process::Program;
-use crate::proposal::{Rule, Vocabulary};
+use crate::proposal::{ActionRule, AgentVariables};
 use crate::session::Session;
 use crate::{View, check_json};
 
@@ -36,21 +34,23 @@ pub struct Part {
 pub struct ForeignPolicy {
     /// Saving is a call too.
     session: RefCell<Session<PolicyRequest, PolicyAnswer>>,
-    vocabulary: Vocabulary,
+    variables: AgentVariables,
     place: Place,
     most_cells: f64,
     engine: Engine,
-    intent: Intent,
+    decision: Decision,
     legal: String,
     /// The values behind the last action, for its feedback. `None` if it was out of play.
     choices: Option<String>,
+    /// Whether the user has been told of a step with no legal plan.
+    warned: bool,
 }
 
 /// What the program made of the last observation.
-enum Intent {
+enum Decision {
     OutOfPlay,
     Action(String),
-    Rule(Rule),
+    Proposal(ActionRule),
 }
 
 impl Policy for ForeignPolicy {
@@ -59,43 +59,44 @@ impl Policy for ForeignPolicy {
     type Action = String;
 
     fn new(Part { program, own, place, most_cells }: Part, seat: &Seat) -> Result<Self, Failure> {
-        let vocabulary = Vocabulary::new(own, seat);
+        let variables = AgentVariables::new(own, seat);
         let start = Request::Start(v1::Start {
             name: seat.name.clone(),
             seed: seat.stream("external").bits(),
             settings: program.settings.clone(),
-            variables: vocabulary.dimensions(),
+            variables: variables.dimensions(),
             neighbours: seat.ports.iter().map(neighbour).collect(),
         });
         let start = PolicyRequest { feedback: None, request: Some(start) };
         let (session, _) = Session::open(program, "/sepset.v1.Policy/Play", start)?;
         Ok(Self {
             session: RefCell::new(session),
-            vocabulary,
+            variables,
             place,
             most_cells,
             engine: Engine::new(),
-            intent: Intent::OutOfPlay,
+            decision: Decision::OutOfPlay,
             legal: String::new(),
             choices: Some(NO_CHOICES.into()),
+            warned: false,
         })
     }
 
     fn observe(&mut self, view: View, exchange: &mut Exchange) -> Progress<String> {
         self.legal.clone_from(&view.legal);
         let tables;
-        (tables, self.intent) = match view.observation.is_empty() {
-            true => (vec![], Intent::OutOfPlay),
+        (tables, self.decision) = match view.observation.is_empty() {
+            true => (vec![], Decision::OutOfPlay),
             false => self.ask(view, exchange)?,
         };
         // An agent with no tables of its own still passes on those of its neighbours.
         let next = self.engine.start(tables, &self.place, 0, exchange)?;
-        self.conclude(next)
+        self.conclude(next, exchange)
     }
 
     fn plan(&mut self, heard: Heard, exchange: &mut Exchange) -> Progress<String> {
         let next = self.engine.resume(heard, exchange)?;
-        self.conclude(next)
+        self.conclude(next, exchange)
     }
 
     fn feedback(&mut self, feedback: Feedback<String>, exchange: &mut Exchange) -> Progress<()> {
@@ -103,9 +104,13 @@ impl Policy for ForeignPolicy {
             let (Feedback { action, reward, world_utility }, step) =
                 (feedback, exchange.moment().step);
             let feedback = Some(v1::Feedback { step, action, reward, world_utility, choices });
-            self.session.get_mut().owed = Some(PolicyRequest { feedback, request: None });
+            self.session.get_mut().deferred = Some(PolicyRequest { feedback, request: None });
         }
         Ok(Next::Done(()))
+    }
+
+    fn default_action(&self) -> Option<String> {
+        Some("null".into())
     }
 
     fn save(&self) -> Option<Vec<u8>> {
@@ -126,11 +131,11 @@ impl Policy for ForeignPolicy {
 impl ForeignPolicy {
     fn call(&self, request: Request) -> Result<Option<Answer>, Failure> {
         let mut session = self.session.borrow_mut();
-        let feedback = session.owed.take().and_then(|owed| owed.feedback);
+        let feedback = session.deferred.take().and_then(|deferred| deferred.feedback);
         Ok(session.call(PolicyRequest { feedback, request: Some(request) })?.answer)
     }
 
-    fn ask(&mut self, view: View, exchange: &Exchange) -> Result<(Vec<Table>, Intent), Failure> {
+    fn ask(&mut self, view: View, exchange: &Exchange) -> Result<(Vec<Table>, Decision), Failure> {
         let (seat, View { observation, legal }) = (exchange.seat(), view);
         let down = (0..seat.ports.len()).filter(|&port| !exchange.is_up(port));
         let answer = self.call(Request::Observe(v1::Observation {
@@ -138,34 +143,44 @@ impl ForeignPolicy {
             view: Some(v1::View { observation, legal }),
             down: down.map(|port| seat.ports[port].name.to_string()).collect(),
         }))?;
-        self.admit(answer, seat).map_err(|cause| self.session.get_mut().reject(cause))
+        self.check(answer, seat).map_err(|cause| self.session.get_mut().reject(cause))
     }
 
-    fn admit(&self, answer: Option<Answer>, seat: &Seat) -> Result<(Vec<Table>, Intent), String> {
+    fn check(&self, answer: Option<Answer>, seat: &Seat) -> Result<(Vec<Table>, Decision), String> {
         match answer {
             Some(Answer::Action(action)) => {
                 check_json(&action, "its action")?;
-                Ok((vec![], Intent::Action(action)))
+                Ok((vec![], Decision::Action(action)))
             }
             Some(Answer::Proposal(proposal)) => {
-                let (tables, rule) = self.vocabulary.admit(proposal)?;
-                self.vocabulary.afford(&tables, seat, self.most_cells)?;
-                Ok((tables, Intent::Rule(rule)))
+                let (tables, rule) = self.variables.check(proposal)?;
+                self.variables.check_memory(&tables, seat, self.most_cells)?;
+                Ok((tables, Decision::Proposal(rule)))
             }
             _ => Err("an observation needs an action or a proposal".into()),
         }
     }
 
-    fn conclude(&mut self, next: Next<Solution>) -> Progress<String> {
+    fn conclude(&mut self, next: Next<Solution>, exchange: &Exchange) -> Progress<String> {
         let next = next.map(|solution| {
+            if solution.total() == Some(f64::NEG_INFINITY) && !self.warned {
+                self.warned = true;
+                let (name, step) = (&exchange.seat().name, exchange.moment().step);
+                tracing::warn!(
+                    "in step {step}, no plan is legal for {name} and the agents that it reaches; \
+                     in such steps they take the world's default action, and the step is degraded"
+                );
+            }
             let action;
-            (action, self.choices) = match std::mem::replace(&mut self.intent, Intent::OutOfPlay) {
-                Intent::OutOfPlay => ("null".into(), None),
-                Intent::Action(action) => (action, Some(NO_CHOICES.into())),
-                Intent::Rule(rule) => {
-                    (rule.action(&solution), Some(self.vocabulary.choices(&solution)))
-                }
-            };
+            (action, self.choices) =
+                match std::mem::replace(&mut self.decision, Decision::OutOfPlay) {
+                    Decision::OutOfPlay => ("null".into(), None),
+                    _ if !solution.is_legal() => ("null".into(), Some(NO_CHOICES.into())),
+                    Decision::Action(action) => (action, Some(NO_CHOICES.into())),
+                    Decision::Proposal(rule) => {
+                        (rule.action(&solution), Some(self.variables.choices(&solution)))
+                    }
+                };
             action
         });
         match &next {

@@ -2,24 +2,22 @@
 
 use std::borrow::Cow;
 
-use sepset_api::engine::{
-    Axes, Buckets, Sizes, Strategy, {self},
-};
+use sepset_api::engine::{self, Axes, Buckets, Sizes, Strategy};
 use sepset_api::{Domain, Seat, Solution, Table, Variable, composed, suggest, v1};
 use serde_json::Value;
 
 use crate::check_json;
 
 /// The variables that one agent's tables may name, in the order of their names.
-pub struct Vocabulary(Vec<Variable>);
+pub struct AgentVariables(Vec<Variable>);
 
 /// How the chosen values decide the action.
-pub struct Rule {
+pub struct ActionRule {
     act_on: Vec<Variable>,
     actions: Vec<String>,
 }
 
-impl Vocabulary {
+impl AgentVariables {
     pub fn new(own: Vec<Variable>, seat: &Seat) -> Self {
         let shared =
             seat.ports.iter().flat_map(|port| &port.says).flat_map(|says| says.variables());
@@ -47,24 +45,26 @@ impl Vocabulary {
     }
 
     /// Checks a proposal. The message never holds a utility, since it leaves the agent.
-    pub fn admit(&self, proposal: v1::Proposal) -> Result<(Vec<Table>, Rule), String> {
+    pub fn check(&self, proposal: v1::Proposal) -> Result<(Vec<Table>, ActionRule), String> {
         let v1::Proposal { tables, act_on, actions } = proposal;
         let table = |(index, table)| self.table(table).map_err(|e| format!("table {index}: {e}"));
         let tables = tables.iter().enumerate().map(table).collect::<Result<_, _>>()?;
         let act_on = self.find_all(&act_on).map_err(|cause| format!("`act_on`: {cause}"))?;
-        let due = engine::cells(act_on.iter().map(axis));
+        let expected = engine::cells(act_on.iter().map(axis));
         match actions.len() {
             0 if act_on.is_empty() => return Err("`act_on` names no variable".into()),
-            given if given > 0 && given as f64 != due => {
-                return Err(format!("{given} actions are listed for {due} values of `act_on`"));
+            given if given > 0 && given as f64 != expected => {
+                return Err(format!(
+                    "{given} actions are listed for {expected} values of `act_on`"
+                ));
             }
             _ => actions.iter().try_for_each(|action| check_json(action, "an action"))?,
         }
-        Ok((tables, Rule { act_on, actions }))
+        Ok((tables, ActionRule { act_on, actions }))
     }
 
     /// Refuses tables whose elimination would need more than `most` cells.
-    pub fn afford(&self, tables: &[Table], seat: &Seat, most: f64) -> Result<(), String> {
+    pub fn check_memory(&self, tables: &[Table], seat: &Seat, most: f64) -> Result<(), String> {
         // Each elimination makes one table, over no more than all the variables.
         if engine::cells(self.0.iter().map(axis)) * self.0.len() as f64 <= most {
             return Ok(());
@@ -89,10 +89,13 @@ impl Vocabulary {
     fn table(&self, table: &v1::Utilities) -> Result<Table, String> {
         let variables = self.find_all(&table.variables)?;
         let axes: Vec<_> = variables.iter().map(axis).collect();
-        let (shape, due): (_, Vec<_>) = (&table.shape, axes.iter().map(|a| a.1 as u32).collect());
-        if *shape != due {
+        let (shape, expected): (_, Vec<_>) =
+            (&table.shape, axes.iter().map(|a| a.1 as u32).collect());
+        if *shape != expected {
             let names = variables.iter().map(public_name).collect::<Vec<_>>().join(", ");
-            return Err(format!("its shape is {shape:?}, but the sizes of [{names}] are {due:?}"));
+            return Err(format!(
+                "its shape is {shape:?}, but the sizes of [{names}] are {expected:?}"
+            ));
         }
         let (cells, rest) = table.cells.as_chunks();
         let cells: Vec<_> = cells.iter().copied().map(f64::from_le_bytes).collect();
@@ -123,7 +126,7 @@ impl Vocabulary {
     }
 }
 
-impl Rule {
+impl ActionRule {
     /// The action, as JSON.
     pub fn action(mut self, solution: &Solution) -> String {
         if !self.actions.is_empty() {
@@ -160,39 +163,39 @@ mod tests {
 
     use super::*;
 
-    fn lone(variables: u32) -> (Vocabulary, Seat) {
+    fn lone(variables: u32) -> (AgentVariables, Seat) {
         let seat = Seat { id: 0, name: "a".into(), seed: 0, ports: vec![] };
         let own = (0..variables).map(|i| Variable::integer(Var::local(i), format!("x{i}"), 0..=2));
-        (Vocabulary::new(own.collect(), &seat), seat)
+        (AgentVariables::new(own.collect(), &seat), seat)
     }
 
     #[test]
     fn names_what_is_wrong_with_a_proposal() {
-        let admit = |spoil: fn(&mut v1::Proposal)| {
+        let check = |spoil: fn(&mut v1::Proposal)| {
             let (variables, cells) = (vec!["x0".into()], vec![0; 24].into());
             let tables = vec![v1::Utilities { variables, shape: vec![3], cells }];
             let mut proposal = v1::Proposal { tables, act_on: vec!["x1".into()], actions: vec![] };
             spoil(&mut proposal);
-            lone(2).0.admit(proposal).err().unwrap_or_default()
+            lone(2).0.check(proposal).err().unwrap_or_default()
         };
-        assert_eq!(admit(|_| {}), "");
-        assert!(admit(|p| p.tables[0].variables[0] = "y".into()).starts_with("table 0: `y` is"));
-        assert!(admit(|p| p.tables[0].variables.push("x0".into())).ends_with("named twice"));
-        assert!(admit(|p| p.tables[0].shape[0] = 2).ends_with("the sizes of [(private)] are [3]"));
-        assert!(admit(|p| p.tables[0].cells = vec![0; 25].into()).contains("25 bytes"));
-        assert!(admit(|p| p.tables[0].cells = vec![255; 24].into()).contains("NaN"));
-        assert!(admit(|p| p.act_on.clear()).contains("names no variable"));
-        assert!(admit(|p| p.actions = vec!["1".into()]).contains("for 3 values"));
-        assert!(admit(|p| p.actions = vec!["up".into(); 3]).contains("not JSON"));
+        assert_eq!(check(|_| {}), "");
+        assert!(check(|p| p.tables[0].variables[0] = "y".into()).starts_with("table 0: `y` is"));
+        assert!(check(|p| p.tables[0].variables.push("x0".into())).ends_with("named twice"));
+        assert!(check(|p| p.tables[0].shape[0] = 2).ends_with("the sizes of [(private)] are [3]"));
+        assert!(check(|p| p.tables[0].cells = vec![0; 25].into()).contains("25 bytes"));
+        assert!(check(|p| p.tables[0].cells = vec![255; 24].into()).contains("NaN"));
+        assert!(check(|p| p.act_on.clear()).contains("names no variable"));
+        assert!(check(|p| p.actions = vec!["1".into()]).contains("for 3 values"));
+        assert!(check(|p| p.actions = vec!["up".into(); 3]).contains("not JSON"));
     }
 
     #[test]
-    fn many_variables_are_afforded_in_a_chain_but_not_in_a_clique() {
-        let (vocabulary, seat) = lone(30);
+    fn many_variables_fit_in_memory_in_a_chain_but_not_in_a_clique() {
+        let (variables, seat) = lone(30);
         let pair = |a, b| Table::new([(Var::local(a), 3), (Var::local(b), 3)], vec![0.0; 9]);
         let chain: Vec<_> = (1..30).map(|i| pair(i - 1, i)).collect();
         let clique: Vec<_> = (0..30).flat_map(|a| (0..a).map(move |b| pair(a, b))).collect();
-        assert_eq!(vocabulary.afford(&chain, &seat, 1e6), Ok(()));
-        assert!(vocabulary.afford(&clique, &seat, 1e6).unwrap_err().contains("--memory"));
+        assert_eq!(variables.check_memory(&chain, &seat, 1e6), Ok(()));
+        assert!(variables.check_memory(&clique, &seat, 1e6).unwrap_err().contains("--memory"));
     }
 }

@@ -65,7 +65,7 @@ impl Policy for Designer {
     type Action = Decision;
 
     fn new(part: Arc<Part>, _seat: &Seat) -> Result<Self, Failure> {
-        let engine = Engine::with(part.strategy.clone());
+        let engine = Engine::with(part.strategy.clone()).always_choosing();
         Ok(Self { part, engine, tables: Vec::new(), solution: None })
     }
 
