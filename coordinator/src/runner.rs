@@ -51,6 +51,8 @@ pub struct WorldRunner<W: World> {
     rewards: Vec<f64>,
     broadcast: Option<f64>,
     history: Vec<f64>,
+    /// The sum of each of the world's metrics.
+    metrics: BTreeMap<String, f64>,
     degraded: BTreeSet<u32>,
     fired: BTreeMap<&'static str, u64>,
     /// What the agents have said to each other so far.
@@ -74,6 +76,7 @@ impl<W: World> WorldRunner<W> {
             rewards: vec![0.0; setup.agents.len()],
             broadcast: None,
             history: vec![],
+            metrics: BTreeMap::new(),
             degraded: BTreeSet::new(),
             fired: BTreeMap::new(),
             traffic: Traffic::default(),
@@ -163,6 +166,7 @@ impl<W: World> WorldRunner<W> {
         let step = self.round / rounds;
         self.rewards.fill(0.0);
         let utility = self.world.act(actions, &mut self.rewards)?;
+        self.add_metrics()?;
         if actions.iter().any(Option::is_none) {
             self.degrade(step);
         }
@@ -175,6 +179,19 @@ impl<W: World> WorldRunner<W> {
         self.broadcast = told.then(|| self.history[step as usize]);
         std::mem::swap(&mut self.actions, actions);
         actions.fill(None);
+        Ok(())
+    }
+
+    fn add_metrics(&mut self) -> Result<(), Failure> {
+        for (name, number) in self.world.metrics() {
+            let sum = self.metrics.get(name).unwrap_or(&0.0) + number;
+            if !sum.is_finite() {
+                return Err(Failure::new(format_args!(
+                    "the world's metric {name:?} is not finite"
+                )));
+            }
+            self.metrics.insert(name.into(), sum);
+        }
         Ok(())
     }
 
@@ -192,10 +209,13 @@ impl<W: World> WorldRunner<W> {
 
     /// The run so far. It is incomplete unless the last round has been played.
     pub fn outcome(&self) -> Outcome {
-        let verdict = match self.upcoming() {
+        let mut verdict = match self.upcoming() {
             None => self.world.verdict(&self.history, self.degraded.is_empty()),
             Some(_) => Verdict::new(Status::Incomplete, None),
         };
+        if !self.metrics.is_empty() {
+            verdict = verdict.with("metrics", &self.metrics);
+        }
         Outcome {
             verdict,
             history: self.history.clone(),

@@ -46,6 +46,11 @@ pub trait World: Sized + Send + 'static {
         rewards: &mut [f64],
     ) -> Result<f64, Failure>;
 
+    /// Any other named numbers of the round just played. The result has the sum of each.
+    fn metrics(&self) -> Vec<(&str, f64)> {
+        Vec::new()
+    }
+
     /// Whether agents are told how each round went. A problem of one step saves the trip.
     fn gives_feedback(&self) -> bool {
         true
