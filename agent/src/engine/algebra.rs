@@ -3,9 +3,7 @@
 use sepset_model::{Table, Var};
 use smallvec::SmallVec;
 
-use super::kernel::{
-    Semiring, {self},
-};
+use super::kernel::{self, Semiring};
 
 /// A variable and its number of values.
 pub type Axis = (Var, usize);
@@ -63,8 +61,10 @@ impl Semiring for MaxSum {
 
     /// Unlike `f64::max`, this is one instruction, and says which of two zeros wins.
     #[inline(always)]
-    fn reduce(a: f64, b: f64) -> f64 {
-        if b > a { b } else { a }
+    fn reduce(result: &mut [f64], joined: &[f64], _: usize) {
+        for (a, &b) in result.iter_mut().zip(joined) {
+            *a = if b > *a { b } else { *a };
+        }
     }
 }
 
@@ -101,8 +101,10 @@ impl Semiring for SumProduct {
     }
 
     #[inline(always)]
-    fn reduce(a: f64, b: f64) -> f64 {
-        a + b
+    fn reduce(result: &mut [f64], joined: &[f64], _: usize) {
+        for (a, &b) in result.iter_mut().zip(joined) {
+            *a += b;
+        }
     }
 }
 

@@ -6,9 +6,7 @@ use sepset_model::{Failure, Var};
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-use super::order::{
-    Turn, {self},
-};
+use super::order::{self, Turn};
 use super::{Algebra, Axes, Axis, Factor, cells};
 
 /// How an agent eliminates.
@@ -18,6 +16,13 @@ pub struct Strategy {
     pub order: Vec<Var>,
     /// The most cells in a table that it makes. Larger buckets are split, which gives a bound.
     pub max_cells: Option<u64>,
+    /// Whether it looks at its numbers first. It then fails if their sum could overflow, and keeps
+    /// [limbs](super::exact) if a plain sum would lose detail.
+    #[serde(default)]
+    pub check_numbers: bool,
+    /// The most bytes for its tables, if nobody has sized them before. Past that it fails.
+    #[serde(default)]
+    pub memory: Option<u64>,
 }
 
 /// The factors from which each variable was eliminated: the private way back to its value.

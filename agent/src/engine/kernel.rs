@@ -4,6 +4,9 @@
 //! cell is worked out by the same operations in the same order whatever the width of the vectors
 //! or the number of threads, so all machines give the same bits.
 
+use std::error::Error;
+use std::sync::LazyLock;
+
 use multiversion::multiversion;
 use rayon::prelude::*;
 use sepset_model::{Table, Var};
@@ -23,7 +26,8 @@ pub trait Semiring {
     /// What `join` leaves unchanged.
     const UNIT: f64;
     fn join(a: f64, b: f64) -> f64;
-    fn reduce(a: f64, b: f64) -> f64;
+    /// Takes one more state's cells into `result`, whose fastest axis has `fastest` values.
+    fn reduce(result: &mut [f64], joined: &[f64], fastest: usize);
 }
 
 /// The table over `kept` that reduces, over `gone`, the join of `tables`.
@@ -32,7 +36,10 @@ pub fn contract<S: Semiring>(tables: &[Table], kept: &[Axis], gone: &[Axis]) -> 
     let tables = prejoined::<S>(tables, outer, inner, gone);
     let walk = Walk::new(&tables, outer, inner, gone);
     let mut cells = vec![0.0; size(kept)];
-    if cells.len() >= 4 * SHARE && cells.len() * walk.states * tables.len() >= PARALLEL {
+    if cells.len() >= 4 * SHARE
+        && cells.len() * walk.states * tables.len() >= PARALLEL
+        && has_threads()
+    {
         let blocks = SHARE.div_ceil(walk.block);
         let shares = cells.par_chunks_mut(blocks * walk.block).enumerate();
         shares.for_each(|(i, share)| fill_widest::<S>(&walk, i * blocks, share));
@@ -40,6 +47,16 @@ pub fn contract<S: Semiring>(tables: &[Table], kept: &[Axis], gone: &[Axis]) -> 
         fill_widest::<S>(&walk, 0, &mut cells);
     }
     Table::new(kept.iter().copied(), cells)
+}
+
+/// Whether rayon has threads, or can start them. Its own first use would panic if it cannot.
+pub fn has_threads() -> bool {
+    static STARTED: LazyLock<bool> = LazyLock::new(|| {
+        // Only an error from the system has a source. The other says that the pool exists.
+        let built = rayon::ThreadPoolBuilder::new().build_global();
+        built.err().is_none_or(|error| error.source().is_none())
+    });
+    rayon::current_thread_index().is_some() || *STARTED
 }
 
 fn size(axes: &[Axis]) -> usize {
@@ -84,6 +101,8 @@ struct Walk<'a> {
     offsets: Offsets,
     block: usize,
     states: usize,
+    /// The size of the result's last axis.
+    fastest: usize,
 }
 
 type Offsets = SmallVec<[usize; 64]>;
@@ -114,7 +133,8 @@ impl<'a> Walk<'a> {
             Reader { cells: table.cells(), by_block, by_state, by_run, run, stride }
         };
         let readers = tables.iter().map(reader).collect();
-        Self { readers, offsets, block: size(inner), states: size(gone) }
+        let fastest = inner.last().map_or(1, |&(_, size)| size);
+        Self { readers, offsets, block: size(inner), states: size(gone), fastest }
     }
 
     /// Sets each cell of `into` to `merge` of itself and the table's matching cell.
@@ -226,9 +246,7 @@ fn fill<S: Semiring>(walk: &Walk, first_block: usize, cells: &mut [f64]) {
         for state in 0..walk.states {
             walk.join::<S>((block, state), if state == 0 { &mut *result } else { &mut *joined });
             if state > 0 {
-                for (x, &y) in result.iter_mut().zip(&*joined) {
-                    *x = S::reduce(*x, y);
-                }
+                S::reduce(result, joined, walk.fastest);
             }
         }
     }
@@ -274,7 +292,12 @@ mod tests {
                 .fold(S::UNIT, S::join)
         };
         let states = size(gone);
-        let cell = |i| (i * states..(i + 1) * states).map(&mut joined).reduce(S::reduce).unwrap();
+        let reduce = |a, b| {
+            let mut result = [a];
+            S::reduce(&mut result, &[b], 1);
+            result[0]
+        };
+        let cell = |i| (i * states..(i + 1) * states).map(&mut joined).reduce(reduce).unwrap();
         (0..size(kept)).map(cell).collect()
     }
 

@@ -10,7 +10,9 @@
 
 mod algebra;
 mod buckets;
+pub mod exact;
 mod kernel;
+mod maximise;
 pub mod order;
 mod solution;
 #[cfg(test)]
@@ -18,6 +20,7 @@ mod tests;
 
 pub use algebra::{Algebra, Axes, Axis, Factor, MaxSum, Sizes, SumProduct, cells};
 pub use buckets::{Buckets, Strategy};
+pub use kernel::has_threads;
 use sepset_model::hypertree::Place;
 use sepset_model::{AgentId, Failure, Interface, Message, PortId, Table, Values, Var, Wave};
 use smallvec::SmallVec;
@@ -134,17 +137,17 @@ impl Engine {
     }
 
     fn eliminate(&mut self, keep: impl Fn(Var) -> bool) -> Result<(), Failure> {
-        self.buckets.eliminate(&mut MaxSum, &mut self.tables, keep, &self.strategy)
+        self.buckets.maximise(&mut self.tables, keep, &self.strategy)
     }
 
     /// Decides for all below, as the root or for want of a parent.
     fn lead(&mut self, exchange: &mut Exchange) -> Progress<Solution> {
         self.eliminate(|_| false)?;
-        let total = self.tables.drain(..).fold(0.0, |total, constant| total + constant.cells()[0]);
-        if total == f64::NEG_INFINITY && !self.always_chooses {
-            return self.abstain(Solution::leading(total), exchange);
+        let solution = Solution::leading(self.tables.drain(..).map(|total| total.cells()[0]));
+        if solution.total() == Some(f64::NEG_INFINITY) && !self.always_chooses {
+            return self.abstain(solution, exchange);
         }
-        self.distribute(Solution::leading(total), exchange)
+        self.distribute(solution, exchange)
     }
 
     fn follow(

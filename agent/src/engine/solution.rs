@@ -4,23 +4,24 @@ use sepset_model::{Table, Var, Variable};
 use smallvec::SmallVec;
 
 use super::Buckets;
+use super::exact::{self, LIMB};
 
 /// What one agent knows when values have come down.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Solution {
     /// In the order of the variables' numbers.
     positions: SmallVec<[(Var, u32); 8]>,
-    total: Option<f64>,
+    terms: Option<SmallVec<[f64; 2]>>,
     sent: Vec<Table>,
     pub(super) whole: bool,
     pub(super) legal: bool,
 }
 
 impl Solution {
-    pub(super) fn leading(total: f64) -> Self {
+    pub(super) fn leading(terms: impl IntoIterator<Item = f64>) -> Self {
         Self {
             positions: SmallVec::new(),
-            total: Some(total),
+            terms: Some(terms.into_iter().collect()),
             sent: Vec::new(),
             whole: true,
             legal: true,
@@ -30,7 +31,7 @@ impl Solution {
     pub(super) fn following(given: impl Iterator<Item = (Var, usize)>, sent: Vec<Table>) -> Self {
         let mut positions: SmallVec<_> = given.map(|(id, at)| (id, at as u32)).collect();
         positions.sort_unstable();
-        Self { positions, total: None, sent, whole: true, legal: true }
+        Self { positions, terms: None, sent, whole: true, legal: true }
     }
 
     /// The chosen position on a variable's axis: the first, if no table cares.
@@ -48,7 +49,12 @@ impl Solution {
     ///
     /// It is negative infinity if nothing is legal, and an upper bound if a bucket was split.
     pub fn total(&self) -> Option<f64> {
-        self.total
+        self.terms().map(|terms| exact::sum(terms.iter().copied()))
+    }
+
+    /// Numbers whose exact sum is that total. There are several if one cannot hold every digit.
+    pub fn terms(&self) -> Option<&[f64]> {
+        self.terms.as_deref()
     }
 
     /// Whether this agent heard from its parent and from all its children.
@@ -86,18 +92,24 @@ impl Solution {
         self.positions.sort_unstable();
         let mut sums = SmallVec::<[f64; 32]>::new();
         for ((variable, size), tables) in buckets.iter().rev() {
+            let last_axis = tables.first().and_then(|table| table.axes().next_back());
+            let limbs = last_axis.filter(|&(id, _)| id == LIMB).map_or(1, |(_, limbs)| limbs);
             sums.clear();
-            sums.resize(size, 0.0);
+            sums.resize(size * limbs, 0.0);
             for table in tables {
                 let (first, stride) =
                     table.axes().fold((0, 0), |(first, stride), (id, n)| match id == variable {
                         true => (first * n, stride * n + 1),
                         false => (first * n + self.position(id), stride * n),
                     });
-                let cells = table.cells();
-                sums.iter_mut().enumerate().for_each(|(i, sum)| *sum += cells[first + i * stride]);
+                for limb in 0..limbs {
+                    let cells = &table.cells()[first + limb..];
+                    (0..size).for_each(|i| sums[i * limbs + limb] += cells[i * stride]);
+                }
             }
-            let best = (1..size).fold(0, |best, i| if sums[i] > sums[best] { i } else { best });
+            let sum = |i: usize| &sums[i * limbs..][..limbs];
+            let better = |best, i| if exact::exceeds(sum(i), sum(best)) { i } else { best };
+            let best = (1..size).fold(0, better);
             let slot = self.slot(variable).expect("it was added above");
             self.positions[slot].1 = best as u32;
         }

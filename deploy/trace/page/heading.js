@@ -18,7 +18,7 @@ function drawHeading({ overview, status }) {
   const { steps, rows } = overview.timeline;
   const messages = overview.flows.filter(([from, to]) => from !== COORDINATOR && to !== COORDINATOR);
   const figures = [
-    typeof result?.value === "number" && ["value", figure(result.value, 6)],
+    typeof result?.value === "number" && ["value", figure(result.value, Number.isInteger(result.value) ? 21 : 14)],
     steps > 1 && ["steps", count(result?.steps ?? steps)],
     steps > 1 && ["degraded", count(result?.degraded_steps ?? sum(rows, (row) => row.degraded))],
     ["messages", count(sum(messages, (flow) => flow[2]))],

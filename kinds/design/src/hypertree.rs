@@ -4,9 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use sepset_api::engine::Axes;
-use sepset_api::engine::order::{
-    Turn, {self},
-};
+use sepset_api::engine::order::{self, Turn};
 use sepset_api::{AgentId, Place, Var, rooted, rooted_at};
 use smallvec::SmallVec;
 
@@ -30,7 +28,8 @@ pub fn holders(network: &Network) -> Holders {
 pub struct Hypertree {
     pub places: Vec<Place>,
     /// For each variable, the agent that eliminates it. All its holders are that agent or below.
-    pub sites: Vec<AgentId>,
+    /// One that leaves nothing to choose may have none, and then never travels.
+    pub sites: Vec<Option<AgentId>>,
     /// Each variable's turn, if the tree was made for one order. If not, each agent finds its own.
     pub ranks: Option<Vec<u32>>,
 }
@@ -44,7 +43,7 @@ impl Hypertree {
     /// As [`Hypertree::of_links`], with the roots chosen.
     pub fn of_places(places: Vec<Place>, holders: &Holders) -> Self {
         let highest = |held: &[AgentId]| held.iter().copied().min_by_key(|&a| places[a].depth);
-        let sites = holders.iter().map(|held| highest(held).unwrap_or_default()).collect();
+        let sites = holders.iter().map(|held| highest(held)).collect();
         Self { places, sites, ranks: None }
     }
 
@@ -52,12 +51,16 @@ impl Hypertree {
     ///
     /// When a variable's turn comes, the trees of its holders are joined under one of their roots,
     /// which eliminates it.
-    pub fn of_order(agents: usize, order: &[Var], holders: &Holders) -> Self {
-        let (mut sites, mut ranks) = (vec![0; holders.len()], vec![0; holders.len()]);
+    pub fn of_order(network: &Network, order: &[Var], holders: &Holders) -> Self {
+        let agents = network.subnets.len();
+        let (mut sites, mut ranks) = (vec![None; holders.len()], vec![0; holders.len()]);
         let (mut above, mut links): (Vec<AgentId>, _) = ((0..agents).collect(), vec![]);
         // When each agent last eliminated a variable.
         let mut busy = vec![None; agents];
         for (&Var(variable), rank) in order.iter().zip(0..) {
+            if network.variables[variable as usize].domain.size() == 1 {
+                continue;
+            }
             let held = &holders[variable as usize];
             let mut roots: SmallVec<[_; 4]> = held.iter().map(|&a| root(&mut above, a)).collect();
             roots.sort_unstable();
@@ -72,10 +75,18 @@ impl Hypertree {
                 links.push([site, other]);
             }
             busy[site] = Some(rank);
-            (sites[variable as usize], ranks[variable as usize]) = (site, rank);
+            (sites[variable as usize], ranks[variable as usize]) = (Some(site), rank);
         }
         let roots: Vec<_> = (0..agents).filter(|&agent| above[agent] == agent).collect();
         Self { places: rooted_at(agents, &links, &roots), sites, ranks: Some(ranks) }
+    }
+
+    /// The holder that each variable is listed under: the one that settles it, if a holder does.
+    pub fn choosers(&self, holders: &Holders) -> Vec<AgentId> {
+        let chooser = |(site, held): (&Option<AgentId>, &SmallVec<_>)| {
+            site.filter(|site| held.contains(site)).or(held.first().copied()).unwrap_or_default()
+        };
+        self.sites.iter().zip(holders).map(chooser).collect()
     }
 
     /// The agents, each after all that are below it.
@@ -90,7 +101,9 @@ impl Hypertree {
         let mut interfaces = vec![Carried::new(); self.places.len()];
         for ((held, &site), variable) in holders.iter().zip(&self.sites).zip((0..).map(Var)) {
             for mut agent in held.iter().copied() {
-                while agent != site && interfaces[agent].last() != Some(&variable) {
+                while site.is_some_and(|site| site != agent)
+                    && interfaces[agent].last() != Some(&variable)
+                {
                     most = most.checked_sub(1)?;
                     interfaces[agent].push(variable);
                     agent = self.places[agent].parent.expect("a site is above its holders");

@@ -1,6 +1,7 @@
 //! Collaborative design networks (Xiang and Hanshar, section 2.2).
 
-use sepset_api::{AgentId, Table, Var, Variable};
+use sepset_api::engine::{Strategy, exact};
+use sepset_api::{AgentId, Place, Table, Var, Variable};
 use serde::{Deserialize, Serialize};
 
 /// Which way the expected utility is to go.
@@ -84,6 +85,35 @@ impl Objective {
     }
 }
 
+/// One agent's share of a design problem. It names nothing that is private to another.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Part {
+    /// Its own model.
+    pub subnet: Subnet,
+    /// The design variables that it holds. Private ones may have any numbers that its links and
+    /// chance nodes do not use.
+    pub variables: Vec<Variable>,
+    /// Whether its utilities are gains or costs.
+    pub objective: Objective,
+    /// Its place in the hypertree.
+    pub place: Place,
+    /// How it eliminates. If one agent's tables are capped, all agents' must be.
+    pub strategy: Strategy,
+    /// Whether its share of the work is known to be small.
+    pub quick: bool,
+}
+
+impl Part {
+    /// The part of a party, which knows nothing of the tables that its neighbours will send.
+    ///
+    /// It solves exactly, searches for its own order, and checks sizes and numbers as they come.
+    pub(crate) fn for_party(self, memory: u64) -> Self {
+        let strategy =
+            Strategy { check_numbers: true, memory: Some(memory), ..Strategy::default() };
+        Self { strategy, quick: false, ..self }
+    }
+}
+
 /// All that the coordinator knows of a design problem.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Rules {
@@ -91,10 +121,23 @@ pub struct Rules {
     pub objective: Objective,
     /// A design whose total is no better than this is illegal.
     pub cutoff: Option<f64>,
+    /// A total that beats the cutoff by no more than this ties with it, but for rounding.
+    #[serde(default)]
+    pub tie_margin: f64,
     /// Each agent's name, and its parent in the hypertree.
     pub agents: Vec<(String, Option<AgentId>)>,
     /// The variables that some link carries, in the order of their numbers.
     pub public: Vec<Variable>,
+}
+
+impl Rules {
+    /// Whether a total beats the cutoff, given the terms whose sum it is as a utility.
+    pub(crate) fn beats_cutoff(&self, terms: &[f64]) -> bool {
+        self.cutoff.is_none_or(|cutoff| {
+            let needed = self.objective.sign() * cutoff;
+            exact::sum(terms.iter().copied().chain([-needed])) > self.tie_margin
+        })
+    }
 }
 
 /// All that an agent tells the coordinator.
@@ -102,21 +145,30 @@ pub struct Rules {
 pub struct Decision {
     /// The values of the public variables that it holds.
     pub public: Vec<(Var, i32)>,
-    /// From a root, what its whole tree is worth.
-    pub total: Option<Total>,
+    /// What it found.
+    pub claim: Claim,
     /// Whether it heard from its parent and all its children.
     pub whole: bool,
     /// Its part in ruling designs out, from which infeasibility is traced.
     pub legality: Legality,
 }
 
-/// The utility of one tree's design, as a number to maximise.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Total {
-    /// That of the chosen design: negative infinity if it is illegal.
-    pub value: f64,
-    /// If buckets were split, a utility that no design exceeds.
-    pub bound: Option<f64>,
+/// What an agent says a design is worth, as a utility: negative infinity if it is illegal.
+///
+/// Journals store the position of a variant, so new ones go last.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Claim {
+    /// Only a root knows a total.
+    Nothing,
+    /// A root's total for its whole tree.
+    Total {
+        /// That of the chosen design.
+        value: f64,
+        /// If buckets were split, a utility that no design exceeds.
+        bound: Option<f64>,
+    },
+    /// A root's optimum, as several terms because one number cannot hold every digit.
+    Terms(Vec<f64>),
 }
 
 /// What constraints did at one agent.

@@ -6,7 +6,7 @@ use sepset_api::{Agreement, Joining, Refusal, Stream};
 
 use super::formats::{self, Manifest};
 use super::{Design, hypertree};
-use crate::policy::Part;
+use crate::model::Part;
 
 /// What one party makes of the public manifest and its own subnet.
 pub fn join(joining: &Joining) -> Result<(Design, Agreement), Refusal> {
@@ -25,8 +25,7 @@ pub fn join(joining: &Joining) -> Result<(Design, Agreement), Refusal> {
     let mut design = Design::new(network, &limits)?;
     // Its plan was made without the tables that its neighbours will send.
     for part in &mut design.parts {
-        let Part { subnet, variables, objective, place, .. } = Part::clone(part);
-        *part = Arc::new(Part::new(subnet, variables, objective, place));
+        *part = Arc::new(Part::clone(part).for_party(limits.memory));
     }
     let name = design.name.clone().unwrap_or_default();
     let public = serde_json::to_string(&(&name, &design.rules, &design.topology));

@@ -5,8 +5,9 @@ use sepset_api::engine::{Axes, Buckets, Factor, Sizes, Strategy, cells};
 use sepset_api::{AgentId, Limits, Refusal, Table, Var};
 
 use super::hypertree::{Carried, Holders, Hypertree};
-use crate::model::Network;
-use crate::policy::expectation;
+use crate::expectation::{Expectations, terms};
+use crate::model::{Network, Utility};
+use crate::numbers;
 
 const CELL: f64 = size_of::<f64>() as f64;
 
@@ -23,28 +24,29 @@ pub struct Own {
     /// The cells that each agent reads to make them.
     work: Vec<f64>,
     bytes: f64,
+    /// How many numbers a cell takes, so that exact sums keep every detail.
+    limbs: usize,
 }
 
 impl Own {
     /// No approximation makes these smaller, so they are refused by the utility's name.
     pub fn new(network: &Network, limits: &Limits) -> Result<Self, Refusal> {
-        let shape = |table: &Table| table.axes().collect::<Axes>();
+        let shape = |table: &Table| table.axes().filter(|&(_, size)| size > 1).collect::<Axes>();
         let agents = network.subnets.len();
-        let mut own =
-            Self { shapes: Vec::with_capacity(agents), work: vec![0.0; agents], bytes: 0.0 };
+        let (shapes, work) = (Vec::with_capacity(agents), vec![0.0; agents]);
+        let mut own = Self { shapes, work, bytes: 0.0, limbs: numbers::limbs(network) };
         for (subnet, work) in network.subnets.iter().zip(&mut own.work) {
-            let constraints =
-                subnet.constraints.iter().map(|table| Ok((None, shape(table), Sizes::default())));
-            let utilities = subnet.utilities.iter().map(|utility| {
-                let mut sizes = Sizes::default();
-                let axes = expectation(&mut sizes, subnet, utility, shape).map_err(Refusal::new)?;
-                Ok::<_, Refusal>((Some(&utility.name), axes, sizes))
+            let mut expectations = Expectations::new(subnet, shape).map_err(Refusal::new)?;
+            let constraints = subnet.constraints.iter().map(|table| (None, table.clone()));
+            let utilities = subnet.utilities.iter().flat_map(|Utility { name, table, .. }| {
+                terms(table).into_iter().map(move |term| (Some(name), term))
             });
             let mut shapes = Vec::with_capacity(subnet.constraints.len() + subnet.utilities.len());
             // What is made on the way to one utility is freed before the next.
             let mut passing: f64 = 0.0;
-            for table in constraints.chain(utilities) {
-                let (name, axes, sizes): (_, Axes, _) = table?;
+            for (name, table) in constraints.chain(utilities) {
+                let mut sizes = Sizes::default();
+                let axes = expectations.of(&mut sizes, &table).map_err(Refusal::new)?;
                 let (stored, made) = (cells(axes.axes()), sizes.largest);
                 own.bytes += CELL * (stored + (sizes.cells - passing).max(0.0));
                 passing = passing.max(sizes.cells);
@@ -60,6 +62,7 @@ impl Own {
                 }
                 shapes.push(axes);
             }
+            own.bytes += CELL * expectations.kept_cells();
             own.shapes.push(shapes);
         }
         Ok(own)
@@ -82,6 +85,8 @@ impl Estimate {
     /// Goes through every agent's elimination, on shapes alone.
     pub fn new(own: &Own, tree: &Hypertree, max_cells: Option<u64>) -> Self {
         let count = own.shapes.len();
+        let limbs = if max_cells.is_none() { own.limbs } else { 1 };
+        let cell = CELL * limbs as f64;
         let (mut agents, mut sends) =
             (vec![<(Strategy, Sizes)>::default(); count], vec![0.0; count]);
         let (mut sent, mut bytes) = (vec![Vec::<Axes>::new(); count], own.bytes);
@@ -91,13 +96,13 @@ impl Estimate {
             let mut shapes = own.shapes[agent].clone();
             tree.places[agent].children.iter().for_each(|&child| shapes.append(&mut sent[child]));
             let given: f64 = shapes.iter().map(|axes| cells(axes.axes())).sum();
-            strategy.max_cells = max_cells;
+            (strategy.max_cells, strategy.check_numbers) = (max_cells, limbs > 1);
             if let Some(ranks) = &tree.ranks {
                 strategy.order = shapes.iter().flatten().map(|&(id, _)| id).collect();
                 strategy.order.sort_unstable_by_key(|id| ranks[id.0 as usize]);
                 strategy.order.dedup();
             }
-            let keep = |id: Var| tree.sites[id.0 as usize] != agent;
+            let keep = |id: Var| tree.sites[id.0 as usize] != Some(agent);
             buckets.eliminate(sizes, &mut shapes, keep, strategy).expect("the network is valid");
             if tree.ranks.is_none() {
                 strategy.order = buckets.iter().map(|((id, _), _)| id).collect();
@@ -105,8 +110,8 @@ impl Estimate {
             buckets.clear();
             let message = || shapes.iter().map(|axes| cells(axes.axes()));
             sizes.work += own.work[agent];
-            bytes += CELL * (sizes.cells + message().sum::<f64>());
-            shares[agent] = (CELL * (given + sizes.cells)) as u64;
+            bytes += cell * (sizes.cells + message().sum::<f64>());
+            shares[agent] = (cell * (given + sizes.cells)) as u64;
             sends[agent] = message().fold(0.0, f64::max);
             sent[agent] = shapes;
             if sizes.largest > Sizes::BEYOND {

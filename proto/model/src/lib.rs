@@ -3,6 +3,7 @@
 pub mod hypertree;
 mod interface;
 mod message;
+mod number;
 mod outcome;
 mod party;
 mod random;
@@ -13,6 +14,7 @@ mod variable;
 
 pub use interface::{Interface, InterfaceViolation};
 pub use message::{Message, Values};
+pub use number::Number;
 pub use outcome::{Fired, Outcome, Status, Traffic, Verdict};
 pub use party::Party;
 pub use random::Stream;

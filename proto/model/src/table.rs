@@ -112,6 +112,13 @@ impl Table {
         self.cells()[self.axes().fold(0, |index, (v, n)| index * n + position(v))]
     }
 
+    /// The same numbers, without the axes that have only one value.
+    pub fn squeezed(&self) -> Self {
+        let (scope, shape) =
+            self.axes().filter(|&(_, n)| n != 1).map(|(v, n)| (v, n as u32)).unzip();
+        Self { scope, shape, cells: self.cells.clone() }
+    }
+
     /// The same numbers over renumbered variables.
     pub fn renamed(&self, rename: impl FnMut(Var) -> Var) -> Self {
         Self { scope: self.scope.iter().copied().map(rename).collect(), ..self.clone() }

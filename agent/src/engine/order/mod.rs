@@ -47,15 +47,14 @@ impl Graph {
         variables: impl IntoIterator<Item = (usize, Turn)>,
         scopes: impl IntoIterator<Item = impl IntoIterator<Item = usize>>,
     ) -> Self {
-        // Even a variable with one value weighs something, which bounds the number in a table.
-        let weight = |size: usize| {
-            libm::round(libm::log2((size as f64).max(1.2)) * f64::from(BIT)) as Weight
-        };
+        let weight = |size: usize| libm::round(libm::log2(size as f64) * f64::from(BIT)) as Weight;
         let (weights, turns): (Vec<_>, _) =
             variables.into_iter().map(|(size, turn)| (weight(size), turn)).unzip();
         let mut neighbours = vec![List::new(); weights.len()];
         for scope in scopes {
-            let scope: List = scope.into_iter().map(|v| v as u32).collect();
+            // A variable with one value enlarges no table, so it needs no neighbours.
+            let scope: List =
+                scope.into_iter().filter(|&v| weights[v] > 0).map(|v| v as u32).collect();
             for &v in &scope {
                 neighbours[v as usize].extend(scope.iter().copied().filter(|&u| u != v));
             }

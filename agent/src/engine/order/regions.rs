@@ -6,9 +6,7 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use super::anneal::{
-    CAPACITY, Problem, Set, cells, {self},
-};
+use super::anneal::{self, CAPACITY, Problem, Set, cells};
 use super::greedy::Elimination;
 use super::{BIT, Graph, List, Weight};
 

@@ -1,18 +1,37 @@
 //! Whole fleets in the lockstep simulator.
 
+mod numbers;
 mod oracle;
 
 use sepset_api::rooted_at;
 use sepset_sim::lockstep::Lockstep;
 
 use super::*;
+use crate::hypertree::Hypertree;
+use crate::model::Network;
+use crate::sizes::{Estimate, Own};
 
 fn run(design: &Design) -> Outcome {
     let Plan { topology, rules, parts } = design.plan(0);
-    let fleet = Lockstep::<Review, Designer>::new(&topology, rules, parts, &[], 0).unwrap();
+    let fleet = Lockstep::<<Design as Kind>::World, <Design as Kind>::Policy>::new(
+        &topology,
+        rules,
+        parts,
+        &[],
+        0,
+    )
+    .unwrap();
     let (mut outcome, choices) = fleet.run().unwrap();
     design.complete(&mut outcome, &choices);
     outcome
+}
+
+/// The same fleet, with agents that have been told nothing about each other's tables.
+fn between_parties(mut design: Design, memory: u64) -> Design {
+    for part in &mut design.parts {
+        *part = Arc::new(Part::clone(part).for_party(memory));
+    }
+    design
 }
 
 fn read(text: &str, limits: &Limits) -> Result<Design, Refusal> {
@@ -102,12 +121,8 @@ fn nothing_is_carried_where_some_tree_needs_no_carrying() {
 fn a_party_can_make_its_part_from_its_own_subnet_and_place() {
     for seed in 0..100 {
         let network = oracle::network(seed, seed % 2 == 0);
-        let mut design = Design::new(network.clone(), &Limits::default()).unwrap();
-        for part in &mut design.parts {
-            let Part { subnet, variables, objective, place, .. } = Part::clone(part);
-            *part = Arc::new(Part::new(subnet, variables, objective, place));
-        }
-        assert_optimal(&network, &design, seed);
+        let design = Design::new(network.clone(), &Limits::default()).unwrap();
+        assert_optimal(&network, &between_parties(design, 1 << 20), seed);
     }
 }
 
@@ -212,6 +227,7 @@ fn a_cycle_of_sharing_is_described_with_who_carries_what() {
     let text = format!("agents:\n{}", ring.map(|(name, held)| agent(name, held)).concat());
     let design = read(&text, &Limits::default()).unwrap();
     assert_eq!(run(&design).verdict.value, Some(4.0));
+    assert_eq!(design.explain(&run(&design)).matches("; carried through ").count(), 2);
     let description = design.describe();
     let (_, carried) = description.split_once("do not hold them:\n").expect(&description);
     assert_eq!(carried.lines().count(), 2, "{description}");
@@ -224,18 +240,18 @@ fn a_cycle_of_sharing_is_described_with_who_carries_what() {
 fn a_missing_agent_makes_the_result_incomplete() {
     use sepset_api::World;
 
-    use crate::model::{Decision, Total};
+    use crate::model::{Claim, Decision};
 
     let design = read(&all_different(2), &Limits::default()).unwrap();
-    let total = Some(Total { value: 1.0, bound: None });
+    let claim = Claim::Total { value: 1.0, bound: None };
     let present =
-        Some(Decision { public: vec![], total, whole: true, legality: Default::default() });
+        Some(Decision { public: vec![], claim, whole: true, legality: Default::default() });
     for (second, whole, status) in [
         (present.clone(), true, Status::Optimal),
         (present.clone(), false, Status::Incomplete),
         (None, true, Status::Incomplete),
     ] {
-        let mut world = Review::new(design.rules.clone(), 0).unwrap();
+        let mut world = EliminationWorld::new(design.rules.clone(), 0).unwrap();
         let history = [world.act(&[present.clone(), second], &mut [0.0; 2]).unwrap()];
         assert_eq!(world.verdict(&history, whole).status, status);
     }

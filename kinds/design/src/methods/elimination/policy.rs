@@ -1,57 +1,21 @@
-//! An agent of a collaborative design network (Xiang and Hanshar, section 2.2).
-
-mod expectation;
+//! An agent's side of collect and distribute.
 
 use std::sync::Arc;
 
-pub use expectation::expectation;
-use sepset_api::engine::Strategy;
 use sepset_api::{
-    Choices, Engine, Exchange, Failure, Heard, Message, Next, Place, Policy, Progress, Seat,
-    Solution, Table, Variable, Wait, Wave,
+    Choices, Engine, Exchange, Failure, Heard, Message, Next, Policy, Progress, Seat, Solution,
+    Table, Variable, Wait, Wave,
 };
-use serde::{Deserialize, Serialize};
 
-use crate::model::{Decision, Legality, Objective, Subnet, Total};
+use crate::expectation;
+use crate::model::{Claim, Decision, Legality, Part};
 
 /// The wave in which an approximate design's true value is added up the tree.
 const TALLY: Wave = Engine::WAVES;
 
-/// One agent's share of a design problem. It names nothing that is private to another.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Part {
-    /// Its own model.
-    pub subnet: Subnet,
-    /// The design variables that it holds. Private ones may have any numbers that its links and
-    /// chance nodes do not use.
-    pub variables: Vec<Variable>,
-    /// Whether its utilities are gains or costs.
-    pub objective: Objective,
-    /// Its place in the hypertree.
-    pub place: Place,
-    /// How it eliminates. If one agent's tables are capped, all agents' must be.
-    pub strategy: Strategy,
-    /// Whether its share of the work is known to be small.
-    pub quick: bool,
-}
-
-impl Part {
-    /// The part that a party makes from its own subnet and the public links alone.
-    ///
-    /// It solves exactly, and searches for its own elimination order.
-    pub fn new(
-        subnet: Subnet,
-        variables: Vec<Variable>,
-        objective: Objective,
-        place: Place,
-    ) -> Self {
-        Self { subnet, variables, objective, place, strategy: Strategy::default(), quick: false }
-    }
-}
-
-/// The policy of a design agent.
+/// Sums out its chance nodes, and runs the engine on what is left.
 #[derive(Debug)]
-pub struct Designer {
+pub struct EliminationPolicy {
     part: Arc<Part>,
     engine: Engine,
     /// Its own utilities and constraints, over design variables.
@@ -59,7 +23,7 @@ pub struct Designer {
     solution: Option<Solution>,
 }
 
-impl Policy for Designer {
+impl Policy for EliminationPolicy {
     type Part = Arc<Part>;
     type Observation = ();
     type Action = Decision;
@@ -97,7 +61,7 @@ impl Policy for Designer {
     }
 }
 
-impl Designer {
+impl EliminationPolicy {
     fn carry_on(&mut self, next: Next<Solution>, exchange: &Exchange) -> Progress<Decision> {
         let solution = match next {
             Next::Done(solution) => solution,
@@ -107,8 +71,12 @@ impl Designer {
             let children = self.part.place.children.iter();
             Next::Wait(Wait::new(TALLY, children.filter_map(|&child| exchange.seat().port(child))))
         } else {
-            let total = solution.total().map(|value| Total { value, bound: None });
-            Next::Done(self.decision(&solution, total, exchange.seat()))
+            let claim = match solution.terms() {
+                None => Claim::Nothing,
+                Some(&[value]) => Claim::Total { value, bound: None },
+                Some(terms) => Claim::Terms(terms.into()),
+            };
+            Next::Done(self.decision(&solution, claim, exchange.seat()))
         };
         self.solution = Some(solution);
         Ok(next)
@@ -128,13 +96,13 @@ impl Designer {
         if let Some(parent) = place.parent.and_then(|parent| seat.port(parent)) {
             exchange.send(TALLY, parent, Message::Tables(vec![Table::constant(value)]))?;
         }
-        let total = solution.total().map(|bound| Total { value, bound: Some(bound) });
-        let mut decision = self.decision(solution, total, seat);
+        let claim = Claim::Total { value, bound: solution.total() };
+        let mut decision = self.decision(solution, claim, seat);
         decision.whole &= sums().count() == place.children.len();
         Ok(decision)
     }
 
-    fn decision(&self, solution: &Solution, total: Option<Total>, seat: &Seat) -> Decision {
+    fn decision(&self, solution: &Solution, claim: Claim, seat: &Seat) -> Decision {
         let interfaces = seat.ports.iter().filter_map(|port| port.says.as_ref());
         let mut carried: Vec<_> =
             interfaces.flat_map(|says| says.scope().iter().copied()).collect();
@@ -147,9 +115,9 @@ impl Designer {
                 || solution.sent().iter().any(forbids_all),
         };
         let public = public.map(|variable| (variable.id, solution.value(variable))).collect();
-        // A stray's total would be a part of the team's, and it tells the coordinator nothing.
-        let total = total.filter(|_| self.part.place.parent.is_none());
-        Decision { public, total, whole: solution.is_whole(), legality }
+        // Any other agent's total would be a part of its tree's, which the coordinator is not told.
+        let claim = if self.part.place.parent.is_none() { claim } else { Claim::Nothing };
+        Decision { public, claim, whole: solution.is_whole(), legality }
     }
 }
 

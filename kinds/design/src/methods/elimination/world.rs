@@ -2,14 +2,15 @@
 
 use std::sync::Arc;
 
+use sepset_api::engine::exact;
 use sepset_api::{AgentId, Failure, Status, Verdict, World};
 use serde_json::{Map, Value};
 
-use crate::model::{Decision, Legality, Rules};
+use crate::model::{Claim, Decision, Legality, Rules};
 
 /// Gathers the agents' decisions, and says what can be claimed of them.
 #[derive(Debug)]
-pub struct Review {
+pub struct EliminationWorld {
     rules: Arc<Rules>,
     finding: Finding,
 }
@@ -27,9 +28,11 @@ enum Finding {
     Conflict(Vec<AgentId>),
     /// No design beats the cutoff.
     CutOff,
+    /// The sum of the trees' totals is too large for a number.
+    Overflow,
 }
 
-impl World for Review {
+impl World for EliminationWorld {
     type Rules = Arc<Rules>;
     type Observation = ();
     type Action = Decision;
@@ -71,6 +74,8 @@ impl World for Review {
                     "the approximation found no legal assignment, though one may exist",
                 )
             }
+            Finding::Overflow => Verdict::new(Status::Incomplete, None)
+                .with("reason", format!("the total overflows past {:.1e}", f64::MAX)),
             Finding::Conflict(agents) => {
                 let names: Vec<_> = agents.iter().map(|&a| &self.rules.agents[a].0).collect();
                 Verdict::new(Status::Infeasible, None).with("conflict", names)
@@ -94,35 +99,41 @@ impl World for Review {
     }
 }
 
-impl Review {
+impl EliminationWorld {
     fn find(&self, decisions: &[&Decision]) -> Finding {
         let legality: Vec<_> = decisions.iter().map(|decision| decision.legality).collect();
         if legality.iter().any(|agent| agent.dead_end) {
             return Finding::Conflict(self.conflict(&legality));
         }
         let Some(public) = self.agreed(decisions) else { return Finding::Unknown };
-        let (mut value, mut bound, mut split) = (0.0, 0.0, false);
-        for ((_, parent), decision) in self.rules.agents.iter().zip(decisions) {
-            if parent.is_none() {
-                let Some(total) = decision.total else { return Finding::Unknown };
-                value += total.value;
-                // Rounding must not put the bound on the wrong side of a design that reaches it.
-                bound += total.bound.unwrap_or(total.value).max(total.value);
-                split |= total.bound.is_some();
+        let (mut values, mut bounds, mut split) = (vec![], vec![], false);
+        let roots = self.rules.agents.iter().zip(decisions).filter(|((_, up), _)| up.is_none());
+        for (_, decision) in roots {
+            match &decision.claim {
+                &Claim::Total { value, bound } => {
+                    values.push(value);
+                    // Rounding must not put the bound on the wrong side of a design that reaches it.
+                    bounds.push(bound.unwrap_or(value).max(value));
+                    split |= bound.is_some();
+                }
+                Claim::Terms(terms) => {
+                    values.extend(terms);
+                    bounds.extend(terms);
+                }
+                _ => return Finding::Unknown,
             }
         }
-        let sign = self.rules.objective.sign();
-        let passes = |total: f64| self.rules.cutoff.is_none_or(|cutoff| total > sign * cutoff);
-        if !passes(bound) {
-            return Finding::CutOff;
-        }
-        let legal = value.is_finite() && passes(value);
         // Adding zero turns a negative zero into a plain one.
-        let [value, bound] = [value, bound].map(|x| sign * x + 0.0);
-        match (legal, bound.is_finite()) {
-            (true, true) => Finding::Design { value, bound: split.then_some(bound), public },
-            (false, true) => Finding::Missed { bound },
-            (_, false) => Finding::Unknown,
+        let total = |terms: &[f64]| self.rules.objective.sign() * exact::sum(terms.to_vec()) + 0.0;
+        let (value, bound) = (total(&values), total(&bounds));
+        if !bound.is_finite() {
+            Finding::Overflow
+        } else if !self.rules.beats_cutoff(&bounds) {
+            Finding::CutOff
+        } else if value.is_finite() && self.rules.beats_cutoff(&values) {
+            Finding::Design { value, bound: split.then_some(bound), public }
+        } else {
+            Finding::Missed { bound }
         }
     }
 

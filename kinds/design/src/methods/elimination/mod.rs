@@ -1,0 +1,7 @@
+//! Exact solving by collect and distribute, in one round (Xiang and Hanshar, section 2.2).
+
+mod policy;
+mod world;
+
+pub use policy::EliminationPolicy;
+pub use world::EliminationWorld;

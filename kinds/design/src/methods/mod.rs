@@ -1,0 +1,3 @@
+//! The ways in which a fleet solves a design problem, each in a folder of its own.
+
+pub mod elimination;

@@ -1,0 +1,95 @@
+//! What `sepset check` says of a design problem.
+
+use std::fmt::{self, Display, Formatter};
+
+use sepset_api::engine::cells;
+use sepset_api::{AgentId, Interface};
+
+use super::{listed, write_lines};
+use crate::Design;
+use crate::model::Objective;
+use crate::sizes::table_size;
+
+/// The sizes, the tree, and who sees a variable without holding it.
+pub struct Description<'a>(pub &'a Design);
+
+impl Display for Description<'_> {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        let design = self.0;
+        let goal = match design.rules.objective {
+            Objective::Max => "maximise",
+            Objective::Min => "minimise",
+        };
+        let (all, public) = (design.variables.len(), design.rules.public.len());
+        let name = design.name.as_ref().map_or(String::new(), |name| format!("{name}: "));
+        writeln!(f, "{name}{goal} over {all} design variables, of which {public} are public.")?;
+        if let Some(cutoff) = design.rules.cutoff {
+            writeln!(f, "A design is legal only if it does better than {cutoff}.")?;
+        }
+        let (agent, sizes) = &design.largest;
+        if sizes.largest > 0.0 {
+            let table = table_size(sizes.largest, sizes.width);
+            writeln!(f, "The most that an agent makes is {table}, at {}.", design.name_of(*agent))?;
+        }
+        if let Some(cap) = design.parts[0].strategy.max_cells {
+            writeln!(f, "Tables are split at {cap} cells, so the result will be bounded.")?;
+        }
+        let size = |interface: &Interface| {
+            cells(interface.variables().iter().map(|v| (v.id, v.domain.size())))
+        };
+        if let Some((child, parent, widest)) =
+            self.links().max_by(|a, b| size(a.2).total_cmp(&size(b.2)))
+        {
+            let [child, parent] = [child, parent].map(|agent| design.name_of(agent));
+            let names = listed(widest.variables().iter().map(|variable| &variable.name));
+            writeln!(f, "The widest interface is between {parent} and {child}: {names}.")?;
+        }
+        self.tree(f)?;
+        self.carried(f)
+    }
+}
+
+impl Description<'_> {
+    /// Each link as the child, the parent and their interface.
+    fn links(&self) -> impl Iterator<Item = (AgentId, AgentId, &Interface)> {
+        let links = self.0.topology.links.iter();
+        links.filter_map(|link| Some((link.ends[1], link.ends[0], link.says[0].as_ref()?)))
+    }
+
+    fn tree(&self, f: &mut Formatter) -> fmt::Result {
+        let design = self.0;
+        let place = |agent: AgentId| &design.parts[agent].place;
+        let roots = (0..design.parts.len()).filter(|&agent| place(agent).parent.is_none());
+        // Each agent comes with the branches to draw before its own name, and before its children's.
+        let mut open: Vec<_> =
+            roots.rev().map(|root| (root, String::new(), String::new())).collect();
+        let lines = std::iter::from_fn(|| {
+            let (agent, own, below) = open.pop()?;
+            for (i, &child) in place(agent).children.iter().rev().enumerate() {
+                let (branch, trunk) = if i == 0 { ("└ ", "  ") } else { ("├ ", "│ ") };
+                open.push((child, below.clone() + branch, below.clone() + trunk));
+            }
+            Some(own + design.name_of(agent))
+        });
+        writeln!(f, "\nHypertree:")?;
+        write_lines(f, lines, design.parts.len(), "agents")
+    }
+
+    fn carried(&self, f: &mut Formatter) -> fmt::Result {
+        let design = self.0;
+        let carriers = design.carriers();
+        let count = carriers.iter().filter(|through| !through.is_empty()).count();
+        if count == 0 {
+            return writeln!(f, "\nNo variable passes through an agent that does not hold it.");
+        }
+        writeln!(f, "\nVariables carried through agents that do not hold them:")?;
+        // Whom a variable is shown to is a matter of privacy, so this list is never cut short.
+        for (variable, through) in design.variables.iter().zip(carriers) {
+            let names: Vec<_> = through.iter().map(|&agent| design.name_of(agent)).collect();
+            if !names.is_empty() {
+                writeln!(f, "  {}: {}", variable.name, names.join(", "))?;
+            }
+        }
+        Ok(())
+    }
+}
