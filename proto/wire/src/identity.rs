@@ -5,9 +5,8 @@ use std::time::{Duration, SystemTime};
 
 use rcgen::{
     BasicConstraints, CertificateParams, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair,
-    KeyUsagePurpose, PublicKeyData, SignatureAlgorithm,
+    KeyUsagePurpose, PublicKeyData, SignatureAlgorithm, SubjectPublicKeyInfo,
 };
-use ring::signature::{ECDSA_P256_SHA256_ASN1, UnparsedPublicKey};
 use rustls::RootCertStore;
 use rustls::client::verify_server_cert_signed_by_trust_anchor;
 use rustls::pki_types::pem::PemObject;
@@ -15,7 +14,7 @@ use rustls::pki_types::{CertificateDer, CertificateSigningRequestDer, ServerName
 use rustls::server::ParsedCertificate;
 use serde::{Deserialize, Serialize};
 use tonic::transport::{Certificate, ClientTlsConfig, Identity, ServerTlsConfig};
-use yasna::{ASN1Result, BERReader};
+use x509_parser::prelude::{FromDer, X509CertificationRequest};
 
 /// Handshakes on P-256 cost a fraction of those on P-384, which is the default.
 static ALGORITHM: &SignatureAlgorithm = &rcgen::PKCS_ECDSA_P256_SHA256;
@@ -40,7 +39,7 @@ pub struct Credentials {
 /// A public key whose holder asks to be known by a name.
 pub struct SigningRequest {
     name: String,
-    key: Vec<u8>,
+    key: SubjectPublicKeyInfo,
 }
 
 /// Why a key, a request or a certificate cannot be used.
@@ -110,7 +109,7 @@ impl Authority {
     pub fn sign(&self, request: &SigningRequest, valid: Duration) -> Result<String, rcgen::Error> {
         let mut params = holder(&request.name)?;
         params.not_after = (SystemTime::now() + valid).into();
-        Ok(params.signed_by(request, &self.issuer)?.pem())
+        Ok(params.signed_by(&request.key, &self.issuer)?.pem())
     }
 }
 
@@ -126,51 +125,17 @@ impl SigningRequest {
         let unreadable = || IdentityError::Unreadable("a certificate request");
         let der = CertificateSigningRequestDer::from_pem_slice(pem.as_bytes())
             .map_err(|_| unreadable())?;
-        let (signed, signature) = yasna::parse_der(&der, |request| {
-            request.read_sequence(|fields| {
-                let (signed, _algorithm) = (fields.next().read_der()?, fields.next().read_der()?);
-                Ok((signed, fields.next().read_bitvec_bytes()?.0))
-            })
-        })
-        .map_err(|_| unreadable())?;
-        let (subject, key) =
-            yasna::parse_der(&signed, subject_and_key).map_err(|_| unreadable())?;
-        let verifier = UnparsedPublicKey::new(&ECDSA_P256_SHA256_ASN1, &key);
-        verifier.verify(&signed, &signature).map_err(|_| IdentityError::Unproven)?;
-        if subject.iter().all(|part| part != name.as_bytes()) {
+        let (_, request) = X509CertificationRequest::from_der(&der).map_err(|_| unreadable())?;
+        let info = &request.certification_request_info;
+        let key = SubjectPublicKeyInfo::from_der(info.subject_pki.raw)
+            .map_err(|_| IdentityError::Unproven)?;
+        if key.algorithm() != ALGORITHM || request.verify_signature().is_err() {
+            return Err(IdentityError::Unproven);
+        }
+        if !info.subject.iter_common_name().any(|common| common.as_slice() == name.as_bytes()) {
             return Err(IdentityError::Misnamed(name.into()));
         }
         Ok(Self { name: name.into(), key })
-    }
-}
-
-/// The values in a request's subject, and its public key (RFC 2986, section 4.1).
-fn subject_and_key(info: BERReader) -> ASN1Result<(Vec<Vec<u8>>, Vec<u8>)> {
-    let value = |pair: BERReader| {
-        pair.read_sequence(|pair| {
-            pair.next().read_oid()?;
-            Ok(pair.next().read_tagged_der()?.value().to_vec())
-        })
-    };
-    info.read_sequence(|fields| {
-        let _version = fields.next().read_u8()?;
-        let subject = fields.next().collect_sequence_of(|part| part.collect_set_of(value))?;
-        let (key, _) = fields.next().read_sequence(|key| {
-            let _algorithm = key.next().read_der()?;
-            key.next().read_bitvec_bytes()
-        })?;
-        let _attributes = fields.next().read_der()?;
-        Ok((subject.concat(), key))
-    })
-}
-
-impl PublicKeyData for SigningRequest {
-    fn der_bytes(&self) -> &[u8] {
-        &self.key
-    }
-
-    fn algorithm(&self) -> &'static SignatureAlgorithm {
-        ALGORITHM
     }
 }
 
@@ -265,4 +230,49 @@ fn host_name(name: &str) -> String {
     let digest = ring::digest::digest(&ring::digest::SHA256, name.as_bytes());
     let (half, _) = digest.as_ref().split_first_chunk().expect("a digest has 32 bytes");
     format!("{:032x}.sepset.invalid", u128::from_be_bytes(*half))
+}
+
+#[cfg(test)]
+mod tests {
+    use x509_parser::prelude::X509Certificate;
+
+    use super::*;
+
+    /// From `sepset cert request motor`, release 0.1.0.
+    const RELEASED: &str = "\
+-----BEGIN CERTIFICATE REQUEST-----
+MIIBNzCB3gIBADAQMQ4wDAYDVQQDDAVtb3RvcjBZMBMGByqGSM49AgEGCCqGSM49
+AwEHA0IABOrarRQeso6eNpVSfkGfEslrnuoaJYOhpWqbTOLe18J/tEYg5Ofhtxhi
+XkOFhFxfaIL13+vsNW+8ev408DkBIuugbDBqBgkqhkiG9w0BCQ4xXTBbMDoGA1Ud
+EQQzMDGCLzAyOTgzODU2MzIwYjE4MGNhMzMzMmNmZjUzMGU0OTQyLnNlcHNldC5p
+bnZhbGlkMB0GA1UdJQQWMBQGCCsGAQUFBwMBBggrBgEFBQcDAjAKBggqhkjOPQQD
+AgNIADBFAiEAsYyiAOWvlXfXiXi8cberGL9feueFE3xBJ8FTveo4EmACIBZ4PlM0
+rY/WLntzA4x7ThF9R4iommNWDpniSNUKylOk
+-----END CERTIFICATE REQUEST-----
+";
+
+    /// From OpenSSL, for `/O=Motors/CN=motor`. It also asks to be an authority.
+    const OPENSSL: &str = "\
+-----BEGIN CERTIFICATE REQUEST-----
+MIH8MIGiAgEAMCExDzANBgNVBAoMBk1vdG9yczEOMAwGA1UEAwwFbW90b3IwWTAT
+BgcqhkjOPQIBBggqhkjOPQMBBwNCAAS9TTv1mhhKttvkJma5JEfgIY1E86CYyVrH
+CFt2QA9SUm91/wGWOsry5cNUr8bxV4EiKkBMl231XSbwE8u/2pLloB8wHQYJKoZI
+hvcNAQkOMRAwDjAMBgNVHRMEBTADAQH/MAoGCCqGSM49BAMCA0kAMEYCIQCtSXsP
+rr0bC4k3IVAAMKp9WKK6xpivnp0rJ7+dAbzfRgIhAJaPuGv91tp+2lnBQ4iiu/T5
+6rayOGMrzC+qnBKFXPh7
+-----END CERTIFICATE REQUEST-----
+";
+
+    #[test]
+    fn a_request_is_granted_its_name_and_nothing_else() {
+        for pem in [RELEASED, OPENSSL] {
+            let request = SigningRequest::from_pem(pem, "motor").unwrap();
+            let signed = Authority::new().unwrap().sign(&request, Duration::from_secs(60)).unwrap();
+            let certificate = read_certificate(&signed).unwrap();
+            assert!(bears(&certificate, "motor"));
+            assert!(!X509Certificate::from_der(&certificate).unwrap().1.is_ca());
+            let misnamed = SigningRequest::from_pem(pem, "Motors");
+            assert!(matches!(misnamed, Err(IdentityError::Misnamed(_))));
+        }
+    }
 }
