@@ -27,7 +27,15 @@ pub struct Strategy {
 
 /// The factors from which each variable was eliminated: the private way back to its value.
 #[derive(Debug)]
-pub struct Buckets<F>(Vec<(Axis, Vec<F>)>);
+pub struct Buckets<F>(Vec<Bucket<F>>);
+
+#[derive(Debug)]
+struct Bucket<F> {
+    axis: Axis,
+    factors: Vec<F>,
+    /// If it was split, where each mini-bucket begins in `factors`.
+    starts: Vec<usize>,
+}
 
 impl<F> Default for Buckets<F> {
     fn default() -> Self {
@@ -38,7 +46,16 @@ impl<F> Default for Buckets<F> {
 impl<F: Factor> Buckets<F> {
     /// Each variable with its factors, in the order of elimination.
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = (Axis, &[F])> {
-        self.0.iter().map(|(axis, factors)| (*axis, &**factors))
+        self.0.iter().map(|bucket| (bucket.axis, &*bucket.factors))
+    }
+
+    /// As [`Buckets::iter`], with the factors in the groups that were maximised together.
+    pub(super) fn mini_buckets(&self) -> impl Iterator<Item = (Axis, Vec<&[F]>)> {
+        self.0.iter().map(|Bucket { axis, factors, starts }| {
+            let later = starts.iter().copied().skip(1);
+            let ranges = [0].into_iter().chain(later.clone()).zip(later.chain([factors.len()]));
+            (*axis, ranges.map(|(start, end)| &factors[start..end]).collect())
+        })
     }
 
     /// Forgets them all.
@@ -60,22 +77,24 @@ impl<F: Factor> Buckets<F> {
         let cap = strategy.max_cells.map_or(f64::INFINITY, |cap| cap as f64);
         let done = self.0.len();
         self.0.reserve_exact(ranks.going);
-        self.0.extend(ranks.axes[..ranks.going].iter().map(|&axis| (axis, Vec::new())));
+        let empty = |&axis| Bucket { axis, factors: Vec::new(), starts: Vec::new() };
+        self.0.extend(ranks.axes[..ranks.going].iter().map(empty));
         let buckets = &mut self.0[done..];
         let first = |factor: &F| factor.axes().map(|(id, _)| ranks.of(id)).min();
         let going = |factor: &F| first(factor).filter(|&rank| rank < ranks.going);
         if factors.iter().all(|factor| going(factor) == Some(0)) && ranks.going > 0 {
             // An agent with one variable has one bucket, which can take the list as it is.
-            std::mem::swap(&mut buckets[0].1, factors);
+            std::mem::swap(&mut buckets[0].factors, factors);
         }
         for factor in factors.extract_if(.., |factor| going(factor).is_some()) {
-            buckets[going(&factor).expect("it was picked for that")].1.push(factor);
+            buckets[going(&factor).expect("it was picked for that")].factors.push(factor);
         }
         factors.reserve_exact(1);
         for turn in 0..buckets.len() {
-            let ((axis, bucket), later) = buckets[turn..].split_first_mut().expect("in range");
+            let (Bucket { axis, factors: bucket, starts }, later) =
+                buckets[turn..].split_first_mut().expect("in range");
             let mut pass_on = |made: F| match going(&made) {
-                Some(rank) => later[rank - turn - 1].1.push(made),
+                Some(rank) => later[rank - turn - 1].factors.push(made),
                 None => factors.push(made),
             };
             let axes = ranks.union(bucket.iter());
@@ -87,6 +106,7 @@ impl<F: Factor> Buckets<F> {
             reconcile(algebra, &mut parts, cap);
             for Part { axes, factors } in parts {
                 pass_on(algebra.contract(&factors, &axes[1..], &[*axis]));
+                starts.push(bucket.len());
                 bucket.extend(factors);
             }
         }

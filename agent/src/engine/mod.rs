@@ -14,6 +14,7 @@ pub mod exact;
 mod kernel;
 mod maximise;
 pub mod order;
+pub mod prune;
 mod solution;
 #[cfg(test)]
 mod tests;

@@ -12,9 +12,10 @@ pub use sepset_link::actor::Timing;
 pub use sepset_link::fault::{Fault, Length, Links, Period};
 pub use sepset_model::hypertree::{Place, rooted, rooted_at};
 pub use sepset_model::{
-    AgentId, COORDINATOR, CellKinds, Choices, Data, Domain, Failure, Feedback, Fired, Interface,
-    InterfaceViolation, Link, Message, Moment, Number, Outcome, Party, Port, PortId, Scope, Seat,
-    Status, Stream, Table, Topology, Traffic, Values, Var, Variable, Verdict, Wave,
+    AgentId, COORDINATOR, CellKinds, Choices, Column, Data, Domain, Failure, Feedback, Fired,
+    Interface, InterfaceViolation, Link, Message, Moment, Number, Outcome, Party, Port, PortId,
+    Rows, Scope, Seat, Status, Stream, Table, Topology, Traffic, Values, Var, Variable, Verdict,
+    Wave,
 };
 pub use sepset_scenario::{
     Agreement, Document, Example, File, Files, Fleet, Forest, Input, Joining, Kind, Kinds, Limits,

@@ -28,6 +28,9 @@ pub struct Network {
     pub variables: Vec<Variable>,
     /// The agent that owns each variable of an imported problem. A native one has holders only.
     pub owners: Option<Vec<AgentId>>,
+    /// The agents of an imported problem that host a constraint which is private to them, in order.
+    /// Any other agent's tables are known to the owners of all their variables, as in a DCOP.
+    pub private: Vec<AgentId>,
     /// One subnet for each agent.
     pub subnets: Vec<Subnet>,
     /// A forest with the running intersection property, or `None` to have one built.

@@ -213,6 +213,9 @@ impl<'a> Problem<'a> {
         let order = placement::order(&variables, &owners, known);
         let mut rank = vec![0; order.len()];
         order.iter().enumerate().for_each(|(turn, var)| rank[var.0 as usize] = turn);
+        let mut private: Vec<_> = tables.iter().filter_map(|(owner, ..)| *owner).collect();
+        private.sort_unstable();
+        private.dedup();
         let mut subnets = agents.subnets;
         for (owner, name, table, meaning) in tables {
             let first = table.scope().iter().min_by_key(|var| rank[var.0 as usize]);
@@ -233,8 +236,17 @@ impl<'a> Problem<'a> {
         let name = self.name.map(str::to_owned);
         let (objective, cutoff, order) = (self.objective, self.cutoff, Some(order));
         let owners = Some(owners);
-        let network =
-            Network { name, objective, cutoff, variables, owners, subnets, links: None, order };
+        let network = Network {
+            name,
+            objective,
+            cutoff,
+            variables,
+            owners,
+            private,
+            subnets,
+            links: None,
+            order,
+        };
         check_range(&network).map(|()| network)
     }
 }

@@ -84,6 +84,7 @@ pub fn manifest(document: &Document, own: Option<(&str, &Path)>) -> Result<Manif
         cutoff: None,
         variables: shared.into_variables(),
         owners: None,
+        private: vec![],
         subnets,
         links,
         order: None,

@@ -45,6 +45,7 @@ pub fn network(document: &Document) -> Result<Network, Refusal> {
         cutoff: given("cutoff").map(Node::read).transpose()?,
         variables,
         owners: None,
+        private: vec![],
         subnets,
         links,
         order: None,

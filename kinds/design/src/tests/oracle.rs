@@ -43,6 +43,7 @@ pub fn network(seed: u64, linked: bool) -> Network {
         cutoff: None,
         variables,
         owners: None,
+        private: vec![],
         subnets,
         links: linked.then_some(links),
         order: None,
