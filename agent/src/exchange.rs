@@ -2,7 +2,7 @@
 
 use sepset_model::{Failure, InterfaceViolation, Message, Moment, PortId, Seat, Traffic, Wave};
 
-use crate::poll::{Poll, sole_value};
+use crate::value_index::{ValueIndex, sole_value};
 
 /// A message on its way out.
 #[derive(Debug)]
@@ -91,7 +91,8 @@ impl<'a> Exchange<'a> {
 
     #[cold]
     fn refuse(&self, port: PortId, violation: &InterfaceViolation) -> Failure {
-        let to = self.seat.ports.get(port).map_or("a stranger", |port| &port.name);
+        let to =
+            self.seat.ports.get(port).map_or("a port that it does not have", |port| &port.name);
         Failure::new(format_args!("a message to {to} was refused: {violation}"))
     }
 }
@@ -101,23 +102,23 @@ impl<'a> Exchange<'a> {
 pub struct Heard<'a> {
     awaited: &'a [(u32, u32)],
     slots: &'a [Option<Message>],
-    poll: Option<(&'a Poll, &'a [u64])>,
+    index: Option<(&'a ValueIndex, &'a [u64])>,
 }
 
 impl<'a> Heard<'a> {
     /// A view of `slots`, in which `awaited` pairs each port with the slot of its message.
     ///
-    /// The detour lets the simulator show one message to all its hearers without copying it.
+    /// The indirection lets the simulator show one message to all its receivers without copying it.
     #[inline]
     pub fn new(awaited: &'a [(u32, u32)], slots: &'a [Option<Message>]) -> Self {
-        Self { awaited, slots, poll: None }
+        Self { awaited, slots, index: None }
     }
 
-    /// Adds a poll of the slots, and the awaited ones as bits, to make [`tally`](Self::tally) quicker.
+    /// Adds an index of the slots, and the awaited ones as bits, to make [`tally`](Self::tally) quicker.
     #[inline]
     #[must_use]
-    pub fn with_poll(self, poll: &'a Poll, awaited: &'a [u64]) -> Self {
-        Self { poll: Some((poll, awaited)), ..self }
+    pub fn with_index(self, index: &'a ValueIndex, awaited: &'a [u64]) -> Self {
+        Self { index: Some((index, awaited)), ..self }
     }
 
     /// Each message with the port that it came through.
@@ -134,18 +135,18 @@ impl<'a> Heard<'a> {
         self.iter().find_map(|(from, message)| (from == port).then_some(message))
     }
 
-    /// Sets `counts[v]` to the number of neighbours that said v.
+    /// Sets `counts[v]` to the number of neighbours that sent v.
     ///
     /// It fails unless each message is a single value that has a place in `counts`.
     #[inline]
     pub fn tally(self, counts: &mut [u32]) -> Result<(), Failure> {
-        if self.poll.is_some_and(|(poll, awaited)| poll.count(awaited, counts)) {
+        if self.index.is_some_and(|(index, awaited)| index.count(awaited, counts)) {
             return Ok(());
         }
         counts.fill(0);
         for (_, message) in self.iter() {
             let count = sole_value(message).and_then(|value| counts.get_mut(value));
-            *count.ok_or_else(|| Failure::new("a neighbour did not say one expected value"))? += 1;
+            *count.ok_or_else(|| Failure::new("a neighbour did not send one expected value"))? += 1;
         }
         Ok(())
     }

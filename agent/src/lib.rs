@@ -5,9 +5,11 @@ pub mod collectives;
 pub mod engine;
 mod exchange;
 mod policy;
-mod poll;
+mod value_index;
+mod waves;
 
 pub use actor::Agent;
 pub use exchange::{Exchange, Heard, Outbox, Sent};
 pub use policy::{Next, Policy, Progress, Wait};
-pub use poll::Poll;
+pub use value_index::ValueIndex;
+pub use waves::WaveOrder;

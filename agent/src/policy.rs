@@ -11,6 +11,22 @@ use crate::{Exchange, Heard};
 /// [`plan`](Self::plan) as often as the policy waits, to an action. The second runs from
 /// [`feedback`](Self::feedback) through [`learn`](Self::learn). A fault can end an exchange or
 /// skip it, so `observe` and `feedback` must each start afresh.
+///
+/// # Waves
+///
+/// The messages of an exchange belong to numbered waves. These rules hold on every back end.
+///
+/// - On each link, the waves that an agent sends in must rise. It may send ahead of its waits.
+/// - After a wait in one wave, it may neither send nor wait in a lower one.
+/// - It may wait several times in one wave, but only once for each neighbour.
+/// - [`Next::Share`] is a send on every link and a wait for every neighbour, in a wave above all
+///   that the agent has used. Its neighbours may answer with a `Share`, or with a send and a wait.
+///
+/// | Mistake | What happens |
+/// | --- | --- |
+/// | It breaks one of these rules, or returns a [`Failure`]. | The agent exits. The others go on without it, in degraded steps, and the result's `missing` gives the cause. |
+/// | It waits for a neighbour that goes on to a later wave without sending. | The wait ends without that message. The step is degraded, and `missing` names the link. |
+/// | Agents wait for each other in a cycle. | The run ends with an error. Under a deadline, the waits expire instead. |
 pub trait Policy: Sized + Send + 'static {
     /// This agent's own part of the scenario. No other process is given it.
     type Part: Data;
@@ -19,7 +35,7 @@ pub trait Policy: Sized + Send + 'static {
     /// What it answers.
     type Action: Data;
 
-    /// Builds the policy at the start of a run, or of a new life after a crash.
+    /// Builds the policy at the start of a run, or when its process restarts.
     fn new(part: Self::Part, seat: &Seat) -> Result<Self, Failure>;
 
     /// Opens the exchange before acting.
@@ -57,12 +73,12 @@ pub trait Policy: Sized + Send + 'static {
 
     /// All that it remembers from one exchange to the next, for a checkpoint.
     ///
-    /// `None` promises that it remembers nothing, so that a new life decides as the old one would.
+    /// `None` promises that it remembers nothing, so that a restart changes no decision.
     fn save(&self) -> Option<Vec<u8>> {
         None
     }
 
-    /// Takes up what [`save`](Self::save) returned in an earlier life.
+    /// Takes up what [`save`](Self::save) returned before a restart.
     fn restore(&mut self, _saved: &[u8]) -> Result<(), Failure> {
         Ok(())
     }
@@ -85,13 +101,12 @@ pub type Progress<T> = Result<Next<T>, Failure>;
 
 /// How an exchange goes on.
 ///
-/// Waves must not fall within an exchange, and two agents must not wait for each other in the
-/// same wave unless both [`Share`](Self::Share).
+/// [`Policy`] has the rules for waves.
 #[derive(Debug)]
 pub enum Next<T> {
     /// Waits for messages that were sent with [`Exchange::send`].
     Wait(Wait),
-    /// Tells one message to every neighbour that hears this agent, and waits for all that it hears.
+    /// Sends one message to every neighbour that hears this agent, and waits for all that it hears.
     Share(Wave, Message),
     /// The exchange is over.
     Done(T),

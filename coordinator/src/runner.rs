@@ -150,6 +150,11 @@ impl<W: World> WorldRunner<W> {
         down.links.dedup();
     }
 
+    /// Leaves the agents that have no action out of the exchange that follows the feedback.
+    pub fn leave_out_idle(&self, down: &mut Down, actions: &[Option<W::Action>]) {
+        self.leave_out(down, (0..actions.len()).filter(|&agent| actions[agent].is_none()));
+    }
+
     /// Notes that a step lacked an agent, a message or a legal plan.
     pub fn degrade(&mut self, step: u32) {
         self.degraded.insert(step);

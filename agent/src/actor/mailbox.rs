@@ -1,6 +1,8 @@
 //! The messages that an agent holds, and the ones that it waits for.
 
-use sepset_link::protocol::{Envelope, Stamp};
+use std::collections::VecDeque;
+
+use sepset_link::protocol::{Envelope, Phase, Stamp};
 use sepset_model::{Message, PortId};
 
 use crate::Heard;
@@ -9,11 +11,18 @@ use crate::Heard;
 #[derive(Default)]
 struct Queue {
     /// Messages that came before they were asked for, in the order of their stamps.
-    early: Vec<Envelope>,
+    early: VecDeque<Envelope>,
     /// The neighbour will write nothing more below this.
     passed: Stamp,
     /// Whether its message is being waited for.
     pending: bool,
+}
+
+impl Queue {
+    fn drop_below(&mut self, stamp: Stamp) {
+        let stale = self.early.partition_point(|envelope| envelope.stamp < stamp);
+        self.early.drain(..stale);
+    }
 }
 
 pub struct Mailbox {
@@ -54,9 +63,8 @@ impl Mailbox {
             return;
         }
         self.awaited.push((port as u32, port as u32));
-        queue.early.retain(|envelope| envelope.stamp >= self.current);
-        if queue.early.first().is_some_and(|envelope| envelope.stamp == self.current) {
-            let envelope = queue.early.remove(0);
+        queue.drop_below(self.current);
+        if let Some(envelope) = queue.early.pop_front_if(|first| first.stamp == self.current) {
             self.accept(port, envelope);
         } else if may_come && queue.passed <= self.current {
             queue.pending = true;
@@ -69,12 +77,13 @@ impl Mailbox {
             return self.accept(port, envelope);
         }
         // A neighbour is at most a turn ahead of any message still of use, which bounds the queue.
-        let early = &mut self.queues[port].early;
-        let newest = early.last().map_or(0, |last| last.stamp.round).max(envelope.stamp.round);
+        let queue = &mut self.queues[port];
+        let early = &mut queue.early;
+        let newest = early.back().map_or(0, |last| last.stamp.round).max(envelope.stamp.round);
         if let Err(place) = early.binary_search_by_key(&envelope.stamp, |kept| kept.stamp) {
             early.insert(place, envelope);
         }
-        early.retain(|kept| kept.stamp >= self.current && newest - kept.stamp.round <= 2);
+        queue.drop_below(self.current.max(Stamp::opening(newest.saturating_sub(2), Phase::Plan)));
     }
 
     pub fn pass(&mut self, port: PortId, stamp: Stamp) {
@@ -93,6 +102,13 @@ impl Mailbox {
 
     pub fn is_waiting(&self) -> bool {
         self.pending > 0
+    }
+
+    /// Whether this is the first port that is still waited for, and its neighbour is in this wave.
+    pub fn is_first_blocker(&self, port: PortId) -> bool {
+        let mut awaited = self.awaited.iter().map(|&(port, _)| port as PortId);
+        self.queues[port].passed == self.current
+            && awaited.find(|&port| self.queues[port].pending) == Some(port)
     }
 
     /// The awaited ports that have not delivered.

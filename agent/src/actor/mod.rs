@@ -1,19 +1,21 @@
 //! The agent actor: takes a policy through the coordinator's turns, whatever the links do.
 
 mod checkpoint;
+mod deadlock;
 mod mailbox;
 mod turn;
 
 use std::time::Duration;
 
 use checkpoint::Checkpoints;
+use deadlock::DeadlockDetector;
 use mailbox::Mailbox;
 use sepset_link::actor::{Actor, Channel, Effect, Ending, Input, Request, Time, Timing};
 use sepset_link::protocol::Payload;
 use sepset_model::{Failure, Seat};
 use turn::OpenTurn;
 
-use crate::{Outbox, Policy};
+use crate::{Outbox, Policy, WaveOrder};
 
 /// Whether a neighbour is worth waiting for.
 #[derive(Clone, Copy, Default)]
@@ -32,6 +34,8 @@ pub struct Agent<P> {
     checkpoints: Checkpoints,
     mailbox: Mailbox,
     outbox: Outbox,
+    waves: WaveOrder,
+    deadlock: DeadlockDetector,
     /// For each port, what the coordinator announced for this exchange.
     up: Vec<bool>,
     neighbours: Vec<Neighbour>,
@@ -61,6 +65,8 @@ impl<P: Policy> Agent<P> {
             gather: timing.gather,
             mailbox: Mailbox::new(ports),
             outbox: Outbox::default(),
+            waves: WaveOrder::default(),
+            deadlock: DeadlockDetector::default(),
             up: vec![true; ports],
             neighbours: vec![Neighbour::default(); ports],
             turn: None,
@@ -93,7 +99,11 @@ impl<P: Policy> Agent<P> {
             }
             Input::Heard(Channel(port)) => self.neighbours[port].silent = false,
             Input::Passed(channel, stamp) if channel != coordinator => {
-                self.mailbox.pass(channel.0, stamp)
+                self.mailbox.pass(channel.0, stamp);
+                self.detect_deadlock(channel.0, None, effects);
+            }
+            Input::Label(channel, label) if channel != coordinator => {
+                self.detect_deadlock(channel.0, Some(label), effects);
             }
             Input::Received(Channel(port), Payload::Envelope(envelope)) => {
                 self.mailbox.receive(port, envelope)
@@ -118,7 +128,11 @@ impl<P: Policy> Agent<P> {
                 }
                 self.expire(now, effects);
             }
-            Input::Received(..) | Input::Passed(..) | Input::Closed(_) | Input::Proceed(_) => {}
+            Input::Received(..)
+            | Input::Passed(..)
+            | Input::Label(..)
+            | Input::Closed(_)
+            | Input::Proceed(_) => {}
         }
         self.advance(now, effects)
     }

@@ -2,10 +2,12 @@
 
 use std::ops::Range;
 
-use sepset_link::actor::{Channel, Effect, Notice, Request, Time};
+use sepset_link::actor::{Channel, Effect, Ending, Notice, Request, Time};
 use sepset_link::event::EventKind;
-use sepset_link::protocol::{Envelope, ExchangeInput, Payload, Phase, Report, Stamp, Turn};
-use sepset_model::{Data, Failure, Moment, PortId, Wave};
+use sepset_link::protocol::{
+    Envelope, ExchangeInput, Payload, Phase, Report, Stamp, Turn, WaitLabel,
+};
+use sepset_model::{Data, Failure, Moment, PortId};
 
 use super::Agent;
 use super::checkpoint::StateLoss;
@@ -105,6 +107,32 @@ impl<P: Policy> Agent<P> {
         }
     }
 
+    /// Takes word from a neighbour of how far it has got, to find out if it waits for this agent.
+    pub(super) fn detect_deadlock(
+        &mut self,
+        port: PortId,
+        label: Option<WaitLabel>,
+        effects: &mut Vec<Effect>,
+    ) {
+        // A deadline ends every wait by itself.
+        let Some(OpenTurn { stamp, budget: None, .. }) = self.open else { return };
+        if !self.mailbox.is_first_blocker(port) {
+            return;
+        }
+        let neighbour = &self.seat.ports[port];
+        let fresh = self.deadlock.follow(stamp, self.seat.id, neighbour.peer);
+        effects.extend(fresh.map(Effect::Label));
+        let Some(label) = label else { return };
+        if self.deadlock.is_cycle(label) {
+            let cause = format!(
+                "agents wait for each other in wave {}, and it waits for {}",
+                stamp.wave, neighbour.name
+            );
+            effects.push(Effect::Host(Request::Exit(Ending::Broken(cause))));
+        }
+        effects.extend(self.deadlock.adopt(label).map(Effect::Label));
+    }
+
     fn open_exchange(
         &mut self,
         now: Time,
@@ -118,6 +146,7 @@ impl<P: Policy> Agent<P> {
         open.rebase(now);
         self.up.fill(true);
         self.outbox.abstained = false;
+        self.waves.reset();
         for port in input.down.iter().filter_map(|&agent| self.seat.port(agent)) {
             self.up[port] = false;
         }
@@ -136,10 +165,17 @@ impl<P: Policy> Agent<P> {
         answer: Answer<P>,
         effects: &mut Vec<Effect>,
     ) -> Result<(), Failure> {
+        for sent in &self.outbox.sent {
+            self.waves.send(&self.seat, sent.port, sent.wave)?;
+        }
         open.sharing = matches!(answer, Next::Share(..));
         let wait = match answer {
-            Next::Wait(wait) => wait,
+            Next::Wait(wait) => {
+                self.waves.wait(&self.seat, &wait)?;
+                wait
+            }
             Next::Share(wave, message) => {
+                self.waves.share(wave)?;
                 let mut exchange =
                     Exchange::new(&self.seat, open.moment, &self.up, &mut self.outbox);
                 let ports = self.seat.ports.iter().enumerate();
@@ -161,15 +197,15 @@ impl<P: Policy> Agent<P> {
                 return self.follow(now, open, answer, effects);
             }
         };
-        self.flush_outbox(&mut open, effects)?;
-        open.stamp = open.stamp_of(wait.wave)?;
+        self.flush_outbox(&mut open, effects);
+        open.stamp.wave = wait.wave;
         open.wait_ends = open.budget.as_ref().map(|Range { start, end }| {
             *start + end.saturating_sub(*start).mul_f32(wait.share.clamp(0.0, Wait::LATEST))
         });
         effects.push(Effect::Passed(open.stamp));
         self.mailbox.advance(open.stamp);
         for port in wait.from {
-            if self.hears(port) {
+            if self.seat.hears(port) && self.up[port] {
                 let neighbour = self.neighbours[port];
                 self.mailbox.expect(port, !neighbour.silent && !neighbour.absent);
             }
@@ -184,7 +220,7 @@ impl<P: Policy> Agent<P> {
         action: Option<P::Action>,
         effects: &mut Vec<Effect>,
     ) -> Result<(), Failure> {
-        self.flush_outbox(open, effects)?;
+        self.flush_outbox(open, effects);
         let abstained = std::mem::take(&mut self.outbox.abstained) && action.is_some();
         let action = if abstained { self.policy.default_action() } else { action };
         let (moment, phase, partial) = (open.moment, open.stamp.phase, open.partial || abstained);
@@ -205,38 +241,20 @@ impl<P: Policy> Agent<P> {
         Ok(())
     }
 
-    fn flush_outbox(
-        &mut self,
-        open: &mut OpenTurn,
-        effects: &mut Vec<Effect>,
-    ) -> Result<(), Failure> {
+    fn flush_outbox(&mut self, open: &mut OpenTurn, effects: &mut Vec<Effect>) {
         open.report.traffic += std::mem::take(&mut self.outbox.traffic);
         // If an earlier exchange of this turn was partial, a restarted agent that repeats the turn
         // could send something else, so the reader must not rely on this.
         let partial = open.partial || !open.report.partial.is_empty();
         for Sent { port, wave, message } in self.outbox.sent.drain(..) {
-            let envelope =
-                Envelope { step: open.moment.step, stamp: open.stamp_of(wave)?, partial, message };
+            let stamp = Stamp { wave, ..open.stamp };
+            let envelope = Envelope { step: open.moment.step, stamp, partial, message };
             effects.push(Effect::Send(Channel(port), Payload::Envelope(envelope)));
         }
-        Ok(())
-    }
-
-    fn hears(&self, port: PortId) -> bool {
-        self.seat.ports.get(port).is_some_and(|port| port.hears.is_some()) && self.up[port]
     }
 }
 
 impl OpenTurn {
-    fn stamp_of(&self, wave: Wave) -> Result<Stamp, Failure> {
-        match self.stamp.wave {
-            last if wave < last => {
-                Err(Failure::new(format_args!("wave {wave} follows wave {last}")))
-            }
-            _ => Ok(Stamp { wave, ..self.stamp }),
-        }
-    }
-
     /// Has the coming waits share only the time that is left.
     fn rebase(&mut self, now: Time) {
         if let Some(budget) = &mut self.budget {

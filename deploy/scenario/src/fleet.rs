@@ -3,17 +3,15 @@
 use std::sync::Arc;
 
 use sepset_coordinator::Setup;
-use sepset_link::actor::Timing;
+use sepset_link::actor::{Notice, Timing};
 use sepset_link::fault::Fault;
 use sepset_model::{AgentId, Failure, Outcome, Party, Topology};
-use sepset_sim::timed::{
-    ActorFactory, Observer, {self},
-};
+use sepset_sim::timed::{self, ActorFactory, Observer};
 use sepset_supervisor::Conclusion;
 use serde_json::value::RawValue;
 
 use crate::Refusal;
-use crate::registry::{AnyKind, AnyPlan};
+use crate::registry::{AnyKind, AnyPlan, GoOn};
 
 /// A scenario divided between processes, for one seed.
 pub struct Fleet {
@@ -86,23 +84,42 @@ impl Fleet {
         &*self.plan
     }
 
-    /// Runs it in the quickest simulator that its faults and timing allow.
+    /// Runs it in the quickest simulator that gives the same outcome as its actors would.
     pub fn simulate(self, timing: &Timing) -> Result<Outcome, Failure> {
-        // A foreign program's failure is one more unannounced fault.
-        let calm = !self.is_foreign() && self.faults.iter().all(Fault::is_announced);
-        if timing.deadline.is_some() || !calm {
-            return self.observe(timing, &mut ());
-        }
-        self.lockstep()
+        self.simulate_while(timing, |_, _| true)
     }
 
-    /// Runs it by direct calls, with only its announced faults. Any failure ends the run.
+    /// As [`simulate`](Self::simulate), but keeps asking `go_on`, telling it how many steps are
+    /// done and how many there are. If it says no, the run ends as incomplete.
+    pub fn simulate_while(
+        self,
+        timing: &Timing,
+        mut go_on: impl FnMut(u32, u32) -> bool,
+    ) -> Result<Outcome, Failure> {
+        let Self { kind, mut plan, seed, faults } = self;
+        // A foreign program's failure is one more unannounced fault.
+        let is_predictable = !kind.is_foreign() && faults.iter().all(Fault::is_announced);
+        if is_predictable && timing.deadline.is_none() {
+            match plan.lockstep(&faults, seed, &mut go_on) {
+                Ok(conclusion) => return Ok(complete(&*kind, conclusion)),
+                // What follows a failure or a missing message is for the actors to say.
+                Err(_) => plan = kind.plan(seed),
+            }
+        }
+        let progress = (0, kind.steps().unwrap_or(1));
+        Self { kind, plan, seed, faults }
+            .observe(timing, &mut Asker { go_on: &mut go_on, progress })
+    }
+
+    /// Runs it by direct calls, with only its announced faults.
+    ///
+    /// It fails if a policy or the world does, or if an agent waits for a message that never comes.
     pub fn lockstep(self) -> Result<Outcome, Failure> {
-        let conclusion = self.plan.lockstep(&self.faults, self.seed)?;
+        let conclusion = self.plan.lockstep(&self.faults, self.seed, &mut |_, _| true)?;
         Ok(complete(&*self.kind, conclusion))
     }
 
-    /// Runs its actors on virtual time, under the eye of `observer`.
+    /// Runs its actors on virtual time, while `observer` watches.
     pub fn observe(
         &self,
         timing: &Timing,
@@ -122,6 +139,25 @@ impl Fleet {
     /// The outcome of a launched run, with what takes the whole scenario to know.
     pub fn complete(&self, conclusion: Conclusion) -> Outcome {
         complete(&*self.kind, conclusion)
+    }
+}
+
+/// Asks a caller of the timed simulator whether to go on.
+struct Asker<'a> {
+    go_on: GoOn<'a>,
+    progress: (u32, u32),
+}
+
+impl Observer for Asker<'_> {
+    fn notice(&mut self, _party: Party, notice: &Notice) -> Result<(), Failure> {
+        if let Notice::Progress(done, steps) = *notice {
+            self.progress = (done, steps);
+        }
+        Ok(())
+    }
+
+    fn interrupts(&mut self) -> bool {
+        !(self.go_on)(self.progress.0, self.progress.1)
     }
 }
 

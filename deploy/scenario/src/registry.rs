@@ -26,6 +26,9 @@ type Joined = (Fleet, Agreement);
 type Made = Result<Box<dyn Actor>, Failure>;
 type Journal<'a> = Option<&'a [Vec<u8>]>;
 
+/// Asked whether a run should go on, given how many steps are done and how many there are.
+pub(crate) type GoOn<'a> = &'a mut dyn FnMut(u32, u32) -> bool;
+
 /// A scenario, and its `faults` as they were written.
 pub(crate) type Read = (Arc<dyn AnyKind>, Option<Node>);
 
@@ -198,7 +201,12 @@ pub(crate) trait AnyPlan: ActorFactory + Send + Sync {
     fn topology(&self) -> &Topology;
     fn rules(&self) -> Box<RawValue>;
     fn part(&self, agent: AgentId) -> Box<RawValue>;
-    fn lockstep(self: Box<Self>, faults: &[Fault], seed: u64) -> Result<Conclusion, Failure>;
+    fn lockstep(
+        self: Box<Self>,
+        faults: &[Fault],
+        seed: u64,
+        go_on: GoOn,
+    ) -> Result<Conclusion, Failure>;
 }
 
 impl<K: Kind> AnyPlan for Plan<K> {
@@ -214,10 +222,15 @@ impl<K: Kind> AnyPlan for Plan<K> {
         to_raw_value(&self.parts[agent]).expect("a part can be written as JSON")
     }
 
-    fn lockstep(self: Box<Self>, faults: &[Fault], seed: u64) -> Result<Conclusion, Failure> {
+    fn lockstep(
+        self: Box<Self>,
+        faults: &[Fault],
+        seed: u64,
+        go_on: GoOn,
+    ) -> Result<Conclusion, Failure> {
         let Plan { topology, rules, parts } = *self;
         let fleet = Lockstep::<K::World, K::Policy>::new(&topology, rules, parts, faults, seed)?;
-        let (outcome, choices) = fleet.run()?;
+        let (outcome, choices) = fleet.run_while(go_on)?;
         Ok(Conclusion { outcome, choices })
     }
 }

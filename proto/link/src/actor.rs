@@ -7,7 +7,7 @@ use sepset_model::{Choices, Failure, Fired, Outcome, Party, Status};
 use serde::{Deserialize, Serialize};
 
 use crate::event::EventKind;
-use crate::protocol::{Payload, Stamp};
+use crate::protocol::{Payload, Stamp, WaitLabel};
 
 /// Time since the process, or the simulation, started.
 pub type Time = Duration;
@@ -55,6 +55,8 @@ pub enum Input {
     Closed(Channel),
     /// Every message from the far end with a lower stamp has arrived.
     Passed(Channel, Stamp),
+    /// The far end shows this label, and all that it had sent by then has arrived.
+    Label(Channel, WaitLabel),
     /// The time that it asked to be woken at has come.
     Alarm,
     /// The launcher has brought about this step's faults.
@@ -72,6 +74,8 @@ pub enum Effect {
     Step(u32),
     /// No more messages will be written with a lower stamp.
     Passed(Stamp),
+    /// Show this label to the neighbours, until the next [`Passed`](Self::Passed).
+    Label(WaitLabel),
     /// Treat the far end as silent until its next sign of life.
     GiveUp(Channel),
     /// Give the far end its whole patience again.
@@ -141,7 +145,7 @@ pub enum Ending {
     Orphaned,
     /// Its policy or world failed. The rest of the fleet carries on as it can.
     Failed(String),
-    /// Its machine failed it, as a full disk does. That ends the run.
+    /// Its machine failed it, as a full disk does, or the agents are deadlocked. That ends the run.
     Broken(String),
 }
 

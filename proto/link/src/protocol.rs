@@ -129,6 +129,20 @@ pub struct Mark {
     pub numbered: u64,
     /// It will write no more messages with a lower stamp.
     pub passed: Stamp,
+    /// What it shows while it waits for a neighbour that is in the same wave.
+    pub label: Option<WaitLabel>,
+}
+
+/// Names one agent's wait for another. Blocked agents pass the highest label that they see to
+/// those that wait for them, so a label that returns to its `waiter` proves a deadlock.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct WaitLabel {
+    /// Above that of every label that the waiter had shown before.
+    pub generation: u32,
+    /// The agent that waits.
+    pub waiter: AgentId,
+    /// The neighbour that it waits for.
+    pub awaited: AgentId,
 }
 
 /// What a frame is for.

@@ -23,7 +23,7 @@ pub use wiring::{Peer, Wiring};
 use crate::actor::{Channel, Effect, Input, Notice, Order, Request, Time};
 use crate::event::{Event, EventKind, LinkChange};
 use crate::fault::Fault;
-use crate::protocol::{Frame, Stamp};
+use crate::protocol::{Frame, Stamp, WaitLabel};
 
 /// Something for the driver to do.
 #[derive(Debug)]
@@ -80,6 +80,7 @@ pub struct LinkLayer {
     clock: u64,
     step: Option<u32>,
     passed: Stamp,
+    label: Option<WaitLabel>,
     alarm: Option<Time>,
     /// Whether an [`Input::Alarm`] may be waiting among the inputs.
     alarm_queued: bool,
@@ -110,6 +111,7 @@ impl LinkLayer {
             clock: 0,
             step: None,
             passed: Stamp::default(),
+            label: None,
             alarm: None,
             alarm_queued: false,
             timers: BTreeMap::from([((now + patience / TICKS, 0), Timer::Tick)]),
@@ -158,7 +160,8 @@ impl LinkLayer {
             Effect::Send(channel, payload) => self.send(channel, payload),
             Effect::Commit => self.channels.iter_mut().for_each(|state| state.session.commit()),
             Effect::Step(step) => self.begin_step(step),
-            Effect::Passed(stamp) => self.passed = stamp,
+            Effect::Passed(stamp) => (self.passed, self.label) = (stamp, None),
+            Effect::Label(label) => self.label = Some(label),
             Effect::GiveUp(channel) => {
                 self.give_up(channel, PeerStatus::Silent);
                 self.probe(channel);

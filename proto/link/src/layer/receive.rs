@@ -139,6 +139,7 @@ impl LinkLayer {
     fn take_mark(&mut self, channel: Channel, mark: Mark) {
         if self.channels[channel].session.delivered() >= mark.numbered {
             self.inputs.push_back(Input::Passed(channel, mark.passed));
+            self.inputs.extend(mark.label.map(|label| Input::Label(channel, label)));
         }
     }
 

@@ -39,7 +39,11 @@ impl LinkLayer {
     }
 
     pub(super) fn mark(&self, channel: Channel) -> Mark {
-        Mark { numbered: self.channels[channel].session.numbered(), passed: self.passed }
+        Mark {
+            numbered: self.channels[channel].session.numbered(),
+            passed: self.passed,
+            label: self.label,
+        }
     }
 
     /// Asks what the far end lacks, which spares a large table from being sent twice for nothing.

@@ -118,6 +118,12 @@ impl Seat {
         self.ports.binary_search_by_key(&peer, |port| port.peer).ok()
     }
 
+    /// Whether this is one of its ports, on a link that can bring it messages.
+    #[inline]
+    pub fn hears(&self, port: PortId) -> bool {
+        self.ports.get(port).is_some_and(|port| port.hears.is_some())
+    }
+
     /// This agent's own randomness for one purpose.
     pub fn stream(&self, purpose: &str) -> Stream {
         Stream::new(self.seed).named(purpose).named(&self.name)

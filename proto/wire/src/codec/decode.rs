@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use sepset_link::protocol::{
-    Body, Envelope, ExchangeInput, Frame, Mark, Payload, Phase, Report, Stamp, Turn,
+    Body, Envelope, ExchangeInput, Frame, Mark, Payload, Phase, Report, Stamp, Turn, WaitLabel,
 };
 use sepset_model::InterfaceViolation::Malformed;
 use sepset_model::{
@@ -181,13 +181,17 @@ fn agents(ids: Vec<u32>) -> Vec<AgentId> {
 }
 
 fn mark(mark: v1::Mark) -> Result<Mark, InterfaceViolation> {
-    Ok(Mark { numbered: mark.numbered, passed: stamp(mark.passed)? })
+    let label = mark.label.map(|label| WaitLabel {
+        generation: label.generation,
+        waiter: label.waiter as usize,
+        awaited: label.awaited as usize,
+    });
+    Ok(Mark { numbered: mark.numbered, passed: stamp(mark.passed)?, label })
 }
 
 fn stamp(stamp: Option<v1::Stamp>) -> Result<Stamp, InterfaceViolation> {
     let stamp = stamp.ok_or(INCOMPLETE)?;
-    let wave = stamp.wave.try_into().map_err(|_| Malformed("its wave is above 255"))?;
-    Ok(Stamp { round: stamp.round, phase: phase(stamp.phase()), wave })
+    Ok(Stamp { round: stamp.round, phase: phase(stamp.phase()), wave: stamp.wave })
 }
 
 fn phase(phase: v1::Phase) -> Phase {

@@ -121,11 +121,16 @@ fn agents(ids: Vec<AgentId>) -> Vec<u32> {
 }
 
 fn mark(mark: Mark) -> v1::Mark {
-    v1::Mark { numbered: mark.numbered, passed: Some(stamp(mark.passed)) }
+    let label = mark.label.map(|label| v1::WaitLabel {
+        generation: label.generation,
+        waiter: label.waiter as u32,
+        awaited: label.awaited as u32,
+    });
+    v1::Mark { numbered: mark.numbered, passed: Some(stamp(mark.passed)), label }
 }
 
 fn stamp(stamp: Stamp) -> v1::Stamp {
-    v1::Stamp { round: stamp.round, phase: phase(stamp.phase), wave: stamp.wave.into() }
+    v1::Stamp { round: stamp.round, phase: phase(stamp.phase), wave: stamp.wave }
 }
 
 fn phase(phase: Phase) -> i32 {

@@ -29,7 +29,7 @@ mod tests {
     }
 
     fn envelope(message: Message) -> Body {
-        let stamp = Stamp { round: 7, phase: Phase::Learn, wave: 2 };
+        let stamp = Stamp { round: 7, phase: Phase::Learn, wave: u32::MAX };
         Body::Data(4, Payload::Envelope(Envelope { step: 3, stamp, partial: true, message }))
     }
 
@@ -74,7 +74,8 @@ mod tests {
             unheard: vec![4],
             traffic,
         };
-        let mark = Mark { numbered: 5, passed: Stamp::opening(1, Phase::Plan) };
+        let label = Some(WaitLabel { generation: 1, waiter: 2, awaited: 3 });
+        let mark = Mark { numbered: 5, passed: Stamp::opening(1, Phase::Plan), label };
         for body in [
             envelope(interface().fill(&[599, -1])),
             envelope(Message::Values([(Var(3), 4)].into_iter().collect())),

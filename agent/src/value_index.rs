@@ -1,35 +1,40 @@
-//! Who said which value, as sets of bits, so that a tally need not visit each message.
+//! Which messages hold which value, as sets of bits, so that a tally need not visit each message.
 
 use multiversion::multiversion;
 use sepset_model::Message;
 
-/// The values that a poll has a set for.
+/// The values that an index has a set for.
 const MOST_VALUES: usize = 64;
 
 /// An index of messages that each hold one small value. Bit n of a set stands for slot n.
-#[derive(Clone, Debug, Default)]
-pub struct Poll {
-    /// For each value up to the highest said, the slots that hold it.
+#[derive(Clone, Debug)]
+pub struct ValueIndex {
+    /// For each value up to the highest seen, the slots that hold it.
     sets: Vec<u64>,
     /// The length of one set.
     words: usize,
     /// Whether some message was of another sort, so that all have to be read.
-    spoilt: bool,
+    unusable: bool,
 }
 
-impl Poll {
-    /// Forgets every message, and makes room for this many slots.
-    #[inline]
-    pub fn reset(&mut self, slots: usize) {
-        self.sets.clear();
-        (self.words, self.spoilt) = (slots.div_ceil(64), false);
+impl ValueIndex {
+    /// An empty index of this many slots.
+    pub fn new(slots: usize) -> Self {
+        Self { sets: vec![], words: slots.div_ceil(64), unusable: false }
     }
 
-    /// Notes the message in a slot that was empty.
+    /// Forgets every message.
+    #[inline]
+    pub fn clear(&mut self) {
+        self.sets.clear();
+        self.unusable = false;
+    }
+
+    /// Adds the message in a slot that has none in the index.
     #[inline(always)]
-    pub fn note(&mut self, slot: usize, message: &Message) {
+    pub fn insert(&mut self, slot: usize, message: &Message) {
         let Some(value) = sole_value(message).filter(|&value| value < MOST_VALUES) else {
-            self.spoilt = true;
+            self.unusable = true;
             return;
         };
         if self.sets.len() <= value * self.words {
@@ -42,7 +47,7 @@ impl Poll {
     #[inline]
     pub(crate) fn count(&self, heard: &[u64], counts: &mut [u32]) -> bool {
         let fits = self.sets.len() <= counts.len() * self.words;
-        let usable = fits && !self.spoilt && heard.len() == self.words;
+        let usable = fits && !self.unusable && heard.len() == self.words;
         if usable {
             overlaps(&self.sets, heard, counts);
         }
@@ -54,7 +59,7 @@ impl Poll {
 fn overlaps(mut sets: &[u64], heard: &[u64], counts: &mut [u32]) {
     for count in counts {
         let (set, rest) = sets.split_at_checked(heard.len()).unwrap_or_default();
-        *count = set.iter().zip(heard).map(|(said, heard)| (said & heard).count_ones()).sum();
+        *count = set.iter().zip(heard).map(|(set, heard)| (set & heard).count_ones()).sum();
         sets = rest;
     }
 }
@@ -79,17 +84,16 @@ mod tests {
         Some(Message::Values((0..).map(Var).zip(values.iter().copied()).collect()))
     }
 
-    /// The tally of the even slots, which must be the same with a poll and without.
+    /// The tally of the even slots, which must be the same with an index and without.
     fn tally(slots: &[Option<Message>], values: usize) -> Option<Vec<u32>> {
         let awaited: Vec<_> = (0..slots.len() as u32).step_by(2).map(|slot| (slot, slot)).collect();
         let even = vec![u64::MAX / 3; slots.len().div_ceil(64)];
-        let mut poll = Poll::default();
-        poll.reset(slots.len());
+        let mut index = ValueIndex::new(slots.len());
         for (slot, message) in slots.iter().enumerate() {
-            message.iter().for_each(|message| poll.note(slot, message));
+            message.iter().for_each(|message| index.insert(slot, message));
         }
         let plain = Heard::new(&awaited, slots);
-        let [slow, quick] = [plain, plain.with_poll(&poll, &even)].map(|heard| {
+        let [slow, quick] = [plain, plain.with_index(&index, &even)].map(|heard| {
             let mut counts = vec![9; values];
             heard.tally(&mut counts).ok().map(|()| counts)
         });
@@ -102,10 +106,10 @@ mod tests {
         let mut draws = Stream::new(0);
         for values in 1..=70 {
             let mut draw = |_| Some(draws.below(values) as i32).filter(|_| draws.chance(0.8));
-            let said: Vec<_> = (0..values * values % 300).map(&mut draw).collect();
-            let slots: Vec<_> = said.iter().map(|&value| says(&[value?])).collect();
+            let sent: Vec<_> = (0..values * values % 300).map(&mut draw).collect();
+            let slots: Vec<_> = sent.iter().map(|&value| says(&[value?])).collect();
             let times =
-                |value| said.iter().step_by(2).filter(|&&x| x == Some(value)).count() as u32;
+                |value| sent.iter().step_by(2).filter(|&&x| x == Some(value)).count() as u32;
             assert_eq!(tally(&slots, values), Some((0..values as i32).map(times).collect()));
         }
     }

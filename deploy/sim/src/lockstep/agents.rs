@@ -1,0 +1,148 @@
+//! Takes every agent's policy through one exchange.
+
+use sepset_agent::{Exchange, Heard, Next, Outbox, Policy, Progress, WaveOrder};
+use sepset_model::{AgentId, Failure, Moment, Seat, Traffic};
+
+use super::direct::Direct;
+use super::links::Links;
+use super::shared::Shared;
+
+pub struct Agents<P> {
+    pub policies: Vec<P>,
+    /// The agents that abstained in the last exchange, perhaps more than once.
+    pub abstained: Vec<AgentId>,
+    seats: Vec<Seat>,
+    orders: Vec<WaveOrder>,
+    links: Links,
+    direct: Direct,
+    shared: Shared,
+    outbox: Outbox,
+    /// The agents that take part in this exchange.
+    present: Vec<AgentId>,
+}
+
+impl<P: Policy> Agents<P> {
+    pub fn new(
+        seats: Vec<Seat>,
+        parts: impl IntoIterator<Item = P::Part>,
+    ) -> Result<Self, Failure> {
+        let build = |(part, seat)| P::new(part, seat).map_err(|failure| blame(seat, &failure));
+        Ok(Self {
+            policies: parts.into_iter().zip(&seats).map(build).collect::<Result<_, _>>()?,
+            abstained: vec![],
+            orders: vec![WaveOrder::default(); seats.len()],
+            links: Links::new(&seats),
+            direct: Direct::new(seats.len()),
+            shared: Shared::new(seats.len()),
+            outbox: Outbox::default(),
+            present: vec![],
+            seats,
+        })
+    }
+
+    /// Sets which links are down. They must include those of every agent that takes no part.
+    pub fn set_down(&mut self, down: &[usize]) {
+        self.links.set_down(&self.seats, down);
+    }
+
+    /// All that the agents have sent.
+    pub fn traffic(&self) -> Traffic {
+        self.outbox.traffic
+    }
+
+    /// Calls `open` for each agent that has an input, and then `resume` until all are done.
+    pub fn exchange<I, T>(
+        &mut self,
+        moment: Moment,
+        input: impl Fn(AgentId) -> Option<I>,
+        open: impl Fn(&mut P, I, &mut Exchange) -> Progress<T>,
+        resume: impl Fn(&mut P, Heard, &mut Exchange) -> Progress<T>,
+        mut done: impl FnMut(AgentId, T),
+    ) -> Result<(), Failure> {
+        self.abstained.clear();
+        self.present.clear();
+        for agent in 0..self.seats.len() {
+            let Some(input) = input(agent) else { continue };
+            self.present.push(agent);
+            self.orders[agent].reset();
+            let seat = &self.seats[agent];
+            let mut exchange = Exchange::new(seat, moment, self.links.up(seat), &mut self.outbox);
+            let progress = open(&mut self.policies[agent], input, &mut exchange);
+            self.follow(agent, moment, progress, &mut done)?;
+        }
+        // How many of the present agents have yet to hear the shared messages that were released.
+        let mut sharers = 0;
+        loop {
+            let (agent, heard) = if sharers > 0 {
+                let agent = self.present[self.present.len() - sharers];
+                (agent, self.shared.heard(&self.links, agent))
+            } else if let Some(agent) = self.direct.ready.pop() {
+                (agent, self.direct.heard(agent))
+            } else if !self.shared.is_waiting() {
+                return self.direct.finish(&self.seats);
+            } else {
+                match self.shared.release(self.present.len()) {
+                    true => sharers = self.present.len(),
+                    false => self.shared.expand(&self.links, &self.seats, &mut self.direct),
+                }
+                continue;
+            };
+            let seat = &self.seats[agent];
+            let mut exchange = Exchange::new(seat, moment, self.links.up(seat), &mut self.outbox);
+            let progress = resume(&mut self.policies[agent], heard, &mut exchange);
+            match sharers {
+                0 => self.direct.discard_heard(agent),
+                _ => sharers -= 1,
+            }
+            self.follow(agent, moment, progress, &mut done)?;
+        }
+    }
+
+    /// Delivers what an agent sent, and notes what it waits for.
+    #[inline(always)]
+    fn follow<T>(
+        &mut self,
+        agent: AgentId,
+        moment: Moment,
+        progress: Progress<T>,
+        done: &mut impl FnMut(AgentId, T),
+    ) -> Result<(), Failure> {
+        let Self { links, direct, shared, outbox, .. } = self;
+        let seat = &self.seats[agent];
+        let blame = |failure| blame(seat, &failure);
+        let next = progress.map_err(blame)?;
+        if outbox.abstained {
+            outbox.abstained = false;
+            self.abstained.push(agent);
+        }
+        if !outbox.sent.is_empty() {
+            for sent in outbox.sent.drain(..) {
+                self.orders[agent].send(seat, sent.port, sent.wave).map_err(blame)?;
+                direct.send(links, seat, sent);
+            }
+        }
+        match next {
+            Next::Done(result) => done(agent, result),
+            Next::Wait(wait) => {
+                self.orders[agent].wait(seat, &wait).map_err(blame)?;
+                direct.wait(links, seat, &wait);
+            }
+            Next::Share(wave, message) => {
+                self.orders[agent].share(wave).map_err(blame)?;
+                let exchange = Exchange::new(seat, moment, &[], outbox);
+                for &port in &links.agents[agent].distinct {
+                    exchange.admit(port, &message).map_err(blame)?;
+                }
+                let messages = links.agents[agent].receivers;
+                outbox.traffic += Traffic { messages, bytes: messages * message.bytes() };
+                shared.share(agent, wave, message);
+            }
+        }
+        Ok(())
+    }
+}
+
+#[cold]
+fn blame(seat: &Seat, failure: &Failure) -> Failure {
+    Failure::new(format_args!("{}: {failure}", seat.name))
+}

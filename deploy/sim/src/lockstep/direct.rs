@@ -1,0 +1,158 @@
+//! Messages to one neighbour, and the agents that wait for them. The cost follows the messages,
+//! however many waves there are.
+
+use std::collections::BTreeMap;
+
+use sepset_agent::{Heard, Sent, Wait};
+use sepset_model::{AgentId, Failure, Message, Seat, Wave};
+
+use super::links::Links;
+
+/// An agent's last wait.
+#[derive(Clone, Default)]
+struct OpenWait {
+    wave: Wave,
+    /// The ports that it waits on, each with its slot.
+    awaited: Vec<(u32, u32)>,
+    /// How many of their messages have yet to come.
+    lacking: usize,
+}
+
+/// The receiving end of a link.
+#[derive(Clone, Copy, Default)]
+struct End {
+    /// The wave of the message in its slot, or of the one that is awaited.
+    wave: Wave,
+    is_awaited: bool,
+}
+
+pub struct Direct {
+    /// One message for each slot. These two stay empty in a fleet that only shares.
+    slots: Vec<Option<Message>>,
+    ends: Vec<End>,
+    /// The messages that found their slot taken.
+    overflow: BTreeMap<(usize, Wave), Message>,
+    /// How many messages have been sent and not heard.
+    unheard: usize,
+    waits: Vec<OpenWait>,
+    /// How many agents lack a message.
+    blocked: usize,
+    /// The agents whose wait is over.
+    pub ready: Vec<AgentId>,
+}
+
+impl Direct {
+    pub fn new(agents: usize) -> Self {
+        Self {
+            slots: vec![],
+            ends: vec![],
+            overflow: BTreeMap::new(),
+            unheard: 0,
+            waits: vec![OpenWait::default(); agents],
+            blocked: 0,
+            ready: vec![],
+        }
+    }
+
+    #[inline(always)]
+    pub fn send(&mut self, links: &Links, from: &Seat, Sent { port, wave, message }: Sent) {
+        self.allocate(links);
+        self.unheard += 1;
+        let slot = links.destination(from.id, port);
+        let end = &mut self.ends[slot];
+        if self.slots[slot].is_some() || (end.is_awaited && end.wave != wave) {
+            self.overflow.insert((slot, wave), message);
+            return;
+        }
+        (self.slots[slot], end.wave) = (Some(message), wave);
+        if std::mem::take(&mut end.is_awaited) {
+            let receiver = from.ports[port].peer;
+            self.waits[receiver].lacking -= 1;
+            if self.waits[receiver].lacking == 0 {
+                self.blocked -= 1;
+                self.ready.push(receiver);
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub fn wait(&mut self, links: &Links, seat: &Seat, &Wait { wave, ref from, .. }: &Wait) {
+        self.allocate(links);
+        let (open, up) = (&mut self.waits[seat.id], links.up(seat));
+        open.wave = wave;
+        for &port in from.iter().filter(|&&port| seat.hears(port) && up[port]) {
+            let slot = links.agents[seat.id].first + port;
+            let (held, end) = (&mut self.slots[slot], &mut self.ends[slot]);
+            if held.is_some() && end.wave != wave {
+                self.overflow.extend(held.take().map(|other| ((slot, end.wave), other)));
+            }
+            if held.is_none() && !self.overflow.is_empty() {
+                *held = self.overflow.remove(&(slot, wave));
+            }
+            *end = End { wave, is_awaited: held.is_none() };
+            open.lacking += usize::from(end.is_awaited);
+            open.awaited.push((port as u32, slot as u32));
+        }
+        match open.lacking {
+            0 => self.ready.push(seat.id),
+            _ => self.blocked += 1,
+        }
+    }
+
+    /// What came of a ready agent's wait.
+    #[inline]
+    pub fn heard(&self, agent: AgentId) -> Heard<'_> {
+        Heard::new(&self.waits[agent].awaited, &self.slots)
+    }
+
+    /// Drops the messages that an agent has heard.
+    #[inline]
+    pub fn discard_heard(&mut self, agent: AgentId) {
+        let awaited = &mut self.waits[agent].awaited;
+        self.unheard -= awaited.len();
+        awaited.iter().for_each(|&(_, slot)| self.slots[slot as usize] = None);
+        awaited.clear();
+    }
+
+    /// Ends an exchange in which no agent can go on. It fails unless all of them are done.
+    pub fn finish(&mut self, seats: &[Seat]) -> Result<(), Failure> {
+        if self.blocked > 0 {
+            return Err(self.explain_blockage(seats));
+        }
+        if std::mem::take(&mut self.unheard) > 0 {
+            self.slots.fill_with(|| None);
+            self.overflow.clear();
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn allocate(&mut self, links: &Links) {
+        if self.ends.is_empty() {
+            self.slots.resize(links.slots(), None);
+            self.ends.resize(links.slots(), End::default());
+        }
+    }
+
+    #[cold]
+    fn explain_blockage(&self, seats: &[Seat]) -> Failure {
+        let blocked = || seats.iter().zip(&self.waits).filter(|(_, wait)| wait.lacking > 0);
+        let wave = blocked().map(|(_, wait)| wait.wave).min().unwrap_or_default();
+        let earliest = || blocked().filter(|(_, wait)| wait.wave == wave);
+        for (seat, wait) in earliest() {
+            let lacking =
+                wait.awaited.iter().filter(|&&(_, slot)| self.ends[slot as usize].is_awaited);
+            for port in lacking.map(|&(port, _)| &seat.ports[port as usize]) {
+                let theirs = &self.waits[port.peer];
+                if theirs.lacking == 0 || theirs.wave > wave {
+                    let (waiter, sender) = (&seat.name, &port.name);
+                    return Failure::new(format_args!(
+                        "{waiter} waited in wave {wave} for a message that {sender} never sent"
+                    ));
+                }
+            }
+        }
+        let names: Vec<_> = earliest().map(|(seat, _)| &*seat.name).take(8).collect();
+        Failure::new(format_args!("{} wait for each other in wave {wave}", names.join(", ")))
+    }
+}
