@@ -2,11 +2,12 @@
 
 use std::process::ExitCode;
 
+use sepset_launch::Worker;
 use sepset_model::Failure;
 use sepset_scenario::{Kind, Kinds, Scenario};
 use sepset_study::conform::{CHECKS, Subject};
 
-/// The kinds of scenario that a command knows.
+/// The kinds of scenario that a program knows.
 #[derive(Clone)]
 pub struct Registry(Kinds);
 
@@ -46,7 +47,32 @@ impl std::ops::Deref for Registry {
 /// }
 /// ```
 pub fn main(registry: Registry) -> ExitCode {
-    crate::cli::main(registry.0)
+    Worker::offer_this_program();
+    ExitCode::from(crate::cli::main(registry.0) as u8)
+}
+
+/// Lets a program with a command line of its own run fleets on local processes and on Compose.
+///
+/// A launcher starts this same program for each agent and for the coordinator. In such a process
+/// the call plays that role and never returns. In any other it returns at once. Call it first
+/// thing in `main`.
+///
+/// ```no_run
+/// use sepset::{BackEnd, Registry, Run, Scenario};
+///
+/// fn main() -> Result<(), sepset::Error> {
+///     let registry = Registry::built_in();
+///     sepset::worker(&registry);
+///     let scenario = Scenario::read("ebike.yaml", &registry)?;
+///     println!("{:#}", Run::new(&scenario).on(BackEnd::Local).run()?);
+///     Ok(())
+/// }
+/// ```
+pub fn worker(registry: &Registry) {
+    Worker::offer_this_program();
+    if Worker::is_asked_for(std::env::args_os().skip(1)) {
+        std::process::exit(crate::cli::main(registry.0.clone()) as i32);
+    }
 }
 
 /// Does what `sepset conform` does, for a unit test. The failure starts with the check's name.
@@ -56,8 +82,8 @@ pub fn main(registry: Registry) -> ExitCode {
 /// # Ok::<(), sepset::Failure>(())
 /// ```
 pub fn conform(Registry(registry): &Registry, scenario: &str) -> Result<(), Failure> {
-    let scenario = Scenario::parse(scenario, registry).map_err(Failure::new)?;
-    let entry = registry.find(scenario.kind()).map_err(Failure::new)?;
+    let scenario = Scenario::parse(scenario, registry).map_err(Failure::from_error)?;
+    let entry = registry.find(scenario.kind()).map_err(Failure::from_error)?;
     let mut subject = Subject::new(scenario, *entry, 0);
     CHECKS.iter().try_for_each(|check| {
         let explain = |seen| Failure::new(format_args!("{}: {seen}; {}", check.name, check.fix));

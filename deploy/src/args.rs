@@ -5,11 +5,12 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use bytesize::ByteSize;
+use sepset_launch::TraceOptions;
 use sepset_link::actor::Timing;
-use sepset_link::fault::Fault;
 use sepset_scenario::command::{MEMORY, key_and_value};
-use sepset_scenario::{Fleet, Input, Kinds, Limits, Refusal, Scenario, faults};
-use sepset_trace::Recording;
+use sepset_scenario::{Input, Kinds, Limits, Refusal, Scenario, faults};
+
+use crate::terminal::say;
 
 // Which scenario, and what to change in it.
 #[derive(clap::Args, Clone, Debug)]
@@ -52,6 +53,7 @@ impl ScenarioArgs {
         };
         Input {
             files: self.files.clone(),
+            text: None,
             distribution: self.distribution.clone(),
             set: self.set.clone(),
             loss: self.loss,
@@ -64,7 +66,7 @@ impl ScenarioArgs {
     pub fn read(&self, kinds: &Kinds) -> Result<Scenario, Refusal> {
         let scenario = self.input().read(kinds)?;
         if let Some(note) = scenario.note() {
-            eprintln!("note: {note}");
+            say!("note: {note}");
         }
         Ok(scenario)
     }
@@ -126,11 +128,8 @@ pub struct TraceArgs {
 }
 
 impl TraceArgs {
-    pub fn recording(&self, fleet: &Fleet, timing: &Timing) -> Recording {
-        let kills = fleet.faults.iter().any(|fault| matches!(fault, Fault::Kill(..)));
-        // A run that is held or paced is being watched, and may be killed by hand.
-        let eager = kills || timing.hold || !timing.pace.is_zero();
-        Recording::new(self.trace_budget.0, fleet.topology(), self.trace_tables, eager)
+    pub fn options(&self) -> TraceOptions {
+        TraceOptions { budget: self.trace_budget.0, tables: self.trace_tables }
     }
 }
 

@@ -1,19 +1,22 @@
 //! The command line.
 
 use std::io::{ErrorKind, Write};
-use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use clap_complete::Shell;
+use sepset_launch::{Error, WORKER_COMMAND};
+use sepset_model::Failure;
 use sepset_scenario::{Kinds, Refusal, SCHEMA};
+use sepset_trace::folder::FolderError;
 use tracing::Level;
 
 use crate::commands::{
     cert, chaos, check, conform, deploy, fault, gather, health, image, init, report, role, run,
-    sweep, trace, verify, watch,
+    sweep, trace, verify, watch, worker,
 };
 use crate::exit::Exit;
 use crate::logging;
+use crate::terminal::{reserve_stdout, say};
 
 /// The end of a help page.
 macro_rules! examples {
@@ -112,8 +115,8 @@ enum Command {
     #[command(after_help = examples!["sepset coordinator --manifest manifest.yaml"])]
     Coordinator(role::Args),
     /// Play whichever role a local launcher gives
-    #[command(hide = true)]
-    Launched(role::LaunchedArgs),
+    #[command(name = WORKER_COMMAND, hide = true)]
+    Worker(worker::Args),
     /// Print a JSON Schema of scenarios, for your editor
     #[command(after_help = examples!["sepset schema > sepset.schema.json"])]
     Schema,
@@ -122,8 +125,26 @@ enum Command {
     Completions { shell: Shell },
 }
 
+impl Command {
+    /// Whether it calls a kind's code in this process, and prints only through `Printout`.
+    fn runs_kinds(&self) -> bool {
+        use Command::{Agent, Chaos, Check, Conform, Coordinator, Deploy, Run, Sweep};
+        matches!(
+            self,
+            Run(_)
+                | Sweep(_)
+                | Check(_)
+                | Conform(_)
+                | Chaos(_)
+                | Deploy(_)
+                | Agent(_)
+                | Coordinator(_)
+        )
+    }
+}
+
 /// Runs the `sepset` command line, with these kinds of scenario.
-pub fn main(kinds: Kinds) -> ExitCode {
+pub fn main(kinds: Kinds) -> Exit {
     let mut matches = definition(&kinds).get_matches();
     let (name, arguments) = matches.subcommand().expect("a subcommand is required");
     if let Some(own) = kinds.commands().find(|own| (own.define)().get_name() == name) {
@@ -138,7 +159,14 @@ pub fn main(kinds: Kinds) -> ExitCode {
         _ => Level::WARN,
     });
     sepset_launch::role::allow_many_files();
-    let ended = match command {
+    exit_code(dispatch(command, kinds))
+}
+
+fn dispatch(command: Command, kinds: Kinds) -> anyhow::Result<Exit> {
+    if command.runs_kinds() {
+        reserve_stdout()?;
+    }
+    match command {
         Command::Run(args) => run::main(&args, &kinds),
         Command::Sweep(args) => sweep::main(&args, &kinds),
         Command::Check(args) => check::main(&args, &kinds),
@@ -153,7 +181,7 @@ pub fn main(kinds: Kinds) -> ExitCode {
         Command::Cert(args) => cert::main(&args),
         Command::Agent(args) => role::agent(&args, &kinds),
         Command::Coordinator(args) => role::coordinator(&args, &kinds),
-        Command::Launched(args) => role::launched(&args, &kinds),
+        Command::Worker(args) => worker::main(&args, &kinds),
         Command::Trace(args) => trace::main(&args),
         Command::Report(args) => report::main(&args),
         Command::Watch(args) => watch::main(&args),
@@ -164,8 +192,7 @@ pub fn main(kinds: Kinds) -> ExitCode {
             clap_complete::generate(shell, &mut visible(&kinds), "sepset", &mut script);
             print(&script)
         }
-    };
-    exit_code(ended)
+    }
 }
 
 /// The built-in commands, and then the kinds' own.
@@ -173,8 +200,8 @@ fn definition(kinds: &Kinds) -> clap::Command {
     Cli::command().subcommands(kinds.commands().map(|own| (own.define)()))
 }
 
-fn exit_code(ended: anyhow::Result<Exit>) -> ExitCode {
-    ExitCode::from(ended.unwrap_or_else(|error| report(&error)) as u8)
+fn exit_code(ended: anyhow::Result<Exit>) -> Exit {
+    ended.unwrap_or_else(|error| report(&error))
 }
 
 /// The command line less its hidden subcommands, which completions would offer.
@@ -194,8 +221,24 @@ fn report(error: &anyhow::Error) -> Exit {
     if error.downcast_ref::<std::io::Error>().is_some_and(|io| io.kind() == ErrorKind::BrokenPipe) {
         return Exit::Done;
     }
-    eprintln!("error: {error:#}");
-    if error.is::<Refusal>() { Exit::Refused } else { Exit::Failed }
+    let mut messages = vec![];
+    for cause in error.chain() {
+        messages.push(cause.to_string());
+        // The messages of these include those of their sources.
+        if cause.is::<Error>()
+            || cause.is::<Refusal>()
+            || cause.is::<Failure>()
+            || cause.is::<FolderError>()
+            || cause.is::<std::io::Error>()
+        {
+            break;
+        }
+    }
+    say!("error: {}", messages.join(": "));
+    let is_refusal = error.is::<Refusal>()
+        || matches!(error.downcast_ref(), Some(Error::Refused(_)))
+        || matches!(error.downcast_ref(), Some(FolderError::Refused(_)));
+    if is_refusal { Exit::Refused } else { Exit::Failed }
 }
 
 #[cfg(test)]

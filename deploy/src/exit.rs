@@ -1,5 +1,6 @@
 //! Exit codes.
 
+use sepset_link::actor::Ending;
 use sepset_model::Status;
 
 /// How a command ends.
@@ -20,6 +21,16 @@ impl From<Status> for Exit {
             Status::Optimal | Status::Bounded | Status::Finished => Self::Done,
             Status::Infeasible => Self::Infeasible,
             Status::Incomplete => Self::Incomplete,
+        }
+    }
+}
+
+impl From<&Ending> for Exit {
+    fn from(ending: &Ending) -> Self {
+        match *ending {
+            Ending::Finished(status) => status.into(),
+            Ending::Stopped | Ending::Orphaned => Self::Incomplete,
+            Ending::Failed(_) | Ending::Broken(_) => Self::Failed,
         }
     }
 }

@@ -1,4 +1,21 @@
-//! The `sepset` command, and all that it takes to put a world and a policy of your own in one.
+//! Runs fleets of agents that decide together, and share only their interface variables.
+//!
+//! # Running a scenario
+//!
+//! Read or build a [`Scenario`], and give it to a [`Run`] on any [`BackEnd`]. A [`Sweep`] makes
+//! many runs, a [`Deploy`] writes files for a container engine, and a [`RunFolder`] reads what a
+//! run recorded. The `sepset` command is built on these.
+//!
+//! ```
+//! use sepset::{Registry, Run, Scenario, Status};
+//!
+//! let scenario = Scenario::parse("{kind: congestion, agents: 8, steps: 50}", &Registry::built_in())?;
+//! let result = Run::new(&scenario).seed(3).run()?;
+//! assert_eq!((result.status, result.history.len()), (Status::Finished, 50));
+//! # Ok::<(), sepset::Error>(())
+//! ```
+//!
+//! # Your own world and policy
 //!
 //! - A [`World`] is what the coordinator hosts.
 //! - A [`Policy`] is what an agent decides with. It reaches its neighbours through an
@@ -97,9 +114,27 @@ mod cli;
 mod commands;
 mod exit;
 mod logging;
+mod signals;
+mod terminal;
 
-pub use api::{Registry, conform, main};
+pub use api::{Registry, conform, main, worker};
 #[doc(inline)]
 pub use sepset_api::*;
 #[doc(inline)]
 pub use sepset_external::{External, ForeignPolicy, ForeignWorld, View};
+#[doc(inline)]
+pub use sepset_launch::{
+    BackEnd, Cancel, Deploy, Error, Run, Target, TraceOptions, Update, Worker, gather,
+};
+#[doc(inline)]
+pub use sepset_study::sweep::{Axis, Summary, Sweep, SweepResult, SweepRun, Welch};
+#[doc(inline)]
+pub use sepset_trace::{
+    folder::{FolderError, Manifest, RunFolder},
+    result::RunResult,
+    verify::{Check, CheckStatus},
+};
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/library.md")]
+struct LibraryPage;

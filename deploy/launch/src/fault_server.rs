@@ -2,12 +2,11 @@
 //!
 //! The launcher listens on loopback, and admits those who can read a token in the run folder.
 
-use std::io::{BufRead, BufReader, Write};
+use std::io::{self, BufRead, BufReader, Write};
 use std::net::{Ipv4Addr, SocketAddr};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result};
 use sepset_scenario::Refusal;
 use sepset_supervisor::Command;
 use sepset_trace::folder::{at, read_json};
@@ -17,23 +16,26 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::{mpsc, oneshot};
 
-use crate::role::control_channel::line;
+use crate::error::{Context, Result};
 use crate::role::stored::write_secret;
+use crate::{Error, json_line};
 
 const FILE: &str = "control.json";
 const LONGEST_REQUEST: u64 = 1024;
 const TIMEOUT: Duration = Duration::from_secs(60);
 
+/// What a launcher can be asked to do.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Request {
     /// Release a fleet that is held.
     Go,
+    /// Bring about a fault, or end one.
     Command(Command),
 }
 
 /// The request has been carried out, or why not.
-pub type Answer = Result<(), String>;
+type Answer = Result<(), String>;
 
 #[derive(Serialize, Deserialize)]
 struct Contact {
@@ -42,13 +44,13 @@ struct Contact {
 }
 
 /// The launcher's end. Dropping it marks the fleet as no longer running.
-pub struct FaultServer {
+pub(crate) struct FaultServer {
     file: PathBuf,
     pub requests: mpsc::Receiver<(Request, oneshot::Sender<Answer>)>,
 }
 
 impl FaultServer {
-    pub async fn open(folder: &Path) -> Result<Self> {
+    pub async fn open(folder: &Path) -> io::Result<Self> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
         let contact = Contact { address: listener.local_addr()?, token: super::random_id()? };
         let file = folder.join(FILE);
@@ -75,27 +77,31 @@ impl Drop for FaultServer {
     }
 }
 
+/// Answers one request. A caller without the token gets no answer.
 async fn serve(
     mut stream: TcpStream,
     token: String,
     launcher: mpsc::Sender<(Request, oneshot::Sender<Answer>)>,
-) -> Result<()> {
+) -> Option<()> {
     let mut text = String::new();
-    tokio::io::BufReader::new((&mut stream).take(LONGEST_REQUEST)).read_line(&mut text).await?;
-    let (given, request): (String, Request) = serde_json::from_str(&text)?;
-    anyhow::ensure!(given == token, "wrong token");
+    let mut lines = tokio::io::BufReader::new((&mut stream).take(LONGEST_REQUEST));
+    lines.read_line(&mut text).await.ok()?;
+    let (given, request): (String, Request) = serde_json::from_str(&text).ok()?;
+    if given != token {
+        return None;
+    }
     let (reply, answer) = oneshot::channel();
-    launcher.send((request, reply)).await?;
-    Ok(stream.write_all(&line(&answer.await?)).await?)
+    launcher.send((request, reply)).await.ok()?;
+    stream.write_all(&json_line(&answer.await.ok()?)).await.ok()
 }
 
 /// Has the launcher of the run in `folder` carry out a request.
-pub fn ask(folder: &Path, request: Request) -> Result<()> {
+pub fn ask(folder: &Path, request: Request) -> Result<(), Error> {
     let stopped = || Refusal::new("this fleet is not running").within(folder.display());
     let Contact { address, token } = read_json(&folder.join(FILE)).map_err(|_| stopped())?;
     let mut stream = std::net::TcpStream::connect(address).map_err(|_| stopped())?;
     stream.set_read_timeout(Some(TIMEOUT))?;
-    stream.write_all(&line(&(token, request))).map_err(|_| stopped())?;
+    stream.write_all(&json_line(&(token, request))).map_err(|_| stopped())?;
     let mut text = String::new();
     BufReader::new(stream).read_line(&mut text).context("the launcher did not answer")?;
     let answer: Answer = serde_json::from_str(&text).map_err(|_| stopped())?;

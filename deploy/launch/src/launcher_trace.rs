@@ -8,9 +8,9 @@ use sepset_supervisor::Command;
 use sepset_trace::folder::RunFolder;
 use sepset_trace::{Recorder, StoredEnding};
 
-use super::Launch;
+use crate::launch::Launch;
 
-pub struct LauncherTrace(Option<Recorder>);
+pub(crate) struct LauncherTrace(Option<Recorder>);
 
 impl LauncherTrace {
     /// Begins the trace, if the run is recorded. Its times count from `epoch`.

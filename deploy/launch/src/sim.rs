@@ -2,40 +2,69 @@
 
 use std::collections::BTreeMap;
 use std::io;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
 
-use anyhow::Result;
-use sepset_link::actor::{Notice, Time};
+use sepset_link::actor::{Notice, Time, Timing};
 use sepset_link::event::Event;
 use sepset_model::{Failure, Outcome, Party};
+use sepset_scenario::Fleet;
 use sepset_sim::timed::Observer;
 use sepset_supervisor::Command;
 use sepset_trace::{Recorder, StoredEnding};
-use signal_hook::consts::{SIGINT, SIGTERM};
 
-use super::Launch;
-use super::launcher_trace::LauncherTrace;
-use super::progress::Progress;
+use crate::error::Result;
+use crate::launch::Launch;
+use crate::launcher_trace::LauncherTrace;
+use crate::{Cancel, Update};
 
-/// Runs a recorded fleet.
-pub fn run(launch: &Launch) -> Result<Outcome> {
+/// Runs a fleet in the quickest simulator that suits it.
+pub(crate) fn unrecorded(
+    fleet: Fleet,
+    timing: &Timing,
+    cancel: &Cancel,
+    notify: &dyn Fn(Update),
+) -> Result<Outcome, Failure> {
+    let (mut progress, mut reported) = (Throttle::default(), 0);
+    fleet.simulate_while(timing, |done, total| {
+        if done != reported && progress.is_due() {
+            reported = done;
+            notify(Update::Steps { done, total });
+        }
+        !cancel.is_cancelled()
+    })
+}
+
+/// Runs a fleet's actors on virtual time, and writes their traces.
+pub(crate) fn recorded(launch: &Launch) -> Result<Outcome> {
     let mut watcher = Watcher {
-        progress: Progress::default(),
-        interrupted: Arc::default(),
+        launch,
+        progress: Throttle::default(),
         launcher_trace: LauncherTrace::open(launch, Time::ZERO)?,
         processes: processes(launch)?,
         now: Time::ZERO,
     };
-    for signal in [SIGINT, SIGTERM] {
-        // A long solve cannot look at the flag, so a second signal ends the process.
-        signal_hook::flag::register_conditional_default(signal, watcher.interrupted.clone())?;
-        signal_hook::flag::register(signal, watcher.interrupted.clone())?;
-    }
     let outcome = launch.fleet.observe(&launch.settings.timing, &mut watcher);
     let closed = watcher.close();
     let outcome = outcome?;
-    Ok(closed.map(|()| outcome)?)
+    closed?;
+    Ok(outcome)
+}
+
+/// Keeps reports of progress apart in real time, however fast virtual time passes.
+#[derive(Default)]
+struct Throttle(Option<Instant>);
+
+impl Throttle {
+    const INTERVAL: Duration = Duration::from_millis(100);
+
+    fn is_due(&mut self) -> bool {
+        let now = Instant::now();
+        let is_due = self.0.is_none_or(|last| now - last >= Self::INTERVAL);
+        if is_due {
+            self.0 = Some(now);
+        }
+        is_due
+    }
 }
 
 /// A simulated process's recorder, and whether that process is alive.
@@ -61,23 +90,24 @@ fn processes(launch: &Launch) -> io::Result<BTreeMap<Party, RecordedProcess>> {
     agents.chain([(Party::Coordinator, topology.agents.len())]).map(process).collect()
 }
 
-struct Watcher {
-    progress: Progress,
-    interrupted: Arc<AtomicBool>,
+/// Does for a simulated fleet what its launcher and its processes would do outside the actors.
+struct Watcher<'a> {
+    launch: &'a Launch<'a>,
+    progress: Throttle,
     launcher_trace: LauncherTrace,
     processes: BTreeMap<Party, RecordedProcess>,
     now: Time,
 }
 
-impl Watcher {
-    /// Has a party's scribe write, without keeping a file open for each process.
+impl Watcher<'_> {
+    /// Has a party's recorder write, without keeping a file open for each process.
     fn write(
         &mut self,
         party: Party,
         write: impl FnOnce(&mut RecordedProcess) -> io::Result<()>,
     ) -> Result<(), Failure> {
         let Some(process) = self.processes.get_mut(&party) else { return Ok(()) };
-        write(process).map(|()| process.recorder.park()).map_err(Failure::new)
+        write(process).map(|()| process.recorder.park()).map_err(Failure::from)
     }
 
     fn close(self) -> io::Result<()> {
@@ -88,7 +118,7 @@ impl Watcher {
     }
 }
 
-impl Observer for Watcher {
+impl Observer for Watcher<'_> {
     fn is_recording(&self) -> bool {
         !self.processes.is_empty()
     }
@@ -100,7 +130,9 @@ impl Observer for Watcher {
     }
 
     fn notice(&mut self, party: Party, notice: &Notice) -> Result<(), Failure> {
-        self.progress.show(notice);
+        if !matches!(notice, Notice::Progress(..)) || self.progress.is_due() {
+            self.launch.report(party, notice);
+        }
         self.launcher_trace.notice(notice);
         let (Notice::Ended(ending), now) = (notice, self.now) else { return Ok(()) };
         self.write(party, |process| {
@@ -111,7 +143,7 @@ impl Observer for Watcher {
 
     fn command(&mut self, now: Time, command: Command) -> Result<(), Failure> {
         self.now = now;
-        self.launcher_trace.command(now, command).map_err(Failure::new)?;
+        self.launcher_trace.command(now, command).map_err(Failure::from)?;
         match command {
             Command::Kill(party) => self.write(party, |process| {
                 process.alive = false;
@@ -127,6 +159,6 @@ impl Observer for Watcher {
     }
 
     fn interrupts(&mut self) -> bool {
-        self.interrupted.load(Ordering::Relaxed)
+        self.launch.cancel.is_cancelled()
     }
 }

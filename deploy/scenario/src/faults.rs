@@ -48,13 +48,22 @@ impl Faults {
         Ok(Self { written, flagged, one_step })
     }
 
+    /// Adds a fault that was given in code. It is checked once the topology is known.
+    pub fn push(&mut self, fault: Fault) {
+        self.flagged.push(fault);
+    }
+
     pub fn resolve(&self, topology: &Topology) -> Result<Vec<Fault>, Refusal> {
         let resolve = |node: &Node| {
             let fault = read_fault(node, topology)?;
             check(&fault, self.one_step).map_err(|refusal| node.locate(refusal))?;
             Ok(fault)
         };
-        self.written.iter().map(resolve).chain(self.flagged.iter().copied().map(Ok)).collect()
+        let given = |fault: &Fault| {
+            check_parties(fault, topology)?;
+            check(fault, self.one_step).map(|()| *fault)
+        };
+        self.written.iter().map(resolve).chain(self.flagged.iter().map(given)).collect()
     }
 
     /// Points at the first fault that begins after a run of `steps` has ended.
@@ -105,6 +114,29 @@ fn read_fault(node: &Node, topology: &Topology) -> Result<Fault, Refusal> {
         "kill" => Fault::Kill(party(subject)?, period()?),
         _ => Fault::Pause(party(subject)?, period()?),
     })
+}
+
+/// Refuses a fault on an agent or a link that the fleet does not have.
+fn check_parties(fault: &Fault, topology: &Topology) -> Result<(), Refusal> {
+    let parties = match fault {
+        Fault::Outage(_, links)
+        | Fault::Loss(_, links)
+        | Fault::Duplicate(_, links)
+        | Fault::Delay(_, _, links) => links.as_ref().map_or(&[][..], |ends| ends),
+        Fault::Cut(ends, _) => ends,
+        Fault::Kill(party, _) | Fault::Pause(party, _) => std::slice::from_ref(party),
+    };
+    for party in parties {
+        if let Party::Agent(id) = *party
+            && id >= topology.agents.len()
+        {
+            return Err(Refusal::new(format_args!("there is no agent {id}")).about(fault.name()));
+        }
+    }
+    match *parties {
+        [a, b] => link([a, b], topology).map(drop),
+        _ => Ok(()),
+    }
 }
 
 /// Refuses a fault that cannot mean anything in this scenario.

@@ -1,8 +1,8 @@
 //! Bad input, reported with its place, its cause and a way out.
 
-use std::fmt::{
-    Display, {self},
-};
+use std::error::Error;
+use std::fmt::{self, Display};
+use std::sync::Arc;
 
 use crate::names::{composed, listed};
 
@@ -13,14 +13,17 @@ const WINDOW: usize = 48;
 const MOST_LISTED: usize = 24;
 
 /// Why some input cannot be used.
-#[derive(Clone, PartialEq, Eq)]
+///
+/// Its message is complete, and `source` gives the error that caused it, where there is one.
+#[derive(Clone)]
 pub struct Refusal(Box<Details>);
 
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone)]
 struct Details {
     cause: String,
     hint: Option<String>,
     place: Option<Place>,
+    source: Option<Arc<dyn Error + Send + Sync>>,
 }
 
 #[derive(Clone, PartialEq, Eq)]
@@ -54,7 +57,19 @@ struct Excerpt {
 impl Refusal {
     /// A refusal that points at no place.
     pub fn new(cause: impl Display) -> Self {
-        Self(Box::new(Details { cause: inert(cause), hint: None, place: None }))
+        Self(Box::new(Details { cause: inert(cause), hint: None, place: None, source: None }))
+    }
+
+    /// A refusal that has an error's message, and that error as its source.
+    pub fn from_error(error: impl Error + Send + Sync + 'static) -> Self {
+        Self::new(&error).with_source(error)
+    }
+
+    /// Keeps the error that caused it.
+    #[must_use]
+    pub fn with_source(mut self, source: impl Error + Send + Sync + 'static) -> Self {
+        self.0.source = Some(Arc::new(source));
+        self
     }
 
     /// Adds what to do about it.
@@ -120,7 +135,7 @@ impl Excerpt {
 
 impl Display for Refusal {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Details { cause, hint, place } = &*self.0;
+        let Details { cause, hint, place, .. } = &*self.0;
         match place {
             None => write!(f, "{cause}")?,
             Some(Place { name, excerpt: None }) => write!(f, "{name}: {cause}")?,
@@ -141,7 +156,20 @@ impl fmt::Debug for Refusal {
     }
 }
 
-impl std::error::Error for Refusal {}
+impl Error for Refusal {
+    fn source(&self) -> Option<&(dyn Error + 'static)> {
+        Some(self.0.source.as_deref()?)
+    }
+}
+
+impl PartialEq for Refusal {
+    fn eq(&self, other: &Self) -> bool {
+        let (a, b) = (&self.0, &other.0);
+        (&a.cause, &a.hint, &a.place) == (&b.cause, &b.hint, &b.place)
+    }
+}
+
+impl Eq for Refusal {}
 
 /// A hint for a name that is not among `valid`: the nearest one, if any is near, and the list.
 pub fn suggest(given: &str, valid: impl IntoIterator<Item = impl AsRef<str>>) -> String {

@@ -1,20 +1,26 @@
 //! From what the user gave to a validated scenario.
 
 use std::any::Any;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use sepset_link::fault::Fault;
 use sepset_model::Outcome;
+use serde::Serialize;
+use serde_json::Value;
 
 use crate::faults::Faults;
 use crate::registry::{AnyKind, Read};
 use crate::{Document, Files, Fleet, Kind, Kinds, Limits, Refusal, composed, suggest};
 
-/// Files and options, as a command was given them.
+/// A scenario that has yet to be read, with the options that change it.
 #[derive(Clone, Debug, Default)]
 pub struct Input {
     /// The scenario. Only an imported problem may be split over several.
     pub files: Vec<PathBuf>,
+    /// The scenario's text, if it is in no file. The first of `files` then only lends it a name,
+    /// and a folder for the files that it names.
+    pub text: Option<String>,
     /// Says which agent owns each variable of an imported problem.
     pub distribution: Option<PathBuf>,
     /// Keys to override, each with a YAML value.
@@ -27,7 +33,32 @@ pub struct Input {
     pub limits: Limits,
 }
 
+/// What a scenario is called if it is in no file.
+const UNNAMED: &str = "scenario";
+
 impl Input {
+    /// The scenario in a file, of any format that a kind reads.
+    pub fn file(path: impl Into<PathBuf>) -> Self {
+        Self { files: vec![path.into()], ..Self::default() }
+    }
+
+    /// The scenario in this text. Files that it names are found from the working directory.
+    pub fn text(text: impl Into<String>) -> Self {
+        Self { text: Some(text.into()), ..Self::default() }
+    }
+
+    /// The scenario with the keys of this value, as its JSON has them.
+    pub fn value(value: &impl Serialize) -> Result<Self, Refusal> {
+        serde_json::to_string_pretty(value).map(Self::text).map_err(Refusal::from_error)
+    }
+
+    /// Overrides a key. A dotted one reaches inside, as in `agents.frame.weight`.
+    #[must_use]
+    pub fn set(mut self, key: &str, value: impl Into<Value>) -> Self {
+        self.set.push((key.into(), value.into().to_string()));
+        self
+    }
+
     /// Reads and validates the scenario.
     pub fn read(&self, kinds: &Kinds) -> Result<Scenario, Refusal> {
         self.read_files(&self.open()?, kinds)
@@ -35,7 +66,19 @@ impl Input {
 
     /// Takes in the files, for those who read them many times. A pipe can be opened only once.
     pub fn open(&self) -> Result<Files, Refusal> {
-        Files::read(&self.files, self.distribution.as_deref())
+        let distribution = self.distribution.as_deref();
+        match &self.text {
+            Some(text) => Ok(Files {
+                parts: Files::parse(&self.path().to_string_lossy(), text)?.parts,
+                ..Files::read(&[], distribution)?
+            }),
+            None if self.files.is_empty() => Err(Refusal::new("no scenario is given")),
+            None => Files::read(&self.files, distribution),
+        }
+    }
+
+    fn path(&self) -> &Path {
+        self.files.first().map_or(Path::new(UNNAMED), PathBuf::as_path)
     }
 
     /// As [`Input::read`], for files that have been opened already.
@@ -45,7 +88,8 @@ impl Input {
             None => self.read_native(files.native()?, kinds)?,
         };
         let faults = Faults::read(faults.as_ref(), self, kind.is_one_step())?;
-        Ok(Scenario { kind, faults })
+        let name = self.path().file_stem().unwrap_or_default().to_string_lossy().into();
+        Ok(Scenario { name, kind, faults, limits: self.limits })
     }
 
     /// Applies `--set` to a document.
@@ -107,17 +151,61 @@ fn check_common_keys(document: &Document) -> Result<(), Refusal> {
     Ok(())
 }
 
-/// A validated scenario of any kind.
+/// A validated scenario of any kind. It is cheap to clone.
 #[derive(Clone)]
 pub struct Scenario {
+    name: Arc<str>,
     kind: Arc<dyn AnyKind>,
     faults: Faults,
+    limits: Limits,
+}
+
+impl std::fmt::Debug for Scenario {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let mut scenario = f.debug_struct("Scenario");
+        scenario.field("name", &self.name).field("kind", &self.kind()).finish_non_exhaustive()
+    }
 }
 
 impl Scenario {
-    /// Reads a scenario from text, with no options.
+    /// A scenario that was built in code. It has no faults until it is [given some](Self::with_fault).
+    pub fn new<K: Kind>(kind: K) -> Self {
+        let faults = Faults::read(None, &Input::default(), K::ONE_STEP).expect("there are none");
+        let usual = Limits::default();
+        let limits = Limits { memory: usual.memory.max(Kind::memory(&kind)), ..usual };
+        Self { name: K::NAME.into(), kind: Arc::new(kind), faults, limits }
+    }
+
+    /// Reads a scenario from a file. [`Input`] has the options.
+    pub fn read(path: impl Into<PathBuf>, kinds: &Kinds) -> Result<Self, Refusal> {
+        Input::file(path).read(kinds)
+    }
+
+    /// Reads a scenario from text.
     pub fn parse(text: &str, kinds: &Kinds) -> Result<Self, Refusal> {
-        Input::default().read_files(&Files::parse("scenario", text)?, kinds)
+        Input::text(text).read(kinds)
+    }
+
+    /// Reads a scenario from any value that has its keys, such as one made with `json!`.
+    pub fn from_value(value: &impl Serialize, kinds: &Kinds) -> Result<Self, Refusal> {
+        Input::value(value)?.read(kinds)
+    }
+
+    /// Adds a fault. One that does not fit the fleet is refused when that is planned.
+    #[must_use]
+    pub fn with_fault(mut self, fault: Fault) -> Self {
+        self.faults.push(fault);
+        self
+    }
+
+    /// Its name: that of its file, without the extension.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// What a run of it may use.
+    pub fn limits(&self) -> &Limits {
+        &self.limits
     }
 
     /// Plans the fleet of one seed. Links may depend on the seed, so faults are matched here.

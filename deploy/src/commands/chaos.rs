@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use rayon::prelude::*;
-use sepset_launch::terminal::{Printout, progress, shell_word};
+use sepset_launch::shell_word;
 use sepset_link::actor::Timing;
 use sepset_model::{Fired, Outcome, Status};
 use sepset_scenario::{Fleet, Kinds, Refusal, Scenario, faults};
@@ -15,6 +15,7 @@ use sepset_trace::result::list_faults;
 
 use crate::args::{ScenarioArgs, WaitArgs, duration};
 use crate::exit::Exit;
+use crate::terminal::{Printout, progress};
 
 /// A fleet of real processes that outlasts its own waits this many times over has hung.
 const HUNG: u32 = 10;

@@ -9,6 +9,7 @@ use sepset_scenario::{Kinds, faults, listed};
 
 use crate::args::ScenarioArgs;
 use crate::exit::Exit;
+use crate::terminal::Printout;
 
 /// How many links, and how many variables of each, are listed without `--all`.
 const SHOWN: (usize, usize) = (40, 8);
@@ -30,7 +31,7 @@ pub fn main(args: &Args, kinds: &Kinds) -> Result<Exit> {
     let fleet = scenario.fleet(args.scenario.seed)?;
     let topology = fleet.topology();
     let (agents, links) = (topology.agents.len(), topology.links.len());
-    let out = &mut BufWriter::new(std::io::stdout().lock());
+    let out = &mut BufWriter::new(Printout);
     if args.dot {
         write_graph(out, topology, if args.all { usize::MAX } else { SHOWN.1 })?;
         out.flush()?;

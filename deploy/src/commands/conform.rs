@@ -3,12 +3,12 @@
 use std::io::Write;
 
 use anyhow::Result;
-use sepset_launch::terminal::Printout;
 use sepset_scenario::Kinds;
 use sepset_study::conform::{CHECKS, Subject};
 
 use crate::args::ScenarioArgs;
 use crate::exit::Exit;
+use crate::terminal::Printout;
 
 #[derive(clap::Args)]
 pub struct Args {

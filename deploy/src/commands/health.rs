@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
-use sepset_launch::containers::PORT;
+use sepset_launch::PORT;
 use sepset_launch::role::stored;
 
 use crate::exit::Exit;
@@ -22,7 +22,7 @@ pub struct Args {
 }
 
 pub fn main(Args { role, address }: &Args) -> Result<Exit> {
-    let name = stored::role(role)?.post.name().to_owned();
+    let name = stored::role(role)?.participant.name().to_owned();
     let credentials = stored::credentials(role, &name)?;
     let probe = async {
         let probe = sepset_wire::probe(address, &name, &credentials);

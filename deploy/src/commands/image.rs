@@ -1,10 +1,12 @@
 //! `sepset image`: put this binary into a container image.
 
+use std::io::Write;
+
 use anyhow::Result;
-use sepset_launch::containers::docker;
-use sepset_launch::containers::image::Binary;
+use sepset_launch::compose::build_image;
 
 use crate::exit::Exit;
+use crate::terminal::Printout;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -17,11 +19,6 @@ pub struct Args {
 }
 
 pub fn main(args: &Args) -> Result<Exit> {
-    docker::reach_engine()?;
-    let image = Binary::running()?.build(args.from.as_deref())?;
-    if let Some(tag) = &args.tag {
-        docker::run(&["image", "tag", "--", &image.tag, tag])?;
-    }
-    println!("{}", args.tag.as_ref().unwrap_or(&image.tag));
+    writeln!(Printout, "{}", build_image(args.from.as_deref(), args.tag.as_deref())?)?;
     Ok(Exit::Done)
 }

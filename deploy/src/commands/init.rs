@@ -4,11 +4,12 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use sepset_launch::terminal::shell_word;
+use sepset_launch::shell_word;
 use sepset_scenario::command::write_new;
 use sepset_scenario::{Example, Kinds, Refusal, suggest};
 
 use crate::exit::Exit;
+use crate::terminal::say;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -43,7 +44,7 @@ pub fn main(args: &Args, kinds: &Kinds) -> Result<Exit> {
     let path = args.out.as_deref().unwrap_or(Path::new(file));
     write_new(path, text)?;
     let word = shell_word(&path.to_string_lossy()).into_owned();
-    eprintln!("wrote {word}; `sepset run {word}` runs it");
+    say!("wrote {word}; `sepset run {word}` runs it");
     Ok(Exit::Done)
 }
 

@@ -17,3 +17,4 @@ pub mod sweep;
 pub mod trace;
 pub mod verify;
 pub mod watch;
+pub mod worker;

@@ -7,8 +7,6 @@ use std::path::PathBuf;
 use anyhow::Result;
 use sepset_scenario::Refusal;
 use sepset_trace::folder::{RunFolder, replace};
-use sepset_trace::report::{ReportData, page};
-use sepset_trace::serve::about;
 
 use super::trace::remark;
 use crate::args::steps;
@@ -33,15 +31,9 @@ pub fn main(args: &Args) -> Result<Exit> {
         let refusal = Refusal::new("it exists already, and only a page is overwritten");
         return Err(refusal.within(file.display()).hint("name an .html file with --out").into());
     }
-    let about = about(&folder)?;
-    let mut data = ReportData::new(args.step.clone().unwrap_or(0..=u32::MAX));
     let mut merge = folder.merge();
-    merge.drain(false, |author, event| {
-        data.take(author, event);
-        Ok(())
-    })?;
-    data.finish();
-    replace(&file, page(&about, Some(&data)).as_bytes())?;
+    let page = folder.report_of(&mut merge, args.step.clone().unwrap_or(0..=u32::MAX))?;
+    replace(&file, page.as_bytes())?;
     writeln!(std::io::stdout(), "{}", file.display())?;
     Ok(remark(&merge))
 }

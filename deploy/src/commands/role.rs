@@ -1,33 +1,27 @@
 //! `sepset agent` and `sepset coordinator`: play one role of a fleet.
 
-use std::io::{ErrorKind, Write};
+use std::io::Write;
 use std::net::TcpListener;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use bytesize::ByteSize;
-use sepset_launch::containers::PORT;
-use sepset_launch::fork_server;
-use sepset_launch::role::control_files::{
-    Inbox, {self},
-};
-use sepset_launch::role::unsupervised::{
-    Chosen, {self},
-};
-use sepset_launch::role::{
-    Post, ProcessConfig, Role, RunSettings, Store, control_channel, stored, {self},
-};
-use sepset_launch::terminal::Printout;
+use sepset_launch::PORT;
+use sepset_launch::compose::control_files::{self, Inbox};
+use sepset_launch::role::unsupervised::{self, Chosen};
+use sepset_launch::role::{self, Participant, ProcessConfig, Role, RunSettings, Store, stored};
 use sepset_link::actor::{Ending, Timing};
 use sepset_model::{COORDINATOR, Status};
 use sepset_scenario::command::MEMORY;
 use sepset_scenario::{Document, Joining, Kinds, Limits, Refusal};
 use sepset_trace::folder::{Manifest, RESULT, at, slug};
+use sepset_trace::result::list_choices;
 use tracing::Level;
 
 use crate::args::{TraceArgs, name, wait};
 use crate::exit::Exit;
+use crate::terminal::Printout;
 
 // The options of `sepset coordinator`, which `sepset agent` has too.
 #[derive(clap::Args)]
@@ -77,13 +71,6 @@ pub struct AgentArgs {
     pub common: Args,
 }
 
-#[derive(clap::Args)]
-pub struct LaunchedArgs {
-    /// Fork this many processes to be briefed, and exit
-    #[arg(long)]
-    forks: Option<usize>,
-}
-
 impl Args {
     /// A launcher speaks for its processes, and any other says what it is doing.
     pub fn log_level(&self) -> Level {
@@ -107,34 +94,15 @@ fn main(args: &Args, own: Option<(&str, &Path)>, kinds: &Kinds) -> Result<Exit> 
     }
 }
 
-pub fn launched(args: &LaunchedArgs, kinds: &Kinds) -> Result<Exit> {
-    if let Some(count) = args.forks
-        && !fork_server::fork(count)?
-    {
-        return Ok(Exit::Done);
-    }
-    let (config, listener) = match control_channel::config() {
-        // The launcher has given up, and says why itself.
-        Err(error) if error.kind() == ErrorKind::UnexpectedEof => return Ok(Exit::Incomplete),
-        briefed => briefed.context("no launcher briefed this process")?,
-    };
-    Ok(exit(&role::play(
-        config,
-        listener,
-        control_channel::orders(),
-        Box::new(control_channel::notify),
-        kinds,
-    )))
-}
-
 fn deployed(args: &Args, folder: &Path, output: &Path, kinds: &Kinds) -> Result<Exit> {
     let role = stored::role(folder)?;
     let everywhere = format!("0.0.0.0:{PORT}");
-    let site = Site { keys: folder, output, address: args.listen.as_ref().unwrap_or(&everywhere) };
-    Ok(match site.play(role, args.supervised, kinds)? {
+    let standalone =
+        Standalone { keys: folder, output, address: args.listen.as_ref().unwrap_or(&everywhere) };
+    Ok(match standalone.play(role, args.supervised, kinds)? {
         // The engine restarts whatever fails, and a new life cannot change a verdict.
         Ending::Finished(_) => Exit::Done,
-        ending => exit(&ending),
+        ending => Exit::from(&ending),
     })
 }
 
@@ -143,9 +111,9 @@ fn party(args: &Args, manifest: &Path, own: Option<(&str, &Path)>, kinds: &Kinds
     let joining = Joining { manifest: &Document::read(manifest)?, own, limits };
     let (fleet, agreement) = kinds.join(&joining)?;
     let name = own.map_or(COORDINATOR, |(name, _)| name);
-    let is_mine = |post: &Post| post.name() == name;
-    let post = role::posts(&fleet).into_iter().find(is_mine).expect("it is listed");
-    let address = args.listen.as_deref().unwrap_or(agreement.address(post.wiring().me));
+    let is_mine = |participant: &Participant| participant.name() == name;
+    let participant = role::participants(&fleet).into_iter().find(is_mine).expect("it is listed");
+    let address = args.listen.as_deref().unwrap_or(agreement.address(participant.wiring().me));
 
     let usual = || Path::new("runs").join(format!("{}-{}", slug(&agreement.name), slug(name)));
     let output = &args.out.clone().unwrap_or_else(usual);
@@ -154,33 +122,33 @@ fn party(args: &Args, manifest: &Path, own: Option<(&str, &Path)>, kinds: &Kinds
         return Err(refusal.hint("remove it, or name a new folder with --out").into());
     }
     let timing = Timing { gather: args.gather, patience: args.patience, ..Timing::default() };
-    let recording = Some(args.trace.recording(&fleet, &timing));
+    let recording = Some(args.trace.options().recording(&fleet, &timing));
     let settings =
         RunSettings { run: agreement.run.clone(), timing, memory: args.memory.0, recording };
-    Manifest::new(manifest, &fleet, "parties", timing).keep(post.wiring().me, output)?;
-    let role = Role::new(&fleet, &settings, post, |peer| agreement.address(peer).into());
-    let ending = Site { keys: &args.keys, output, address }.play(role, false, kinds)?;
+    let run_name = manifest.file_stem().unwrap_or_default().to_string_lossy();
+    Manifest::new(&run_name, &fleet, "parties", timing).keep(participant.wiring().me, output)?;
+    let role = Role::new(&fleet, &settings, participant, |peer| agreement.address(peer).into());
+    let ending = Standalone { keys: &args.keys, output, address }.play(role, false, kinds)?;
 
     if let (Some(_), &Ending::Finished(status)) = (own, &ending) {
         let design = (status == Status::Optimal).then(|| Chosen::read(output)).transpose()?;
-        let design =
-            design.map(|chosen| unsupervised::listing(&chosen.assignment)).unwrap_or_default();
+        let design = design.map(|chosen| list_choices(chosen.choices())).unwrap_or_default();
         write!(Printout, "status    {status}\n{design}")?;
     }
-    Ok(exit(&ending))
+    Ok(Exit::from(&ending))
 }
 
-/// Where a process that no launcher briefs has its keys, its output and its listener.
-struct Site<'a> {
+/// Where a process that no launcher starts has its keys, its output and its listener.
+struct Standalone<'a> {
     keys: &'a Path,
     output: &'a Path,
     address: &'a str,
 }
 
-impl Site<'_> {
+impl Standalone<'_> {
     fn play(&self, role: Role, supervised: bool, kinds: &Kinds) -> Result<Ending> {
         let Self { keys, output, address } = *self;
-        let name = role.post.name();
+        let name = role.participant.name();
         let credentials = stored::credentials(keys, name)?;
         let listener = TcpListener::bind(address).map_err(|error| {
             Refusal::new(format_args!("cannot listen on {address}: {error}"))
@@ -191,19 +159,11 @@ impl Site<'_> {
             (Some(Inbox::open(keys)?), control_files::notice_sink(output)?)
         } else {
             Store::new(output, &role.settings.run).discard_empty_journal()?;
-            (None, unsupervised::notice_sink(output.into(), role.post.seed()))
+            (None, unsupervised::notice_sink(output.into(), role.participant.seed(), Printout))
         };
         let orders = unsupervised::orders(inbox)?;
         tracing::info!("{name} listens on {address}, and waits for the rest of its fleet");
         let config = ProcessConfig { role, credentials, output: Some(output.into()) };
         Ok(role::play(config, Some(listener), orders, notice_sink, kinds))
-    }
-}
-
-fn exit(ending: &Ending) -> Exit {
-    match *ending {
-        Ending::Finished(status) => status.into(),
-        Ending::Stopped | Ending::Orphaned => Exit::Incomplete,
-        Ending::Failed(_) | Ending::Broken(_) => Exit::Failed,
     }
 }

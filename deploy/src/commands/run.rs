@@ -2,24 +2,22 @@
 
 use std::io::Write;
 use std::net::{SocketAddr, TcpListener};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
 use clap::ValueEnum;
-use sepset_launch::role::RunSettings;
-use sepset_launch::terminal::Printout;
-use sepset_launch::{Launch, compose};
+use sepset_launch::{BackEnd, Cancel, Error, Run, Update};
 use sepset_link::actor::Timing;
-use sepset_link::fault::Fault;
-use sepset_model::Outcome;
-use sepset_scenario::{Fleet, Kinds, Refusal};
-use sepset_trace::folder::{Manifest, RunFolder};
+use sepset_scenario::{Kinds, Refusal, Scenario};
+use sepset_trace::folder::RunFolder;
 use sepset_trace::result::RunResult;
 use sepset_trace::serve::RunServer;
 
 use crate::args::{ScenarioArgs, TraceArgs, WaitArgs, duration};
 use crate::exit::Exit;
+use crate::signals::quit_on_second_signal;
+use crate::terminal::{Printout, Updates, say};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -65,93 +63,80 @@ enum On {
     Compose,
 }
 
-pub fn main(args: &Args, kinds: &Kinds) -> Result<Exit> {
-    let scenario = args.scenario.read(kinds)?;
-    let fleet = scenario.fleet(args.scenario.seed)?;
-    let timing =
-        Timing { pace: args.pace.unwrap_or_default(), hold: args.hold, ..args.waits.timing() };
-    let mut containers = None;
-    match args.on {
-        On::Compose => containers = Some(compose::prepare(&fleet, args.image.as_deref())?),
-        _ if args.image.is_some() => Err(Refusal::new("--image is only for --on compose"))?,
-        On::Local => sepset_launch::local::admit(fleet.topology())?,
-        On::Sim if args.hold => Err(Refusal::new("a simulated fleet cannot be held")
-            .hint("script its faults in the scenario"))?,
-        On::Sim => {}
+impl From<On> for BackEnd {
+    fn from(on: On) -> Self {
+        match on {
+            On::Local => Self::Local,
+            On::Sim => Self::Sim,
+            On::Compose => Self::Compose,
+        }
     }
-    let listen = |address| {
-        TcpListener::bind(address).map_err(|error| Refusal::new(error).within("--metrics"))
-    };
-    let scraped = args.metrics.map(listen).transpose()?;
-    let folder = (!args.no_record).then(|| create_folder(args, &fleet, timing)).transpose()?;
-    folder.as_ref().zip(scraped).map_or(Ok(()), |(folder, at)| serve_metrics(folder, at))?;
-    let outcome = launch(args, fleet, timing, folder.as_ref(), containers)?;
+}
 
-    let explanation = (!args.json).then(|| scenario.explain(&outcome));
-    let picture = folder.as_ref().and_then(|_| scenario.picture(&outcome));
-    let result = RunResult::new(
-        outcome,
-        args.scenario.seed,
-        folder.as_ref().map(|folder| folder.path.clone()),
-    );
-    // The result is printed even if the disk has no room for it.
-    let stored = folder.map_or(Ok(()), |folder| folder.finish(&result, picture.as_deref()));
-    let text = match explanation {
-        Some(explanation) => format!("{result}\n{explanation}"),
-        None => serde_json::to_string(&result)?,
+pub fn main(args: &Args, kinds: &Kinds) -> Result<Exit> {
+    let scenario = args.scenario.input().read(kinds)?;
+    let listen = |address| {
+        TcpListener::bind(address).map_err(|error| Refusal::from_error(error).within("--metrics"))
     };
-    let printed = writeln!(Printout, "{}", text.trim_end());
-    stored?;
-    printed?;
+    let mut metrics = args.metrics.map(listen).transpose()?;
+    let mut updates = Updates::of("run");
+    let observer = move |update: Update| {
+        updates.show(update.clone());
+        if let Update::Folder(folder) = update
+            && let Some(listener) = metrics.take()
+            && let Err(error) = serve_metrics(&folder, listener)
+        {
+            tracing::warn!("metrics are not served: {error}");
+        }
+    };
+    if args.on == On::Sim {
+        quit_on_second_signal()?;
+    }
+    let cancel = Cancel::on_signals()?;
+    let ran = configure(args, &scenario).cancel(&cancel).observe(observer).run();
+    // The result is printed even if the disk has no room for it.
+    if let Err(Error::Unsaved { result, .. }) = &ran {
+        print(args, &scenario, result)?;
+    }
+    let result = ran?;
+    print(args, &scenario, &result)?;
     // The process is about to end, and freeing a large problem piece by piece takes a while.
     std::mem::forget(scenario);
     Ok(result.status.into())
 }
 
-fn create_folder(args: &Args, fleet: &Fleet, timing: Timing) -> Result<RunFolder> {
-    let on = args.on.to_possible_value().expect("no back end is hidden");
-    let manifest = Manifest::new(&args.scenario.files[0], fleet, on.get_name(), timing);
-    let folder = RunFolder::create(args.out.as_deref(), manifest)?;
-    eprintln!("run folder: {}", folder.path.display());
-    Ok(folder)
+fn configure<'a>(args: &Args, scenario: &Scenario) -> Run<'a> {
+    let timing =
+        Timing { pace: args.pace.unwrap_or_default(), hold: args.hold, ..args.waits.timing() };
+    let mut run = Run::new(scenario)
+        .seed(args.scenario.seed)
+        .on(args.on.into())
+        .timing(timing)
+        .trace(args.trace.options());
+    if let Some(image) = &args.image {
+        run = run.image(image);
+    }
+    match &args.out {
+        Some(folder) => run.record(folder),
+        None if args.no_record => run,
+        None => run.record_under("runs"),
+    }
 }
 
-fn serve_metrics(folder: &RunFolder, listener: TcpListener) -> Result<()> {
-    eprintln!("metrics: http://{}/metrics", listener.local_addr()?);
-    let server = RunServer::metrics(RunFolder::open(&folder.path)?);
+fn print(args: &Args, scenario: &Scenario, result: &RunResult) -> Result<()> {
+    let text = match args.json {
+        true => serde_json::to_string(result)?,
+        false => format!("{result}\n{}", scenario.explain(&result.outcome())),
+    };
+    Ok(writeln!(Printout, "{}", text.trim_end())?)
+}
+
+fn serve_metrics(folder: &Path, listener: TcpListener) -> Result<()> {
+    let (address, server) = (listener.local_addr()?, RunServer::metrics(RunFolder::open(folder)?));
     std::thread::Builder::new().name("metrics".into()).spawn(move || {
         let Err(error) = server.serve(listener);
-        tracing::warn!("metrics are no longer served: {error:#}");
+        tracing::warn!("metrics are no longer served: {error}");
     })?;
+    say!("metrics: http://{address}/metrics");
     Ok(())
-}
-
-fn launch(
-    args: &Args,
-    fleet: Fleet,
-    timing: Timing,
-    folder: Option<&RunFolder>,
-    containers: Option<compose::Prepared>,
-) -> Result<Outcome> {
-    if args.on == On::Sim && folder.is_none() {
-        return Ok(fleet.simulate(&timing)?);
-    }
-    // A container, or a process that is to be restarted, needs somewhere to keep its state.
-    let keeps = containers.is_some() || fleet.faults.iter().any(Fault::needs_launcher);
-    let scratch = (keeps && folder.is_none()).then(tempfile::tempdir).transpose()?;
-    let state =
-        folder.map(|folder| &*folder.path).or(scratch.as_ref().map(|scratch| scratch.path()));
-    let recording = folder.map(|_| args.trace.recording(&fleet, &timing));
-    let settings = RunSettings {
-        run: sepset_launch::random_id()?,
-        timing,
-        memory: args.scenario.memory.0,
-        recording,
-    };
-    let launch = Launch { fleet: &fleet, settings, folder, state };
-    match containers {
-        Some(prepared) => compose::run(&launch, prepared),
-        None if args.on == On::Sim => sepset_launch::sim::run(&launch),
-        None => sepset_launch::local::run(&launch),
-    }
 }

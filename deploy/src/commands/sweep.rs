@@ -2,20 +2,17 @@
 
 use std::io::Write;
 use std::num::NonZero;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Result;
 use sepset_scenario::command::key_and_value;
-use sepset_scenario::{Kinds, Refusal};
-use sepset_study::sweep::{Axis, Grid, Journal, Plots, Summary, Sweep, csv, table};
-use sepset_trace::folder::{MANIFEST, at, replace};
+use sepset_scenario::{Document, Kinds};
+use sepset_study::sweep::{Axis, Sweep};
+use serde_json::Value;
 
 use crate::args::{ScenarioArgs, WaitArgs};
 use crate::exit::Exit;
-
-/// Written last, so that it marks a sweep as finished.
-const SUMMARY: &str = "summary.json";
-const FILES: [&str; 4] = ["runs.csv", "value.svg", "curves.svg", SUMMARY];
+use crate::terminal::{Printout, Updates};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -50,58 +47,34 @@ pub struct Args {
 }
 
 pub fn main(args: &Args, kinds: &Kinds) -> Result<Exit> {
-    let grid = Grid::new(args.vary.clone())?;
-    let baseline = grid.baseline(&args.baseline).map_err(|refusal| refusal.within("--baseline"))?;
-    let across = args.against.as_ref().map(|key| grid.axis(key)).transpose();
-    let across = across.map_err(|refusal| refusal.within("--against"))?;
-    let (input, seeds) = (args.scenario.input(), (args.scenario.seed, args.runs));
-    let sweep = Sweep::new(grid, &input, seeds, args.waits.timing(), kinds)?;
-
-    let own_folder = || format!("runs/sweep-{:08x}", sweep.fingerprint() as u32).into();
-    let folder = args.out.clone().unwrap_or_else(own_folder);
-    let mut journal = (!args.no_record).then(|| claim(&folder, args.out.is_none())).transpose()?;
-    let threads = args.threads.map_or_else(rayon::current_num_threads, |n| n.get().into());
-    let runs = sweep.run(threads, journal.as_mut())?;
-
-    let summaries = Summary::all(&sweep.grid, &runs, &baseline);
-    let json = serde_json::to_string(&summaries)? + "\n";
-    if journal.is_some() {
-        let plots = Plots::new(&sweep.grid, across);
-        let values = plots.values(&summaries, sweep.scenario().value_label())?;
-        let curves = plots.curves(&summaries, &runs)?;
-        let texts = [Some(csv(&sweep.grid, &runs)?), values, curves, Some(json.clone())];
-        for (name, text) in FILES.iter().zip(texts) {
-            store(&folder.join(name), text.as_deref())?;
-        }
+    let mut sweep = Sweep::new(args.scenario.input(), kinds)
+        .seed(args.scenario.seed)
+        .runs(args.runs)
+        .timing(args.waits.timing());
+    for axis in &args.vary {
+        sweep = sweep.axis(axis.clone());
     }
-    let text = if args.json { json } else { table(&sweep.grid, &summaries) };
-    std::io::stdout().write_all(text.as_bytes())?;
+    for (key, yaml) in &args.baseline {
+        let value: Value = Document::parse("--baseline", yaml)?.root().read()?;
+        sweep = sweep.baseline(key, value);
+    }
+    if let Some(key) = &args.against {
+        sweep = sweep.against(key);
+    }
+    if let Some(threads) = args.threads {
+        sweep = sweep.threads(threads.into());
+    }
+    sweep = match &args.out {
+        Some(folder) => sweep.record(folder),
+        None if args.no_record => sweep,
+        None => sweep.record_under("runs"),
+    };
+    let mut updates = Updates::of("sweep");
+    let result = sweep.observe(move |update| updates.show(update)).run()?;
+    let text = match args.json {
+        true => serde_json::to_string(&result.summaries)? + "\n",
+        false => result.table(),
+    };
+    Printout.write_all(text.as_bytes())?;
     Ok(Exit::Done)
-}
-
-/// Opens a folder for this sweep. One that the sweep named itself is only resumed if unfinished.
-fn claim(folder: &Path, unnamed: bool) -> Result<Journal> {
-    let mut taken =
-        FILES.iter().chain([&MANIFEST]).map(|name| folder.join(name)).filter(|path| path.exists());
-    if let Some(path) = taken.next().filter(|_| !Journal::is_in(folder)) {
-        let refusal = Refusal::new("this was not written by a sweep, and would be overwritten");
-        return Err(refusal.within(path.display()).hint("give --out another folder").into());
-    }
-    let mut journal = Journal::open(folder)?;
-    eprintln!("sweep folder: {}", folder.display());
-    if unnamed && folder.join(SUMMARY).exists() {
-        journal.clear()?;
-    }
-    store(&folder.join(SUMMARY), None)?;
-    Ok(journal)
-}
-
-/// Writes a file, or removes what an earlier sweep left under its name.
-fn store(path: &Path, text: Option<&str>) -> Result<()> {
-    match text {
-        Some(text) => replace(path, text.as_bytes())?,
-        None if path.exists() => std::fs::remove_file(path).map_err(at(path))?,
-        None => {}
-    }
-    Ok(())
 }

@@ -20,6 +20,7 @@ use serde_json::json;
 
 use crate::args::steps;
 use crate::exit::Exit;
+use crate::terminal::say;
 
 /// How often a running fleet's traces are looked at.
 const POLL: Duration = Duration::from_millis(200);
@@ -148,18 +149,18 @@ fn summarise(
 pub fn remark(merge: &Merge) -> Exit {
     let spent = merge.sources().iter().filter(|source| source.is_spent()).count();
     if spent > 0 {
-        eprintln!(
+        say!(
             "note: {spent} processes spent their budget, and kept only totals from then on; \
              `run --trace-budget` raises it"
         );
     }
     if merge.sources().iter().all(|source| *source.state() == State::Missing) {
-        eprintln!("note: no process has left a trace in this folder");
+        say!("note: no process has left a trace in this folder");
     }
     let mut exit = Exit::Done;
     for source in merge.sources() {
         if let State::Damaged(cause) = source.state() {
-            eprintln!("error: {}: {cause}", source.path().display());
+            say!("error: {}: {cause}", source.path().display());
             exit = Exit::Failed;
         }
     }

@@ -4,14 +4,12 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use sepset_launch::terminal::Printout;
-use sepset_model::Traffic;
 use sepset_trace::folder::RunFolder;
-use sepset_trace::result::RunResult;
-use sepset_trace::verify::{Check, CheckStatus, Claim, verify};
+use sepset_trace::verify::{Check, CheckStatus};
 use serde_json::json;
 
 use crate::exit::Exit;
+use crate::terminal::Printout;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -23,9 +21,7 @@ pub struct Args {
 }
 
 pub fn main(args: &Args) -> Result<Exit> {
-    let folder = RunFolder::open(&args.run)?;
-    let claim = folder.result()?.map(claim);
-    let checks = verify(&folder.manifest.topology, claim.as_ref(), folder.merge())?;
+    let checks = RunFolder::open(&args.run)?.verify()?;
     let verdict = checks.iter().map(|check| check.verdict).max().unwrap_or_default();
     let text = match args.json {
         true => json!({ "verdict": verdict, "checks": checks }).to_string(),
@@ -37,10 +33,6 @@ pub fn main(args: &Args) -> Result<Exit> {
         CheckStatus::Undetermined => Exit::Incomplete,
         CheckStatus::Fail => Exit::Failed,
     })
-}
-
-fn claim(RunResult { status, history, degraded, messages, bytes, .. }: RunResult) -> Claim {
-    Claim { status, history, degraded, traffic: Traffic { messages, bytes } }
 }
 
 fn lines(Check { check, rule, verdict, findings, more }: &Check) -> String {

@@ -8,6 +8,7 @@ use sepset_trace::folder::RunFolder;
 use sepset_trace::serve::RunServer;
 
 use crate::exit::Exit;
+use crate::terminal::say;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -22,6 +23,6 @@ pub fn main(args: &Args) -> Result<Exit> {
     let folder = RunFolder::open(&args.run)?;
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, args.port))
         .with_context(|| format!("cannot listen on port {}", args.port))?;
-    eprintln!("watching at http://{}/ until Ctrl-C", listener.local_addr()?);
+    say!("watching at http://{}/ until Ctrl-C", listener.local_addr()?);
     match RunServer::whole(folder).serve(listener)? {}
 }

@@ -1,13 +1,10 @@
 //! The run folder: where a run leaves its manifest, its processes' output and its result.
 
-use std::io::{
-    ErrorKind, {self},
-};
+use std::fs;
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
-use std::{fs, iter};
 
-use anyhow::{Context, Result};
 use sepset_link::actor::Timing;
 use sepset_link::fault::Fault;
 use sepset_model::{Party, Topology};
@@ -23,26 +20,47 @@ use crate::{Author, Merge};
 /// The version of the folder's layout and of every file in it.
 pub const FORMAT: u32 = 1;
 
+/// The file that makes a folder a run folder.
 pub const MANIFEST: &str = "run.json";
+/// The file that marks a run as ended.
 pub const RESULT: &str = "result.json";
 const PICTURE: &str = "picture.svg";
 const LAUNCHER: &str = "launcher";
 
+/// Why a run folder cannot be made or read.
+#[derive(Debug, thiserror::Error)]
+pub enum FolderError {
+    /// It is taken, or does not hold what it should.
+    #[error(transparent)]
+    Refused(#[from] Refusal),
+    /// The file system failed.
+    #[error(transparent)]
+    Io(#[from] io::Error),
+}
+
 /// What was run. It holds nothing private.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Manifest {
+    /// The version of the folder's layout.
     pub format: u32,
     /// The release that ran it.
     pub sepset: String,
     /// The scenario's name: that of its file.
     pub name: String,
+    /// The name of the scenario's kind.
     pub kind: String,
     /// The back end.
     pub on: String,
+    /// When the run started, as RFC 3339 has it.
     pub started: String,
+    /// The run's seed.
     pub seed: u64,
+    /// How long the fleet waited for things.
     pub timing: Timing,
+    /// The scripted faults.
     pub faults: Vec<Fault>,
+    /// The agents and their links.
     pub topology: Topology,
     /// Set where the folder is one separate party's, whose output then lies in the folder itself.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -50,11 +68,13 @@ pub struct Manifest {
 }
 
 impl Manifest {
-    pub fn new(scenario: &Path, fleet: &Fleet, on: &str, timing: Timing) -> Self {
+    /// The manifest of a run that starts now.
+    #[doc(hidden)]
+    pub fn new(name: &str, fleet: &Fleet, on: &str, timing: Timing) -> Self {
         Self {
             format: FORMAT,
             sepset: env!("CARGO_PKG_VERSION").into(),
-            name: scenario.file_stem().unwrap_or_default().to_string_lossy().into(),
+            name: name.into(),
             kind: fleet.kind().into(),
             on: on.into(),
             started: humantime::format_rfc3339_seconds(SystemTime::now()).to_string(),
@@ -67,30 +87,39 @@ impl Manifest {
     }
 
     /// Makes a separate party's output folder a run folder, so that its trace can be read.
-    pub fn keep(self, owner: Party, output: &Path) -> Result<()> {
+    #[doc(hidden)]
+    pub fn keep(self, owner: Party, output: &Path) -> io::Result<()> {
         fs::create_dir_all(output).map_err(at(output))?;
         let manifest = Self { owner: Some(owner), ..self };
-        Ok(replace(&output.join(MANIFEST), &serde_json::to_vec(&manifest)?)?)
+        replace(&output.join(MANIFEST), &serde_json::to_vec(&manifest)?)
     }
 }
 
-/// A run folder and its manifest.
-#[derive(Debug)]
+/// The folder in which a run is, or was, recorded.
+#[derive(Clone, Debug)]
 pub struct RunFolder {
+    /// Where it is.
     pub path: PathBuf,
+    /// What was run.
     pub manifest: Manifest,
 }
 
 impl RunFolder {
-    /// Makes the folder at `path`, or else a new one under `runs/`. Nothing is ever overwritten.
-    pub fn create(path: Option<&Path>, manifest: Manifest) -> Result<Self> {
-        let path = match path {
-            Some(path) => claim(path).map(|()| path.to_owned())?,
-            None => {
-                let time = manifest.started.replace(['-', ':', 'Z'], "").replace('T', "-");
-                fresh(&Path::new("runs").join(format!("{time}-{}", slug(&manifest.name))))?
-            }
-        };
+    /// Makes the folder at `path`. Nothing is ever overwritten.
+    #[doc(hidden)]
+    pub fn create(path: &Path, manifest: Manifest) -> Result<Self, FolderError> {
+        claim(path)?;
+        Ok(Self::begin(path.to_owned(), manifest)?)
+    }
+
+    /// Makes a new folder within `parent`, named by the time and the scenario.
+    #[doc(hidden)]
+    pub fn create_under(parent: &Path, manifest: Manifest) -> io::Result<Self> {
+        let time = manifest.started.replace(['-', ':', 'Z'], "").replace('T', "-");
+        Self::begin(fresh(parent, &format!("{time}-{}", slug(&manifest.name)))?, manifest)
+    }
+
+    fn begin(path: PathBuf, manifest: Manifest) -> io::Result<Self> {
         // Two runs may both have found the folder empty.
         let file = path.join(MANIFEST);
         let created = fs::File::create_new(&file).map_err(at(&file))?;
@@ -99,7 +128,8 @@ impl RunFolder {
     }
 
     /// Opens the folder of a run that has started.
-    pub fn open(path: &Path) -> Result<Self, Refusal> {
+    pub fn open(path: impl AsRef<Path>) -> Result<Self, Refusal> {
+        let path = path.as_ref();
         let file = path.join(MANIFEST);
         if !file.exists() {
             return Err(Refusal::new(format_args!(
@@ -111,6 +141,7 @@ impl RunFolder {
     }
 
     /// The folder that one process writes to, and no other.
+    #[doc(hidden)]
     pub fn output(&self, party: Party) -> PathBuf {
         match self.manifest.owner == Some(party) {
             true => self.path.clone(),
@@ -119,16 +150,19 @@ impl RunFolder {
     }
 
     /// The folder that holds a process's trace, or the launcher's.
+    #[doc(hidden)]
     pub fn trace(&self, author: Author) -> PathBuf {
         author.map_or_else(|| self.path.join(LAUNCHER), |party| self.output(party))
     }
 
     /// Every trace, to be read as one.
+    #[doc(hidden)]
     pub fn merge(&self) -> Merge {
         Merge::new(self.manifest.topology.agents.len(), |author| self.trace(author))
     }
 
     /// Where the result has been stored. With no launcher, the coordinator has the only one.
+    #[doc(hidden)]
     pub fn result_file(&self) -> Option<PathBuf> {
         let files = [self.path.join(RESULT), self.output(Party::Coordinator).join(RESULT)];
         files.into_iter().find(|file| file.exists())
@@ -145,11 +179,12 @@ impl RunFolder {
     }
 
     /// Stores the result, which marks the run as ended.
-    pub fn finish(&self, result: &RunResult, picture: Option<&str>) -> Result<()> {
+    #[doc(hidden)]
+    pub fn finish(&self, result: &RunResult, picture: Option<&str>) -> io::Result<()> {
         if let Some(picture) = picture {
             replace(&self.path.join(PICTURE), picture.as_bytes())?;
         }
-        Ok(replace(&self.path.join(RESULT), &serde_json::to_vec(result)?)?)
+        replace(&self.path.join(RESULT), &serde_json::to_vec(result)?)
     }
 }
 
@@ -170,23 +205,24 @@ pub fn slug(name: &str) -> String {
 }
 
 /// Makes a folder, unless it exists and is empty.
-pub fn claim(path: &Path) -> Result<()> {
+pub fn claim(path: &Path) -> Result<(), FolderError> {
     if path.exists() && !path.read_dir().is_ok_and(|mut entries| entries.next().is_none()) {
         return Err(taken(path).hint("name a new folder with --out").into());
     }
     Ok(fs::create_dir_all(path).map_err(at(path))?)
 }
 
-/// Makes a new folder at `stem`, or at `stem-2` and so on if that is taken.
-pub fn fresh(stem: &Path) -> Result<PathBuf> {
-    stem.parent().map_or(Ok(()), |parent| fs::create_dir_all(parent).map_err(at(parent)))?;
-    let numbered = (2_u32..).map(|n| PathBuf::from(format!("{}-{n}", stem.display())));
-    let made =
-        iter::once(stem.to_owned()).chain(numbered).find_map(|path| match fs::create_dir(&path) {
-            Err(error) if error.kind() == ErrorKind::AlreadyExists => None,
-            made => Some(made.map_err(at(&path)).map(|()| path)),
-        });
-    Ok(made.context("no free name for a folder")??)
+/// Makes a new folder `name` in `parent`, or `name-2` and so on if that is taken.
+fn fresh(parent: &Path, name: &str) -> io::Result<PathBuf> {
+    fs::create_dir_all(parent).map_err(at(parent))?;
+    let (mut path, mut number) = (parent.join(name), 1_u64);
+    loop {
+        match fs::create_dir(&path) {
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => number += 1,
+            made => return made.map_err(at(&path)).map(|()| path),
+        }
+        path = parent.join(format!("{name}-{number}"));
+    }
 }
 
 /// Writes a file whole or not at all.
@@ -197,9 +233,9 @@ pub fn replace(path: &Path, contents: &[u8]) -> io::Result<()> {
 
 /// Reads a stored JSON file.
 pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T, Refusal> {
-    let refuse = |cause: &dyn std::fmt::Display| Refusal::new(cause).within(path.display());
-    let bytes = fs::read(path).map_err(|error| refuse(&error))?;
-    serde_json::from_slice(&bytes).map_err(|error| refuse(&error))
+    let bytes = fs::read(path).map_err(Refusal::from_error);
+    let value = bytes.and_then(|bytes| serde_json::from_slice(&bytes).map_err(Refusal::from_error));
+    value.map_err(|refusal| refusal.within(path.display()))
 }
 
 /// Reads a stored JSON file that has a `format`, unless that is a later release's.

@@ -6,6 +6,7 @@
 mod event;
 mod file;
 pub mod folder;
+mod inspect;
 mod merge;
 mod metrics;
 mod names;

@@ -147,32 +147,39 @@ impl Merge {
         mut each: impl FnMut(Author, &StoredEvent) -> io::Result<()>,
     ) -> io::Result<()> {
         self.refresh(live)?;
-        while let Some(index) = self.earliest() {
-            let agents = self.agents();
-            let source = &mut self.sources[index];
-            let mut event = source.head.take().expect("only heads are queued");
-            event.time = event.time.saturating_sub(*self.origin.get_or_insert(event.time));
-            (source.given, source.waited) = (event.clock, 0);
-            source.spent |= matches!(event.kind, StoredEventKind::Budget(_));
-            each(source.author, &event)?;
-            source.read(agents)?;
-            self.offer(index);
-            while let Some(&Reverse((clock, waiter))) = self.sources[index].waiters.peek() {
-                if self.is_to_come(index, clock, waiter) {
-                    break;
-                }
-                self.sources[index].waiters.pop();
-                self.queue(waiter);
-            }
+        while let Some((author, event)) = self.next_event()? {
+            each(author, &event)?;
         }
         Ok(())
+    }
+
+    /// The next of the events that had been written at the last [`refresh`](Self::refresh).
+    pub(crate) fn next_event(&mut self) -> io::Result<Option<(Author, StoredEvent)>> {
+        let Some(index) = self.earliest() else { return Ok(None) };
+        let agents = self.agents();
+        let source = &mut self.sources[index];
+        let mut event = source.head.take().expect("only heads are queued");
+        event.time = event.time.saturating_sub(*self.origin.get_or_insert(event.time));
+        (source.given, source.waited) = (event.clock, 0);
+        source.spent |= matches!(event.kind, StoredEventKind::Budget(_));
+        source.read(agents)?;
+        self.offer(index);
+        while let Some(&Reverse((clock, waiter))) = self.sources[index].waiters.peek() {
+            if self.is_to_come(index, clock, waiter) {
+                break;
+            }
+            self.sources[index].waiters.pop();
+            self.queue(waiter);
+        }
+        Ok(Some((self.sources[index].author, event)))
     }
 
     fn agents(&self) -> usize {
         self.sources.len() - 2
     }
 
-    fn refresh(&mut self, live: bool) -> io::Result<()> {
+    /// Looks for what has been written since the last time.
+    pub(crate) fn refresh(&mut self, live: bool) -> io::Result<()> {
         let agents = self.agents();
         self.live = live;
         self.ready.clear();

@@ -7,7 +7,6 @@ use std::convert::Infallible;
 use std::net::TcpListener;
 use std::rc::Rc;
 
-use anyhow::Result;
 use hyper::body::Incoming;
 use hyper::header::{CACHE_CONTROL, CONTENT_TYPE, HOST};
 use hyper::http::uri::Authority;
@@ -16,9 +15,8 @@ use hyper::service::service_fn;
 use hyper::{Request, Response, StatusCode};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use sepset_wire::accept;
-use serde_json::{Value, json};
 
-use crate::folder::RunFolder;
+use crate::folder::{FolderError, RunFolder};
 use crate::report::{ReportData, page};
 use crate::{Merge, Metrics};
 
@@ -46,7 +44,7 @@ impl RunServer {
     }
 
     /// Answers requests until the process ends.
-    pub fn serve(self, listener: TcpListener) -> Result<Infallible> {
+    pub fn serve(self, listener: TcpListener) -> std::io::Result<Infallible> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let server = Rc::new(RefCell::new(self));
         listener.set_nonblocking(true)?;
@@ -73,14 +71,14 @@ impl RunServer {
             true => match self.find(request.uri().path()) {
                 Ok(Some(found)) => (StatusCode::OK, found),
                 Ok(None) => failure(StatusCode::NOT_FOUND, "not found"),
-                Err(error) => failure(StatusCode::INTERNAL_SERVER_ERROR, &format!("{error:#}")),
+                Err(error) => failure(StatusCode::INTERNAL_SERVER_ERROR, &error.to_string()),
             },
         };
         let response = Response::builder().status(status).header(CONTENT_TYPE, media);
         response.header(CACHE_CONTROL, "no-store").body(body)
     }
 
-    fn find(&mut self, path: &str) -> Result<Option<(&'static str, String)>> {
+    fn find(&mut self, path: &str) -> Result<Option<(&'static str, String)>, FolderError> {
         let ended = self.merge.has_ended();
         let has_result = ended && self.folder.result_file().is_some();
         if matches!(path, "/metrics" | "/overview") {
@@ -96,8 +94,8 @@ impl RunServer {
                 Some(("text/plain; version=0.0.4; charset=utf-8", text))
             }
             (_, None) => None,
-            ("/", _) => Some(("text/html; charset=utf-8", page(&about(&self.folder)?, None))),
-            ("/run", _) => Some((JSON, about(&self.folder)?.to_string())),
+            ("/", _) => Some(("text/html; charset=utf-8", page(&self.folder.about()?, None))),
+            ("/run", _) => Some((JSON, self.folder.about()?.to_string())),
             ("/overview", Some(data)) => {
                 if ended {
                     data.finish();
@@ -119,20 +117,4 @@ fn is_local(request: &Request<Incoming>) -> bool {
     let host =
         request.headers().get(HOST).and_then(|host| Authority::try_from(host.as_bytes()).ok());
     host.is_some_and(|host| matches!(host.host(), "localhost" | "127.0.0.1" | "[::1]"))
-}
-
-/// What the page shows besides the traces.
-pub fn about(folder: &RunFolder) -> Result<Value> {
-    let mut result = folder.result()?;
-    if let Some(result) = &mut result {
-        // The traces tell these, and a page that is passed on has no use for a local path.
-        (result.history, result.degraded, result.run) = (vec![], vec![], None);
-    }
-    Ok(json!({
-        "manifest": folder.manifest,
-        // JavaScript would round a large number.
-        "seed": folder.manifest.seed.to_string(),
-        "result": result,
-        "picture": folder.picture(),
-    }))
 }

@@ -1,5 +1,6 @@
 //! What all parties of a sepset fleet agree on, with no sockets, clocks or threads.
 
+mod failure;
 pub mod hypertree;
 mod interface;
 mod message;
@@ -13,13 +14,14 @@ mod table;
 mod topology;
 mod variable;
 
+pub use failure::Failure;
 pub use interface::{Interface, InterfaceViolation};
 pub use message::{Message, Values};
 pub use number::Number;
 pub use outcome::{Fired, Outcome, Status, Traffic, Verdict};
 pub use party::Party;
 pub use random::Stream;
-pub use round::{Choices, Data, Failure, Feedback, Moment, Wave};
+pub use round::{Choices, Data, Feedback, Moment, Wave};
 pub use rows::{Column, Rows};
 pub use table::{CellKinds, Table};
 pub use topology::{AgentId, COORDINATOR, Link, Port, PortId, Seat, Topology};

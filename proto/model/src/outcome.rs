@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::Choices;
+
 /// How often each kind of fault fired, by its name.
 pub type Fired = BTreeMap<String, u64>;
 
@@ -43,6 +45,9 @@ pub struct Verdict {
 }
 
 impl Verdict {
+    /// The key under which a world gives the states of the public variables, by name.
+    pub const ASSIGNMENT: &str = "assignment";
+
     /// A verdict with no further keys.
     pub fn new(status: Status, value: Option<f64>) -> Self {
         Self { status, value, detail: Map::new() }
@@ -52,6 +57,22 @@ impl Verdict {
     pub fn with(mut self, key: &str, value: impl Serialize) -> Self {
         self.detail.insert(key.into(), serde_json::to_value(value).expect("details are JSON"));
         self
+    }
+
+    /// The assignment, if the world gave one.
+    pub fn assignment(&self) -> Option<&Map<String, Value>> {
+        self.detail.get(Self::ASSIGNMENT)?.as_object()
+    }
+
+    /// Completes the assignment, if there is one, with the agents' own choices.
+    pub fn assign(&mut self, choices: &Choices) {
+        if let Some(Value::Object(assignment)) = self.detail.get_mut(Self::ASSIGNMENT) {
+            for (name, state) in choices {
+                if !assignment.contains_key(name) {
+                    assignment.insert(name.clone(), state.as_str().into());
+                }
+            }
+        }
     }
 }
 

@@ -33,15 +33,3 @@ pub struct Feedback<A> {
 
 /// Variables and the states chosen for them, by name.
 pub type Choices = Vec<(String, String)>;
-
-/// Why a policy or a world cannot go on.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct Failure(Box<str>);
-
-impl Failure {
-    /// A failure with this cause.
-    pub fn new(cause: impl std::fmt::Display) -> Self {
-        Self(cause.to_string().into())
-    }
-}

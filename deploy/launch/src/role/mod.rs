@@ -1,7 +1,5 @@
 //! One process of a fleet: what it is given, and how it plays its part.
 
-pub mod control_channel;
-pub mod control_files;
 mod output;
 mod store;
 pub mod stored;
@@ -10,7 +8,6 @@ pub mod unsupervised;
 use std::net::TcpListener;
 use std::path::PathBuf;
 
-use anyhow::Result;
 pub use output::NoticeSink;
 use output::Output;
 use sepset_coordinator::Setup;
@@ -26,15 +23,20 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 pub use store::Store;
 
-/// Which process a role is for.
+use crate::error::Result;
+
+/// Which process a role is for, and where it stands in the fleet.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Post {
+pub enum Participant {
+    /// An agent, with its links.
     Agent(Seat),
+    /// The coordinator, with what it knows of the fleet.
     Coordinator(Setup),
 }
 
-impl Post {
+impl Participant {
+    /// The connections of the process.
     pub fn wiring(&self) -> Wiring {
         match self {
             Self::Agent(seat) => Wiring::of_agent(seat),
@@ -42,6 +44,7 @@ impl Post {
         }
     }
 
+    /// Its name in the scenario.
     pub fn name(&self) -> &str {
         match self {
             Self::Agent(seat) => &seat.name,
@@ -49,6 +52,7 @@ impl Post {
         }
     }
 
+    /// The run's seed.
     pub fn seed(&self) -> u64 {
         match self {
             Self::Agent(seat) => seat.seed,
@@ -62,6 +66,7 @@ impl Post {
 pub struct RunSettings {
     /// Identifies the run, in handshakes and in stored state.
     pub run: String,
+    /// How long the fleet waits for things.
     pub timing: Timing,
     /// The most bytes of tables in one message.
     pub memory: u64,
@@ -72,12 +77,17 @@ pub struct RunSettings {
 /// One process's share of a scenario, and all that it knows of the rest.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Role {
+    /// The name of the scenario's kind.
     pub kind: String,
+    /// What all the processes are told alike.
     #[serde(rename = "terms")]
     pub settings: RunSettings,
-    pub post: Post,
+    /// Which process it is for.
+    #[serde(rename = "post")]
+    pub participant: Participant,
     /// The agent's part, or the world's rules.
     pub part: Box<RawValue>,
+    /// The scripted faults.
     pub faults: Vec<Fault>,
     /// Where each channel's far end listens, for those that this end dials.
     pub addresses: Vec<Option<String>>,
@@ -88,23 +98,23 @@ impl Role {
     pub fn new(
         fleet: &Fleet,
         settings: &RunSettings,
-        post: Post,
+        participant: Participant,
         address: impl Fn(Party) -> String,
     ) -> Self {
-        let wiring = post.wiring();
+        let wiring = participant.wiring();
         let peers = wiring.channels().zip(&wiring.peers);
         Self {
             kind: fleet.kind().into(),
             settings: settings.clone(),
-            part: match &post {
-                Post::Agent(seat) => fleet.part(seat.id),
-                Post::Coordinator(_) => fleet.rules(),
+            part: match &participant {
+                Participant::Agent(seat) => fleet.part(seat.id),
+                Participant::Coordinator(_) => fleet.rules(),
             },
             faults: fleet.faults.clone(),
             addresses: peers
                 .map(|(channel, peer)| wiring.dials(channel).then(|| address(peer.party)))
                 .collect(),
-            post,
+            participant,
         }
     }
 
@@ -114,12 +124,12 @@ impl Role {
         store: Option<&mut Store>,
     ) -> Result<Result<Box<dyn Actor>, Failure>> {
         let (kind, timing) = (kinds.find(&self.kind)?, &self.settings.timing);
-        Ok(match self.post {
-            Post::Agent(seat) => {
+        Ok(match self.participant {
+            Participant::Agent(seat) => {
                 let saved = store.map(|store| store.checkpoint()).transpose()?.flatten();
                 (kind.agent)(&self.part, seat, timing, saved.as_deref())
             }
-            Post::Coordinator(setup) => {
+            Participant::Coordinator(setup) => {
                 let journal = store.map(Store::resume_journal).transpose()?.flatten();
                 (kind.coordinator)(&self.part, setup, timing, journal.as_deref())
             }
@@ -127,16 +137,18 @@ impl Role {
     }
 }
 
-/// Every post of a fleet: the coordinator's, and then the agents'.
-pub fn posts(fleet: &Fleet) -> Vec<Post> {
-    let agents = fleet.topology().seats(fleet.seed).into_iter().map(Post::Agent);
-    std::iter::once(Post::Coordinator(fleet.setup())).chain(agents).collect()
+/// Every participant of a fleet: the coordinator's, and then the agents'.
+pub fn participants(fleet: &Fleet) -> Vec<Participant> {
+    let agents = fleet.topology().seats(fleet.seed).into_iter().map(Participant::Agent);
+    std::iter::once(Participant::Coordinator(fleet.setup())).chain(agents).collect()
 }
 
 /// A role, with what a process needs to play it.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct ProcessConfig {
+    /// The role.
     pub role: Role,
+    /// The key and certificates that prove its name.
     pub credentials: Credentials,
     /// The process's own folder. Without one it cannot be restarted.
     pub output: Option<PathBuf>,
@@ -150,11 +162,11 @@ pub fn play(
     notice_sink: NoticeSink,
     kinds: &Kinds,
 ) -> Ending {
-    let wiring = config.role.post.wiring();
+    let wiring = config.role.participant.wiring();
     let _span = tracing::error_span!("process", name = wiring.name).entered();
     let mut output = Output::new(config.output.as_deref(), &config.role.settings.run, notice_sink);
     let ending = drive(config, wiring, listener, orders, kinds, &mut output);
-    let ending = ending.unwrap_or_else(|error| Ending::Broken(format!("{error:#}")));
+    let ending = ending.unwrap_or_else(|error| Ending::Broken(error.to_string()));
     let ending = output.close(&ending).map_or_else(|e| Ending::Broken(e.to_string()), |()| ending);
     match output.notify(Notice::Ended(ending.clone())) {
         Ok(()) => ending,
@@ -172,7 +184,7 @@ fn drive(
 ) -> Result<Ending> {
     let RunSettings { run, timing, memory, recording } = role.settings.clone();
     let mut link_layer =
-        LinkLayer::new(wiring, &role.faults, role.post.seed(), timing.patience, Time::ZERO);
+        LinkLayer::new(wiring, &role.faults, role.participant.seed(), timing.patience, Time::ZERO);
     let endpoint = Endpoint {
         run,
         credentials,

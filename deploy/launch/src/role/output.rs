@@ -1,4 +1,4 @@
-//! Where a process's state, trace and news go.
+//! Where a process's state, trace and notices go.
 
 use std::io;
 use std::path::Path;
@@ -14,10 +14,10 @@ use sepset_wire::Host;
 
 use super::Store;
 
-/// Whoever is told a process's news.
+/// Whoever is told a process's notices.
 pub type NoticeSink = Box<dyn FnMut(&Notice) -> io::Result<()>>;
 
-pub struct Output {
+pub(super) struct Output {
     pub store: Option<Store>,
     notice_sink: NoticeSink,
     recorder: Option<Recorder>,
@@ -32,7 +32,7 @@ impl Output {
         Self { store, notice_sink, recorder: None, telemetry: None, began: None }
     }
 
-    /// Opens the trace, and returns the logical clock that an earlier life left off at.
+    /// Opens the trace, and returns the logical clock at which it left off before a restart.
     pub fn open_trace(
         &mut self,
         folder: &Path,
@@ -52,7 +52,7 @@ impl Output {
         ended
     }
 
-    /// The recorder, whose life begins with the first time that the driver tells.
+    /// The recorder, which starts with the first time that the driver tells.
     fn recorder(&mut self, now: Time) -> Option<&mut Recorder> {
         let recorder = self.recorder.as_mut()?;
         self.began.get_or_insert_with(|| {

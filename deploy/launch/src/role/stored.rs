@@ -1,11 +1,7 @@
-//! A role as files, for a process that no launcher briefs.
+//! A role as files, for a process that no launcher starts.
 
-use std::fs::{
-    File, {self},
-};
-use std::io::{
-    Write, {self},
-};
+use std::fs::{self, File};
+use std::io::{self, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
@@ -17,12 +13,14 @@ use serde::{Deserialize, Serialize};
 use super::Role;
 
 const ROLE: &str = "role.json";
+/// The file with the certificate of the authority that the fleet trusts.
 pub const AUTHORITY: &str = "authority.pem";
-pub const CERTIFICATE: &str = "certificate.pem";
+const CERTIFICATE: &str = "certificate.pem";
+/// The file with the process's private key.
 pub const KEY: &str = "key.pem";
 
 /// The name and text of each file in a role's folder.
-pub type Files = [(&'static str, String); 4];
+pub(crate) type Files = [(&'static str, String); 4];
 
 #[derive(Serialize, Deserialize)]
 struct Stored {
@@ -30,7 +28,7 @@ struct Stored {
     role: Role,
 }
 
-pub fn files(role: Role, Credentials { authority, certificate, key }: Credentials) -> Files {
+pub(crate) fn files(role: Role, Credentials { authority, certificate, key }: Credentials) -> Files {
     let role = serde_json::to_string(&Stored { format: FORMAT, role }).expect("a role is JSON");
     [(ROLE, role), (AUTHORITY, authority), (CERTIFICATE, certificate), (KEY, key)]
 }
@@ -39,7 +37,7 @@ pub fn files(role: Role, Credentials { authority, certificate, key }: Credential
 pub fn role(folder: &Path) -> Result<Role, Refusal> {
     let file = folder.join(ROLE);
     let Stored { role, .. } = read_versioned(&file)?;
-    let wiring = role.post.wiring();
+    let wiring = role.participant.wiring();
     let dialled = wiring.channels().map(|channel| wiring.dials(channel));
     if !dialled.eq(role.addresses.iter().map(Option::is_some)) {
         return Err(Refusal::new("its addresses do not match its links").within(file.display()));
@@ -59,6 +57,7 @@ pub fn credentials(folder: &Path, name: &str) -> Result<Credentials, Refusal> {
     Ok(credentials)
 }
 
+/// The text of a key or a certificate.
 pub fn read_pem(file: &Path) -> Result<String, Refusal> {
     let text = fs::read_to_string(file).map_err(|error| Refusal::new(error).within(file.display()));
     Ok(text?.trim_start_matches('\u{feff}').into())

@@ -1,25 +1,23 @@
 //! A process with no launcher: it stores its own results, and a signal stops it.
 
-use std::io::{
-    Read, Write, {self},
-};
+use std::io::{self, Read, Write};
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 
 use sepset_link::actor::{Ending, Notice};
-use sepset_model::{Outcome, Status};
+use sepset_model::{Choices, Outcome, Status};
 use sepset_scenario::Refusal;
 use sepset_trace::folder::{FORMAT, RESULT, read_versioned, replace};
 use sepset_trace::result::RunResult;
 use sepset_wire::Orders;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
-use signal_hook::consts::{SIGINT, SIGTERM};
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
 
 use super::NoticeSink;
-use super::control_files::{Inbox, POLL};
+use crate::cancel::stop_signals;
+use crate::compose::control_files::{Inbox, POLL};
 
 /// In an agent's output folder.
 const CHOICES: &str = "choices.json";
@@ -30,12 +28,21 @@ pub struct Chosen {
     format: u32,
     /// How the run ended, once it has. Until then the design may not be the fleet's.
     pub status: Option<Status>,
+    /// Each of its variables, with the state that it chose.
     pub assignment: Map<String, Value>,
 }
 
 impl Chosen {
+    /// Reads the choices in an agent's output folder.
     pub fn read(output: &Path) -> Result<Self, Refusal> {
         read_versioned(&output.join(CHOICES))
+    }
+
+    /// The assignment, as the agent reported it.
+    pub fn choices(&self) -> Choices {
+        let choice =
+            |(name, state): (&String, &Value)| Some((name.clone(), state.as_str()?.into()));
+        self.assignment.iter().filter_map(choice).collect()
     }
 
     fn write(&self, output: &Path) -> io::Result<()> {
@@ -43,10 +50,10 @@ impl Chosen {
     }
 }
 
-/// Orders that end at SIGINT or SIGTERM, which a container's first process would otherwise ignore.
+/// Orders that end at a signal to stop, which a container's first process would otherwise ignore.
 pub fn orders(mut inbox: Option<Inbox>) -> io::Result<Orders> {
     let (mut signals, handler) = UnixStream::pair()?;
-    for signal in [SIGINT, SIGTERM] {
+    for signal in stop_signals() {
         signal_hook::low_level::pipe::register(signal, handler.try_clone()?)?;
     }
     signals.set_read_timeout(inbox.as_ref().map(|_| POLL))?;
@@ -61,8 +68,9 @@ pub fn orders(mut inbox: Option<Inbox>) -> io::Result<Orders> {
     Ok(Box::pin(ReceiverStream::new(receiver)))
 }
 
-/// Keeps a process's results in its output folder, and logs how it fares.
-pub fn notice_sink(output: PathBuf, seed: u64) -> NoticeSink {
+/// Keeps a process's results in its output folder, and logs how it fares. A result is also
+/// written to `printout`, in words.
+pub fn notice_sink(output: PathBuf, seed: u64, mut printout: impl Write + 'static) -> NoticeSink {
     let mut tenths_logged = 0;
     Box::new(move |notice| {
         match notice {
@@ -74,7 +82,7 @@ pub fn notice_sink(output: PathBuf, seed: u64) -> NoticeSink {
             Notice::Outcome(outcome) => {
                 let result = RunResult::new(Outcome::clone(outcome), seed, None);
                 // It is stored even if nobody is reading, and printed even if the disk is full.
-                let _ = write!(io::stdout(), "{}", account(&result));
+                let _ = write!(printout, "{result:#}");
                 replace(&output.join(RESULT), &serde_json::to_vec(&result)?)?;
             }
             &Notice::Progress(done, steps @ 2..) => {
@@ -100,16 +108,4 @@ pub fn notice_sink(output: PathBuf, seed: u64) -> NoticeSink {
         }
         Ok(())
     })
-}
-
-/// A result in words, as far as it can be told without the scenario.
-pub fn account(result: &RunResult) -> String {
-    let assignment = result.detail.get("assignment").and_then(Value::as_object);
-    format!("{result}{}", assignment.map(listing).unwrap_or_default())
-}
-
-/// Variables and their states, a line each, below an empty line.
-pub fn listing(assignment: &Map<String, Value>) -> String {
-    let line = |(name, state): (_, &Value)| format!("{name} = {}\n", state.as_str().unwrap_or("?"));
-    format!("\n{}", assignment.iter().map(line).collect::<String>())
 }

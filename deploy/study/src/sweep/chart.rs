@@ -2,12 +2,13 @@
 
 use std::ops::Range;
 
-use anyhow::Result;
 use plotters::coord::Shift;
 use plotters::coord::ranged1d::{DefaultFormatting, KeyPointHint};
 use plotters::coord::types::RangedCoordf64;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
+
+type Result<T> = std::result::Result<T, DrawingAreaErrorKind<std::io::Error>>;
 
 /// Plotters rounds to whole units, so there are this many to a pixel.
 const FINE: i32 = 10;
@@ -39,19 +40,19 @@ type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
 
 /// A mean, and half the width of its interval.
 #[derive(Clone, Copy)]
-pub struct Point {
+pub(super) struct Point {
     pub x: f64,
     pub y: f64,
     pub margin: f64,
 }
 
-pub struct Panel {
+pub(super) struct Panel {
     pub title: Option<String>,
     pub series: Vec<Vec<Point>>,
 }
 
 /// How the horizontal axis is laid out.
-pub enum Scale {
+pub(super) enum Scale {
     Linear,
     Logarithmic,
     /// A place for each name, at 0, 1, ….
@@ -59,7 +60,7 @@ pub enum Scale {
 }
 
 #[derive(PartialEq)]
-pub enum Style {
+pub(super) enum Style {
     /// A mark and an error bar for each point.
     Marks,
     /// A line in a band.
@@ -67,7 +68,7 @@ pub enum Style {
 }
 
 /// Panels that share their axes and their legend.
-pub struct Chart {
+pub(super) struct Chart {
     pub caption: String,
     /// Of the horizontal and the vertical axis.
     pub labels: [String; 2],

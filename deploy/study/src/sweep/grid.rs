@@ -3,20 +3,20 @@
 use std::collections::BTreeSet;
 
 use sepset_scenario::{Document, Input, Refusal, suggest};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 const MOST_CELLS: usize = 10_000;
 
 /// One varied key and its values.
 #[derive(Clone, Debug)]
 pub struct Axis {
-    pub key: String,
-    pub levels: Vec<Level>,
+    pub(super) key: String,
+    pub(super) levels: Vec<Level>,
 }
 
 /// One value of a varied key.
 #[derive(Clone, Debug)]
-pub struct Level {
+pub(super) struct Level {
     /// As it was typed, for the scenario to read.
     yaml: String,
     /// With its type, for results.
@@ -24,26 +24,41 @@ pub struct Level {
 }
 
 impl Axis {
+    /// A key with the values to try.
+    pub fn new(key: &str, values: impl IntoIterator<Item = impl Into<Value>>) -> Self {
+        Self { key: key.into(), levels: values.into_iter().map(Level::new).collect() }
+    }
+
     /// Reads `KEY=A,B,…`, where each value is YAML.
     pub fn parse(text: &str) -> Result<Self, Refusal> {
         let Some((key, list)) = text.split_once('=') else {
             return Err(Refusal::new("write it as KEY=A,B,…"));
         };
-        let levels: Vec<_> = split(list).map(Level::parse).collect::<Result<_, _>>()?;
-        let mut seen = BTreeSet::new();
-        if let Some(twice) = levels.iter().find(|level| !seen.insert(level.identity())) {
-            return Err(Refusal::new(format_args!("`{}` is listed twice", twice.label())));
-        }
+        let levels = split(list).map(Level::parse).collect::<Result<_, _>>()?;
         Ok(Self { key: key.trim().into(), levels })
     }
 
+    fn check(&self) -> Result<(), Refusal> {
+        let mut seen = BTreeSet::new();
+        match self.levels.iter().find(|level| !seen.insert(level.identity())) {
+            Some(twice) => Err(Refusal::new(format_args!("`{}` is listed twice", twice.label()))),
+            None if self.levels.is_empty() => Err(Refusal::new("it has no values")),
+            None => Ok(()),
+        }
+    }
+
     /// The values, if they are all numbers.
-    pub fn numbers(&self) -> Option<Vec<f64>> {
+    pub(super) fn numbers(&self) -> Option<Vec<f64>> {
         self.levels.iter().map(|level| level.value.as_f64()).collect()
     }
 }
 
 impl Level {
+    fn new(value: impl Into<Value>) -> Self {
+        let value = value.into();
+        Self { yaml: value.to_string(), value }
+    }
+
     fn parse(yaml: &str) -> Result<Self, Refusal> {
         let yaml = yaml.trim();
         if yaml.is_empty() {
@@ -84,13 +99,13 @@ fn split(list: &str) -> impl Iterator<Item = &str> {
 
 /// Every combination of levels. Each is a cell, and the last key changes fastest.
 #[derive(Clone, Debug)]
-pub struct Grid {
+pub(super) struct Grid {
     pub axes: Vec<Axis>,
 }
 
 /// The levels that make a cell a baseline, by the positions of axis and level.
 #[derive(Clone, Debug, Default)]
-pub struct Baseline(Vec<(usize, usize)>);
+pub(super) struct Baseline(Vec<(usize, usize)>);
 
 impl Grid {
     pub fn new(axes: Vec<Axis>) -> Result<Self, Refusal> {
@@ -98,6 +113,9 @@ impl Grid {
         if let Some(axis) = axes.iter().find(|axis| !keys.insert(&axis.key)) {
             let cause = format!("`{}` is varied twice", axis.key);
             return Err(Refusal::new(cause).hint("list its values in one --vary"));
+        }
+        for axis in &axes {
+            axis.check().map_err(|refusal| refusal.within(format_args!("--vary {}", axis.key)))?;
         }
         let grid = Self { axes };
         match grid.cells() {
@@ -134,6 +152,25 @@ impl Grid {
         axes.map(move |(i, axis)| (axis.key.as_str(), &axis.levels[self.position(cell, i)]))
     }
 
+    /// Each varied key with its value in a cell.
+    pub fn values(&self, cell: usize) -> Map<String, Value> {
+        self.settings(cell).map(|(key, level)| (key.into(), level.value.clone())).collect()
+    }
+
+    /// What `make` makes of each cell. A refusal says which cell it is about.
+    pub fn try_each<T>(
+        &self,
+        make: impl Fn(usize) -> Result<T, Refusal>,
+    ) -> Result<Vec<T>, Refusal> {
+        let named = |cell| match make(cell) {
+            Err(refusal) if !self.axes.is_empty() => {
+                Err(refusal.about(format_args!("with {}", self.name(cell))))
+            }
+            made => made,
+        };
+        (0..self.cells()).map(named).collect()
+    }
+
     /// A cell in words.
     pub fn name(&self, cell: usize) -> String {
         let settings = self.settings(cell).map(|(key, level)| format!("{key}={}", level.label()));
@@ -163,14 +200,15 @@ impl Grid {
     }
 
     /// Finds the levels that these keys and values name.
-    pub fn baseline(&self, named: &[(String, String)]) -> Result<Baseline, Refusal> {
-        let find = |(key, yaml): &(String, String)| {
-            let (axis, wanted) = (self.axis(key)?, Level::parse(yaml)?);
+    pub fn baseline(&self, named: &[(String, Value)]) -> Result<Baseline, Refusal> {
+        let find = |(key, value): &(String, Value)| {
+            let (axis, wanted) = (self.axis(key)?, Level::new(value.clone()));
             let levels = &self.axes[axis].levels;
             let level = levels.iter().position(|level| level.identity() == wanted.identity());
             level.map(|level| (axis, level)).ok_or_else(|| {
-                Refusal::new(format_args!("`{yaml}` is not among the values of `{key}`"))
-                    .hint(suggest(yaml, levels.iter().map(Level::label)))
+                let wanted = wanted.label();
+                Refusal::new(format_args!("`{wanted}` is not among the values of `{key}`"))
+                    .hint(suggest(&wanted, levels.iter().map(Level::label)))
             })
         };
         named.iter().map(find).collect::<Result<_, _>>().map(Baseline)
@@ -216,12 +254,12 @@ mod tests {
     #[test]
     fn each_cell_is_compared_with_the_baseline_that_shares_its_other_settings() {
         let grid = grid(&["u=a,b,c", "level=0,1"]).unwrap();
-        let of = |key: &str, value: &str| {
-            let baseline = grid.baseline(&[(key.into(), value.into())]).unwrap();
+        let of = |key: &str, value: Value| {
+            let baseline = grid.baseline(&[(key.into(), value)]).unwrap();
             (0..6).map(|cell| baseline.of(&grid, cell)).collect::<Vec<_>>()
         };
-        assert_eq!(of("u", "b"), [Some(2), Some(3), None, None, Some(2), Some(3)]);
-        assert_eq!(of("level", "1.0"), [Some(1), None, Some(3), None, Some(5), None]);
+        assert_eq!(of("u", json!("b")), [Some(2), Some(3), None, None, Some(2), Some(3)]);
+        assert_eq!(of("level", json!(1.0)), [Some(1), None, Some(3), None, Some(5), None]);
     }
 
     #[test]

@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::fs::{File, TryLockError};
-use std::io::{BufRead, BufReader, Write};
-use std::path::Path;
+use std::io::{self, BufRead, BufReader, Write};
+use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-use anyhow::{Context, Result, bail};
+use sepset_trace::folder::at;
 use serde::{Deserialize, Serialize};
 
-use super::run::Run;
+use super::SweepRun;
 
 const FILE: &str = "sweep-journal.jsonl";
 const FORMAT: u32 = 1;
@@ -23,7 +23,10 @@ struct Line<R> {
 }
 
 /// A folder's journal, locked against other sweeps for as long as it is open.
-pub struct Journal(Mutex<File>);
+pub(super) struct Journal {
+    path: PathBuf,
+    file: Mutex<File>,
+}
 
 impl Journal {
     /// Whether a sweep has used this folder.
@@ -32,30 +35,33 @@ impl Journal {
     }
 
     /// Opens the journal of a folder, and makes either if need be.
-    pub fn open(folder: &Path) -> Result<Self> {
+    pub fn open(folder: &Path) -> io::Result<Self> {
         let path = folder.join(FILE);
         let open = |()| File::options().read(true).append(true).create(true).open(&path);
         let file = std::fs::create_dir_all(folder).and_then(open);
-        let file = file.with_context(|| format!("cannot write {}", path.display()))?;
+        let file = file.map_err(at(&path))?;
         match file.try_lock() {
-            Ok(()) => Ok(Self(Mutex::new(file))),
-            Err(TryLockError::WouldBlock) => bail!("another sweep is using {}", folder.display()),
-            Err(TryLockError::Error(error)) => bail!("cannot lock {}: {error}", path.display()),
+            Ok(()) => Ok(Self { path, file: Mutex::new(file) }),
+            Err(TryLockError::WouldBlock) => {
+                let message = format!("another sweep is using {}", folder.display());
+                Err(io::Error::new(io::ErrorKind::ResourceBusy, message))
+            }
+            Err(TryLockError::Error(error)) => Err(at(&path)(error)),
         }
     }
 
     /// Forgets every run.
-    pub fn clear(&mut self) -> Result<()> {
-        Ok(self.file().set_len(0)?)
+    pub fn clear(&mut self) -> io::Result<()> {
+        self.file().set_len(0)
     }
 
     /// The runs that it holds, by fingerprint and seed. An unreadable line is a run to do again.
-    pub(super) fn read(&mut self) -> Result<BTreeMap<(u64, u64), Run>> {
+    pub fn read(&mut self) -> io::Result<BTreeMap<(u64, u64), SweepRun>> {
         let file = self.file();
         let (mut runs, mut whole, mut line) = (BTreeMap::new(), 0, vec![]);
         let mut lines = BufReader::new(&*file);
         while lines.read_until(b'\n', &mut line)? > 0 && line.ends_with(b"\n") {
-            if let Ok(Line::<Run> { format: FORMAT, fingerprint, run }) =
+            if let Ok(Line::<SweepRun> { format: FORMAT, fingerprint, run }) =
                 serde_json::from_slice(&line)
             {
                 runs.insert((fingerprint, run.seed), run);
@@ -68,14 +74,14 @@ impl Journal {
         Ok(runs)
     }
 
-    pub(super) fn record(&self, fingerprint: u64, run: &Run) -> Result<()> {
+    pub fn record(&self, fingerprint: u64, run: &SweepRun) -> io::Result<()> {
         let mut line = serde_json::to_vec(&Line { format: FORMAT, fingerprint, run })?;
         line.push(b'\n');
-        let mut file = self.0.lock().expect("writing does not panic");
-        file.write_all(&line).context("cannot add to the sweep's journal")
+        let mut file = self.file.lock().expect("writing does not panic");
+        file.write_all(&line).map_err(at(&self.path))
     }
 
     fn file(&mut self) -> &mut File {
-        self.0.get_mut().expect("writing does not panic")
+        self.file.get_mut().expect("writing does not panic")
     }
 }

@@ -1,6 +1,8 @@
 //! Sweeps: every combination of some settings, on many seeds, in the simulator.
 
+mod builder;
 mod chart;
+mod folder;
 mod grid;
 mod journal;
 mod plots;
@@ -12,9 +14,8 @@ mod tables;
 #[cfg(test)]
 mod tests;
 
-pub use grid::{Axis, Baseline, Grid};
-pub use journal::Journal;
-pub use plots::Plots;
-pub use runner::Sweep;
+pub use builder::{Sweep, SweepResult};
+pub use grid::Axis;
+pub use run::SweepRun;
+pub use statistics::Welch;
 pub use summary::Summary;
-pub use tables::{csv, table};

@@ -1,11 +1,12 @@
 //! Decides what a sweep's two plots show: value against a varied key, and learning curves.
 
-use anyhow::Result;
+use sepset_model::Failure;
 
+use super::Summary;
+use super::SweepRun;
 use super::chart::{Chart, Panel, Point, Scale, Style};
-use super::run::Run;
+use super::grid::Grid;
 use super::statistics::Sample;
-use super::{Grid, Summary};
 
 /// With more learning curves than this, each level of the horizontal key gets a panel.
 const MOST_TOGETHER: usize = 8;
@@ -15,10 +16,12 @@ const MOST_SERIES: usize = 24;
 const MOST_PANELS: usize = 36;
 
 /// The plots of one sweep.
-pub struct Plots<'a> {
+pub(super) struct Plots<'a> {
     grid: &'a Grid,
     /// The axis that runs along the bottom of the plot of values.
     across: Option<usize>,
+    /// Why a plot was left out.
+    pub notes: Vec<String>,
 }
 
 impl<'a> Plots<'a> {
@@ -26,11 +29,15 @@ impl<'a> Plots<'a> {
     pub fn new(grid: &'a Grid, across: Option<usize>) -> Self {
         let varied = (0..grid.axes.len()).filter(|&axis| grid.axes[axis].levels.len() > 1);
         let merit = |&axis: &usize| grid.axes[axis].numbers().map(|numbers| numbers.len());
-        Self { grid, across: across.or_else(|| varied.max_by_key(merit)) }
+        Self { grid, across: across.or_else(|| varied.max_by_key(merit)), notes: vec![] }
     }
 
     /// The mean value against the horizontal key, with a series for each setting of the others.
-    pub fn values(&self, summaries: &[Summary], meaning: &str) -> Result<Option<String>> {
+    pub fn values(
+        &mut self,
+        summaries: &[Summary],
+        meaning: &str,
+    ) -> Result<Option<String>, Failure> {
         let Some(across) = self.across else { return Ok(None) };
         let axis = &self.grid.axes[across];
         let (scale, xs) = match axis.numbers() {
@@ -62,7 +69,11 @@ impl<'a> Plots<'a> {
     }
 
     /// The mean world utility against the step, for worlds of many steps.
-    pub fn curves(&self, summaries: &[Summary], runs: &[Vec<Run>]) -> Result<Option<String>> {
+    pub fn curves(
+        &mut self,
+        summaries: &[Summary],
+        runs: &[Vec<SweepRun>],
+    ) -> Result<Option<String>, Failure> {
         let valued = || runs.iter().flatten().filter(|run| run.value.is_some());
         if valued().all(|run| run.curve.len() < 2) {
             return Ok(None);
@@ -91,14 +102,17 @@ impl<'a> Plots<'a> {
         })
     }
 
-    fn draw(&self, chart: Chart) -> Result<Option<String>> {
+    fn draw(&mut self, chart: Chart) -> Result<Option<String>, Failure> {
         let series = || chart.panels.iter().flat_map(|panel| &panel.series);
         if chart.panels.len() > MOST_PANELS || chart.panels[0].series.len() > MOST_SERIES {
             let [x, y] = &chart.labels;
-            eprintln!("note: there are too many combinations to plot {y} against {x}");
+            self.notes.push(format!("there are too many combinations to plot {y} against {x}"));
             return Ok(None);
         }
-        series().any(|points| !points.is_empty()).then(|| chart.svg()).transpose()
+        series()
+            .any(|points| !points.is_empty())
+            .then(|| chart.svg().map_err(Failure::from_error))
+            .transpose()
     }
 
     /// One cell for each series: those at the first level of the axis that a series runs along.
@@ -139,14 +153,14 @@ impl<'a> Plots<'a> {
 }
 
 /// The mean curve of the runs that have a value. A point is over the runs that lasted that long.
-pub(super) fn curve(runs: &[Run]) -> Vec<Point> {
+pub(super) fn curve(runs: &[SweepRun]) -> Vec<Point> {
     let runs: Vec<_> = runs.iter().filter(|run| run.value.is_some()).collect();
     let Some(longest) = runs.iter().max_by_key(|run| run.steps) else { return vec![] };
     let span = longest.span();
     // The t quantile is slow to find, and changes only when a run has ended.
     let mut margin_per_sd = (0, 0.0);
     let point = |index: usize| {
-        let height = |run: &&Run| {
+        let height = |run: &&SweepRun| {
             let finer = run.curve.chunks(span / run.span()).nth(index)?;
             Some(f64::from(finer.iter().sum::<f32>()) / finer.len() as f64)
         };

@@ -1,47 +1,62 @@
 //! Checks every cell of a sweep, then shares its runs between threads.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io;
 use std::ops::RangeInclusive;
-use std::sync::OnceLock;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Mutex, OnceLock, PoisonError};
 
-use anyhow::{Context, Result};
-use sepset_launch::terminal::progress;
+use sepset_launch::{Cancel, Error, Observer, Run, Update};
 use sepset_link::actor::Timing;
 use sepset_scenario::{Fleet, Input, Kinds, Refusal, Scenario};
+use serde_json::{Map, Value};
 
-use super::run::Run;
-use super::{Grid, Journal};
+use super::SweepRun;
+use super::grid::Grid;
+use super::journal::Journal;
 
 const MOST_RUNS: usize = 1_000_000;
 
+type Build<'a> = dyn Fn(&Map<String, Value>) -> Result<Scenario, Refusal> + Send + 'a;
+
+/// Where each cell's scenario comes from.
+pub(super) enum Source<'a> {
+    Input(Input, Kinds),
+    Code(Box<Build<'a>>),
+}
+
 /// A sweep whose scenarios are all valid.
-pub struct Sweep {
-    pub grid: Grid,
+pub(super) struct Runner<'a> {
+    grid: &'a Grid,
     cells: Vec<Cell>,
     seeds: RangeInclusive<u64>,
-    /// For each cell.
-    runs: usize,
     timing: Timing,
-    /// How many runs fit in memory at once.
-    room: usize,
 }
 
 struct Cell {
     scenario: Scenario,
+    /// Changes with anything that could change a result, so that a stale run is never reused.
     fingerprint: u64,
+    /// False where the scenario may change in ways that no fingerprint shows.
+    is_reusable: bool,
 }
 
-impl Sweep {
-    /// Reads the scenario with each cell's settings, so that bad input stops it before any run.
+struct Job {
+    cell: usize,
+    seed: u64,
+    result: OnceLock<Result<SweepRun, Error>>,
+}
+
+impl<'a> Runner<'a> {
+    /// Makes the scenario of each cell, so that bad input stops a sweep before any run.
     pub fn new(
-        grid: Grid,
-        base: &Input,
-        (seed, runs): (u64, usize),
+        grid: &'a Grid,
+        source: &Source,
+        seed: u64,
+        runs: usize,
         timing: Timing,
-        kinds: &Kinds,
-    ) -> Result<Self> {
+    ) -> Result<Self, Error> {
         if !(1..=MOST_RUNS).contains(&runs.saturating_mul(grid.cells())) {
             let cause = format!("a sweep has from 1 to {MOST_RUNS} runs over all its combinations");
             return Err(Refusal::new(cause).within("--runs").into());
@@ -49,122 +64,169 @@ impl Sweep {
         let last = seed.checked_add(runs as u64 - 1);
         let last =
             last.ok_or_else(|| Refusal::new("the last seed would be too large").within("--seed"))?;
-        let files = base.open()?;
-        let common = common_hash(&files, &timing)?;
-        let read = |cell| -> Result<Cell> {
-            let input = grid.input(cell, base)?;
-            let scenario = input.read_files(&files, kinds)?;
-            Ok(Cell { fingerprint: fingerprint(common, input, &scenario.fleet(seed)?), scenario })
+        let common = hash((build_hash()?, format!("{timing:?}")));
+        let cells = match source {
+            Source::Input(base, kinds) => {
+                let files = base.open()?;
+                let common = hash((common, &files));
+                grid.try_each(|cell| {
+                    let input = grid.input(cell, base)?;
+                    let scenario = input.read_files(&files, kinds)?;
+                    let options = Input { files: vec![], text: None, distribution: None, ..input };
+                    let plan = plan_hash(&scenario.fleet(seed)?);
+                    let fingerprint = hash((common, format!("{options:?}"), plan));
+                    // A foreign program may have been edited since.
+                    Ok(Cell { fingerprint, is_reusable: !scenario.is_foreign(), scenario })
+                })
+            }
+            Source::Code(build) => grid.try_each(|cell| {
+                let scenario = build(&grid.values(cell))?;
+                let fingerprint = hash((common, plan_hash(&scenario.fleet(seed)?)));
+                Ok(Cell { fingerprint, is_reusable: false, scenario })
+            }),
         };
-        let about = |cell| match grid.axes.is_empty() {
-            true => read(cell),
-            false => read(cell).with_context(|| format!("with {}", grid.name(cell))),
-        };
-        let cells: Vec<Cell> = (0..grid.cells()).map(about).collect::<Result<_>>()?;
-        print_note(&grid, &cells);
-        let largest = cells.iter().map(|cell| cell.scenario.memory()).fold(1, u64::max);
-        let room = usize::try_from(base.limits.memory / largest).unwrap_or(usize::MAX).max(1);
-        Ok(Self { grid, cells, seeds: seed..=last, runs, timing, room })
+        Ok(Self { grid, cells: cells?, seeds: seed..=last, timing })
     }
 
-    /// The first cell's scenario.
-    pub fn scenario(&self) -> &Scenario {
-        &self.cells[0].scenario
+    /// What a run's value stands for.
+    pub fn value_label(&self) -> &'static str {
+        self.cells[0].scenario.value_label()
     }
 
     /// A number that the same sweep has again, and another does not.
     pub fn fingerprint(&self) -> u64 {
-        let mut hasher = DefaultHasher::new();
-        self.cells.iter().for_each(|cell| cell.fingerprint.hash(&mut hasher));
-        self.seeds.hash(&mut hasher);
-        hasher.finish()
+        let cells: Vec<_> = self.cells.iter().map(|cell| cell.fingerprint).collect();
+        hash((cells, &self.seeds))
+    }
+
+    /// The first of the scenarios' notes, since the combinations mostly have the same to say.
+    pub fn note(&self) -> Option<String> {
+        let cells = self.cells.iter().enumerate();
+        let mut notes = cells.filter_map(|(index, cell)| Some((index, cell.scenario.note()?)));
+        let (cell, note) = notes.next()?;
+        Some(match (1 + notes.count(), self.cells.len()) {
+            (_, 1) => note.to_string(),
+            (some, all) => {
+                format!("in {some} of {all} combinations, such as {}: {note}", self.grid.name(cell))
+            }
+        })
     }
 
     /// Each cell's runs in the order of their seeds. Those in the journal are not run again.
-    pub fn run(&self, threads: usize, mut journal: Option<&mut Journal>) -> Result<Vec<Vec<Run>>> {
-        let mut kept =
-            journal.as_mut().map(|journal| journal.read()).transpose()?.unwrap_or_default();
-        // Seed by seed, so that slow cells are spread evenly and the time left is estimated well.
-        let jobs =
-            self.seeds.clone().flat_map(|seed| (0..self.cells.len()).map(move |c| (c, seed)));
-        let with_result = |(cell, seed): (usize, u64)| {
-            let Cell { scenario, fingerprint } = &self.cells[cell];
-            // A foreign program may have been edited since, which no fingerprint shows.
-            let run = kept.remove(&(*fingerprint, seed)).filter(|_| !scenario.is_foreign());
-            (cell, seed, run.map_or_else(OnceLock::new, |run| Ok(run).into()))
-        };
-        let jobs: Vec<(usize, u64, OnceLock<Result<Run>>)> = jobs.map(with_result).collect();
-        let left: Vec<_> = jobs.iter().filter(|(.., result)| result.get().is_none()).collect();
-        if left.len() < jobs.len() {
-            eprintln!("resuming: {} of {} runs are done", jobs.len() - left.len(), jobs.len());
+    pub fn run(
+        &self,
+        threads: usize,
+        mut journal: Option<&mut Journal>,
+        cancel: &Cancel,
+        observer: &mut Observer,
+    ) -> Result<Vec<Vec<SweepRun>>, Error> {
+        let jobs = self.jobs(journal.as_deref_mut())?;
+        let left: Vec<_> = jobs.iter().filter(|job| job.result.get().is_none()).collect();
+        let (done, total) = (jobs.len() - left.len(), jobs.len());
+        if done > 0 {
+            observer(Update::Info(format!("resuming: {done} of {total} runs are done")));
         }
-        let (bar, next, journal) =
-            (progress(left.len() as u64, "runs"), AtomicUsize::new(0), journal.as_deref());
+        observer(Update::Runs { done, total });
+        let (next, journal) = (AtomicUsize::new(0), journal.as_deref());
+        let progress = Mutex::new((done, observer));
         let work = || {
-            while let Some((cell, seed, result)) = left.get(next.fetch_add(1, Relaxed)) {
-                if result.get_or_init(|| self.play(*cell, *seed, journal)).is_err() {
+            while let Some(job) = left.get(next.fetch_add(1, Relaxed)) {
+                let mut updates = vec![];
+                if job.result.get_or_init(|| self.play(job, journal, cancel, &mut updates)).is_err()
+                {
                     next.store(left.len(), Relaxed);
+                    return;
                 }
-                bar.inc(1);
+                let (done, observer) =
+                    &mut *progress.lock().unwrap_or_else(PoisonError::into_inner);
+                *done += 1;
+                updates.push(Update::Runs { done: *done, total });
+                updates.into_iter().for_each(observer);
             }
         };
         // Not rayon's: a thread that waits inside one large solve would start another run.
         std::thread::scope(|scope| {
-            for _ in 0..threads.min(self.room).min(left.len()) {
-                scope.spawn(work);
+            for _ in 1..threads.min(self.most_at_once()).min(left.len()) {
+                // If the system has no threads to give, this one does the rest.
+                if std::thread::Builder::new().spawn_scoped(scope, work).is_err() {
+                    break;
+                }
             }
+            work();
         });
-        bar.finish_and_clear();
-        let mut runs: Vec<_> = self.cells.iter().map(|_| Vec::with_capacity(self.runs)).collect();
-        for (cell, _, result) in jobs {
-            runs[cell].push(result.into_inner().expect("only jobs after a failure are left out")?);
+        let mut runs = vec![vec![]; self.cells.len()];
+        for Job { cell, result, .. } in jobs {
+            runs[cell].push(result.into_inner().expect("only jobs after an error are left out")?);
         }
         Ok(runs)
     }
 
-    fn play(&self, cell: usize, seed: u64, journal: Option<&Journal>) -> Result<Run> {
-        let Cell { scenario, fingerprint } = &self.cells[cell];
-        let simulate = || anyhow::Ok(scenario.fleet(seed)?.simulate(&self.timing)?);
-        let about = || format!("with seed {seed} {}", self.grid.name(cell)).trim_end().to_owned();
-        let outcome = simulate().with_context(about)?;
-        for failure in outcome.missing.iter().filter(|missing| missing.contains(" failed: ")) {
-            tracing::warn!("{}: {failure}", about());
+    /// Seed by seed, so that slow cells are spread evenly and the time left is estimated well.
+    fn jobs(&self, journal: Option<&mut Journal>) -> io::Result<Vec<Job>> {
+        let mut kept = journal.map(Journal::read).transpose()?.unwrap_or_default();
+        let mut jobs = vec![];
+        for seed in self.seeds.clone() {
+            for (cell, Cell { fingerprint, is_reusable, .. }) in self.cells.iter().enumerate() {
+                let result = match kept.remove(&(*fingerprint, seed)) {
+                    Some(run) if *is_reusable => Ok(run).into(),
+                    _ => OnceLock::new(),
+                };
+                jobs.push(Job { cell, seed, result });
+            }
         }
-        let run = Run::new(seed, &outcome);
-        journal.map_or(Ok(()), |journal| journal.record(*fingerprint, &run))?;
+        Ok(jobs)
+    }
+
+    /// How many runs fit in memory.
+    fn most_at_once(&self) -> usize {
+        let fit =
+            |Cell { scenario, .. }: &Cell| scenario.limits().memory / scenario.memory().max(1);
+        let least = self.cells.iter().map(fit).min().unwrap_or(1);
+        usize::try_from(least).unwrap_or(usize::MAX)
+    }
+
+    fn play(
+        &self,
+        &Job { cell, seed, .. }: &Job,
+        journal: Option<&Journal>,
+        cancel: &Cancel,
+        updates: &mut Vec<Update>,
+    ) -> Result<SweepRun, Error> {
+        let Cell { scenario, fingerprint, .. } = &self.cells[cell];
+        let about = || format!("with seed {seed} {}", self.grid.name(cell)).trim_end().to_owned();
+        let result = match Run::new(scenario).seed(seed).timing(self.timing).cancel(cancel).run() {
+            Err(Error::Refused(refusal)) => Err(refusal.about(about()).into()),
+            Err(Error::Failed(failure)) => Err(failure.about(about()).into()),
+            other => other,
+        }?;
+        if cancel.is_cancelled() {
+            return Err(Error::Cancelled);
+        }
+        for failure in result.missing.iter().filter(|missing| missing.contains(" failed: ")) {
+            updates.push(Update::Failure(format!("{}: {failure}", about())));
+        }
+        let run = SweepRun::new(&result);
+        if let Some(journal) = journal {
+            journal.record(*fingerprint, &run)?;
+        }
         Ok(run)
     }
 }
 
-/// Only the first, since the combinations mostly have the same to say.
-fn print_note(grid: &Grid, cells: &[Cell]) {
-    let mut notes =
-        cells.iter().enumerate().filter_map(|(i, cell)| Some((i, cell.scenario.note()?)));
-    let Some((cell, note)) = notes.next() else { return };
-    match (1 + notes.count(), cells.len()) {
-        (_, 1) => eprintln!("note: {note}"),
-        (some, all) => {
-            eprintln!("note: in {some} of {all} combinations, such as {}: {note}", grid.name(cell))
-        }
-    }
-}
-
-/// What all the cells' fingerprints start from.
-fn common_hash(files: &impl Hash, timing: &Timing) -> Result<u64> {
+fn hash(value: impl Hash) -> u64 {
     let mut hasher = DefaultHasher::new();
-    // Policies are compiled in, so another build may play differently.
-    let program = std::env::current_exe()?.metadata()?;
-    (program.len(), program.modified()?, files, format!("{timing:?}")).hash(&mut hasher);
-    Ok(hasher.finish())
-}
-
-/// Changes with anything that could change a result, so that a stale run is never reused.
-fn fingerprint(common: u64, input: Input, fleet: &Fleet) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    let options = Input { files: vec![], distribution: None, ..input };
-    (common, format!("{options:?}")).hash(&mut hasher);
-    // The parts stand for the files that the scenario names.
-    fleet.rules().get().hash(&mut hasher);
-    (0..fleet.topology().agents.len()).for_each(|agent| fleet.part(agent).get().hash(&mut hasher));
+    value.hash(&mut hasher);
     hasher.finish()
+}
+
+/// Policies are compiled in, so another build may play differently.
+fn build_hash() -> io::Result<u64> {
+    let program = std::env::current_exe()?.metadata()?;
+    Ok(hash((env!("CARGO_PKG_VERSION"), program.len(), program.modified()?)))
+}
+
+/// The parts stand for the files that a scenario names.
+fn plan_hash(fleet: &Fleet) -> u64 {
+    let parts = (0..fleet.topology().agents.len()).map(|agent| fleet.part(agent));
+    parts.fold(hash(fleet.rules().get()), |so_far, part| hash((so_far, part.get())))
 }

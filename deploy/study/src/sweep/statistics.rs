@@ -5,7 +5,7 @@ use statrs::distribution::{ContinuousCDF, StudentsT};
 
 /// A sample of at least one value.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Sample {
+pub(super) struct Sample {
     pub size: usize,
     pub mean: f64,
     /// The sample standard deviation, which takes two values.
@@ -15,13 +15,15 @@ pub struct Sample {
 /// How a mean differs from a baseline's, without assuming equal variances.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Welch {
+    /// The mean, less the baseline's.
     pub difference: f64,
     /// Half the width of the difference's 95% interval.
     pub ci95: f64,
-    /// The statistic and its degrees of freedom. Two samples that do not vary have neither.
+    /// The statistic. Two samples that do not vary have none.
     pub t: Option<f64>,
+    /// Its degrees of freedom.
     pub df: Option<f64>,
-    /// Two-sided.
+    /// The two-sided p-value.
     pub p: f64,
 }
 

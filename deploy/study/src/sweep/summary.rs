@@ -5,43 +5,52 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use super::run::Run;
+use super::SweepRun;
+use super::grid::{Baseline, Grid};
 use super::statistics::{Sample, Welch};
-use super::{Baseline, Grid};
 
-/// One row of `sweep --json`.
-#[derive(Debug, Serialize)]
+/// What the runs of one combination come to. As JSON it is a row of `sepset sweep --json`.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct Summary {
+    /// The varied keys and their values.
     pub settings: Map<String, Value>,
+    /// How many runs were made.
     pub runs: usize,
-    /// These three are over the runs that have a value.
+    /// The mean value of the runs that have one.
     pub mean: Option<f64>,
+    /// The sample standard deviation of those values, which takes two.
     pub sd: Option<f64>,
+    /// Half the width of the mean's 95% interval.
     pub ci95: Option<f64>,
-    /// The runs that have none, by their status.
+    /// How many runs have no value, by their status.
     pub without_value: BTreeMap<String, usize>,
-    /// These three are means over all the runs.
+    /// The mean number of degraded steps, over all the runs.
     pub degraded_steps: f64,
+    /// The mean number of messages, over all the runs.
     pub messages: f64,
+    /// The mean size of a run's messages, over all the runs.
     pub bytes: f64,
+    /// How the mean differs from its baseline's, if it has one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub welch: Option<Welch>,
 }
 
 impl Summary {
     /// The summary of each cell.
-    pub fn all(grid: &Grid, runs: &[Vec<Run>], baseline: &Baseline) -> Vec<Self> {
-        let values = |runs: &Vec<Run>| Sample::of(runs.iter().filter_map(|run| run.value));
+    pub(super) fn all(grid: &Grid, runs: &[Vec<SweepRun>], baseline: &Baseline) -> Vec<Self> {
+        let values = |runs: &Vec<SweepRun>| Sample::of(runs.iter().filter_map(|run| run.value));
         let samples: Vec<_> = runs.iter().map(values).collect();
-        let summary = |(cell, runs): (usize, &Vec<Run>)| {
+        let summary = |(cell, runs): (usize, &Vec<SweepRun>)| {
             let sample = samples[cell];
-            let mean = |of: fn(&Run) -> f64| runs.iter().map(of).sum::<f64>() / runs.len() as f64;
+            let mean =
+                |of: fn(&SweepRun) -> f64| runs.iter().map(of).sum::<f64>() / runs.len() as f64;
             let mut without_value = BTreeMap::new();
             for run in runs.iter().filter(|run| run.value.is_none()) {
                 *without_value.entry(run.status.to_string()).or_default() += 1;
             }
             Self {
-                settings: grid.settings(cell).map(|(k, v)| (k.into(), v.value.clone())).collect(),
+                settings: grid.values(cell),
                 runs: runs.len(),
                 mean: sample.map(|sample| sample.mean),
                 sd: sample.and_then(|sample| sample.sd),

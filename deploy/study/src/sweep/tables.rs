@@ -1,17 +1,17 @@
 //! A sweep as a table for the terminal, and its runs as CSV.
 
-use anyhow::Result;
 use bytesize::ByteSize;
 use sepset_scenario::command::aligned;
 
-use super::run::Run;
-use super::{Grid, Summary};
+use super::Summary;
+use super::SweepRun;
+use super::grid::Grid;
 
 /// A heading, and what stands under it for one summary.
 type Column<'a> = (&'a str, &'a dyn Fn(&Summary) -> Option<String>);
 
 /// The summaries, a line each. A column that no line has anything for is left out.
-pub fn table(grid: &Grid, summaries: &[Summary]) -> String {
+pub(super) fn table(grid: &Grid, summaries: &[Summary]) -> String {
     // Four significant digits for the largest mean, and at least one decimal.
     let largest = summaries.iter().filter_map(|row| row.mean).map(f64::abs).fold(0.0, f64::max);
     let digits = if largest > 0.0 { (3.0 - largest.log10().floor()).clamp(1.0, 12.0) } else { 1.0 };
@@ -48,7 +48,7 @@ pub fn table(grid: &Grid, summaries: &[Summary]) -> String {
 }
 
 /// Every run, a line each. A run without a value has an empty field.
-pub fn csv(grid: &Grid, runs: &[Vec<Run>]) -> Result<String> {
+pub(super) fn csv(grid: &Grid, runs: &[Vec<SweepRun>]) -> csv::Result<String> {
     let mut csv = csv::Writer::from_writer(vec![]);
     // `steps` alone would clash with the key of that name.
     let results =
@@ -61,7 +61,7 @@ pub fn csv(grid: &Grid, runs: &[Vec<Run>]) -> Result<String> {
             None => as_text(level.label()),
         });
         let settings: Vec<_> = settings.collect();
-        for Run { seed, status, value, steps, degraded_steps, messages, bytes, .. } in runs {
+        for SweepRun { seed, status, value, steps, degraded_steps, messages, bytes, .. } in runs {
             settings.iter().try_for_each(|setting| csv.write_field(setting))?;
             let value = value.map(|value| value.to_string()).unwrap_or_default();
             let fields: [&dyn ToString; 7] =
@@ -69,7 +69,8 @@ pub fn csv(grid: &Grid, runs: &[Vec<Run>]) -> Result<String> {
             csv.write_record(fields.map(ToString::to_string))?;
         }
     }
-    Ok(String::from_utf8(csv.into_inner()?)?)
+    csv.flush()?;
+    Ok(String::from_utf8_lossy(csv.get_ref()).into())
 }
 
 /// Keeps a spreadsheet from taking text for a formula.

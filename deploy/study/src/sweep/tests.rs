@@ -2,15 +2,19 @@
 
 use quick_xml::events::Event;
 use sepset_model::{Outcome, Status, Verdict};
+use sepset_trace::result::RunResult;
 
-use super::run::Run;
+use super::grid::{Baseline, Grid};
+use super::plots::Plots;
+use super::tables::{csv, table};
 use super::*;
 
-fn run(value: Option<f64>, history: Vec<f64>) -> Run {
+fn run(value: Option<f64>, history: Vec<f64>) -> SweepRun {
     let status = if value.is_some() { Status::Finished } else { Status::Incomplete };
     let (degraded, traffic, faults, missing) = Default::default();
     let verdict = Verdict::new(status, value);
-    Run::new(0, &Outcome { history, degraded, traffic, faults, missing, verdict })
+    let outcome = Outcome { history, degraded, traffic, faults, missing, verdict };
+    SweepRun::new(&RunResult::new(outcome, 0, None))
 }
 
 fn grid(axes: &[&str]) -> Grid {
@@ -18,8 +22,8 @@ fn grid(axes: &[&str]) -> Grid {
 }
 
 /// The words in each of the two plots, which must be well-formed XML.
-fn words(grid: &Grid, runs: &[Vec<Run>]) -> [Vec<String>; 2] {
-    let (plots, summaries) =
+fn words(grid: &Grid, runs: &[Vec<SweepRun>]) -> [Vec<String>; 2] {
+    let (mut plots, summaries) =
         (Plots::new(grid, None), Summary::all(grid, runs, &Baseline::default()));
     [plots.values(&summaries, "value"), plots.curves(&summaries, runs)].map(|svg| {
         let svg = svg.unwrap().unwrap();

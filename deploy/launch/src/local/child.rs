@@ -2,9 +2,7 @@
 
 use std::io;
 use std::os::unix::process::ExitStatusExt;
-use std::process::{
-    ExitStatus, {self},
-};
+use std::process::{self, ExitStatus};
 
 use rustix::io::retry_on_intr;
 use rustix::process::{
@@ -12,7 +10,7 @@ use rustix::process::{
 };
 
 /// A child that has not been reaped, so that its id is still its own. Dropping it kills it.
-pub struct Child(pub(super) Pid);
+pub(crate) struct Child(pub(super) Pid);
 
 impl From<process::Child> for Child {
     fn from(child: process::Child) -> Self {
@@ -24,13 +22,9 @@ impl Child {
     /// Undoes an inherited `SIG_IGN`, under which a child's id is free as soon as it ends.
     #[allow(unsafe_code)]
     pub fn keep_until_reaped() {
-        // SAFETY: the first call only fills a plain struct, and the second installs no handler.
-        unsafe {
-            let mut before: libc::sigaction = std::mem::zeroed();
-            libc::sigaction(libc::SIGCHLD, std::ptr::null(), &mut before);
-            if before.sa_sigaction == libc::SIG_IGN {
-                libc::signal(libc::SIGCHLD, libc::SIG_DFL);
-            }
+        if crate::cancel::is_ignored(libc::SIGCHLD) {
+            // SAFETY: the call installs no handler.
+            unsafe { libc::signal(libc::SIGCHLD, libc::SIG_DFL) };
         }
     }
 

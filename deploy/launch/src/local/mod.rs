@@ -1,29 +1,34 @@
 //! The local back end: a process for each role, on loopback.
 
+mod child;
+mod control_channel;
+mod fork_server;
+mod serve;
+
+use std::io;
 use std::net::{Ipv4Addr, SocketAddr, TcpListener};
-use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
-use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use child::Child;
 use rustix::process::Signal;
 use sepset_link::actor::Order;
-use sepset_model::{Outcome, Party, Topology};
+use sepset_link::fault::Fault;
+use sepset_model::{Failure, Outcome, Party, Topology};
 use sepset_scenario::Refusal;
 use sepset_supervisor::{Command, Supervisor};
 use sepset_wire::Authority;
+pub use serve::serve;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::unix::{OwnedReadHalf, OwnedWriteHalf};
 use tokio::sync::mpsc::UnboundedSender;
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, timeout_at};
 
-use super::child::Child;
-use super::{BackEnd, Launch, News, fork_server};
-use crate::role::{
-    Post, ProcessConfig, Role, control_channel, {self},
-};
+use crate::error::{Context, Result};
+use crate::launch::{Launch, ProcessEvent, Processes};
+use crate::role::{self, Participant, ProcessConfig, Role};
+use crate::{Worker, json_line};
 
 /// The most agents and links that are started as processes on one machine.
 const MOST: (usize, usize) = (5_000, 100_000);
@@ -32,7 +37,7 @@ const MOST: (usize, usize) = (5_000, 100_000);
 const GRACE: Duration = Duration::from_secs(10);
 
 /// Refuses a fleet that is too large to be processes.
-pub fn admit(topology: &Topology) -> Result<(), Refusal> {
+pub(crate) fn check_size(topology: &Topology) -> Result<(), Refusal> {
     let ((most_agents, most_links), agents, links) =
         (MOST, topology.agents.len(), topology.links.len());
     if agents > most_agents || links > most_links {
@@ -44,39 +49,27 @@ pub fn admit(topology: &Topology) -> Result<(), Refusal> {
     Ok(())
 }
 
-pub fn run(launch: &Launch) -> Result<Outcome> {
-    #[cfg(target_os = "linux")]
-    schedule_as_batch();
+/// A fleet of more agents than this could pass the usual soft limit on open files.
+const FEW: usize = 64;
+
+pub(crate) fn run(launch: &Launch, worker: &Worker) -> Result<Outcome> {
     Child::keep_until_reaped();
-    launch.supervise(|news| {
-        let member = |post: Post| {
-            let listener = post.wiring().listens().then(listen).transpose()?;
-            Ok(Member { post, listener, process: None })
+    if launch.fleet.topology().agents.len() > FEW {
+        role::allow_many_files();
+    }
+    launch.supervise(|events| {
+        let member = |participant: Participant| {
+            let listener = participant.wiring().listens().then(listen).transpose()?;
+            Ok(Member { participant, listener, process: None })
         };
-        let members =
-            role::posts(launch.fleet).into_iter().map(member).collect::<std::io::Result<_>>();
-        let members = members.context("cannot listen on loopback")?;
-        Ok(Local {
-            launch,
-            program: std::env::current_exe()?,
-            authority: Authority::new()?,
-            members,
-            news,
-        })
+        let members = role::participants(launch.fleet).into_iter().map(member);
+        let members = members.collect::<io::Result<_>>().context("cannot listen on loopback")?;
+        let authority = Authority::new().map_err(Failure::from_error)?;
+        Ok(Local { launch, worker, authority, members, events })
     })
 }
 
-/// Has the fleet's processes finish their sending before those whom they woke run. With more
-/// processes than cores, that makes a tenth more steps a second. Their share of the CPU is unchanged.
-#[cfg(target_os = "linux")]
-#[allow(unsafe_code)]
-fn schedule_as_batch() {
-    // SAFETY: the parameters are plain integers, and the call only reads them. If it fails, the
-    // usual policy stays.
-    unsafe { libc::sched_setscheduler(0, libc::SCHED_BATCH, &std::mem::zeroed()) };
-}
-
-fn listen() -> std::io::Result<(TcpListener, SocketAddr)> {
+fn listen() -> io::Result<(TcpListener, SocketAddr)> {
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
     // Every agent calls at once, and one that finds the queue full tries again a second later.
     rustix::net::listen(&listener, MOST.0 as i32)?;
@@ -85,15 +78,15 @@ fn listen() -> std::io::Result<(TcpListener, SocketAddr)> {
 
 struct Local<'a> {
     launch: &'a Launch<'a>,
-    program: PathBuf,
+    worker: &'a Worker,
     authority: Authority,
     /// The coordinator, and then the agents.
     members: Vec<Member>,
-    news: UnboundedSender<News>,
+    events: UnboundedSender<ProcessEvent>,
 }
 
 struct Member {
-    post: Post,
+    participant: Participant,
     listener: Option<(TcpListener, SocketAddr)>,
     process: Option<Process>,
 }
@@ -119,15 +112,23 @@ impl Local<'_> {
         &mut self.members[member].process
     }
 
+    /// An agent's checkpoints cost time, and serve only if it can be started again.
+    fn keeps_state(&self, party: Party) -> bool {
+        let Launch { fleet, folder, .. } = self.launch;
+        party == Party::Coordinator
+            || folder.is_some()
+            || fleet.faults.iter().any(Fault::needs_launcher)
+    }
+
     /// Gives a role to a process that is waiting for one, or else to a new one.
-    fn cast(&mut self, party: Party, waiting: Option<(Child, UnixStream)>) -> Result<()> {
+    fn assign(&mut self, party: Party, waiting: Option<(Child, UnixStream)>) -> Result<()> {
         let Launch { fleet, settings, .. } = self.launch;
         let name = party.name(&fleet.topology().agents);
-        let start = || spawn(&self.program);
+        let start = || spawn(self.worker);
         let (child, near) =
-            waiting.map_or_else(start, Ok).with_context(|| format!("cannot start {name}"))?;
+            waiting.map_or_else(start, Ok).context(format_args!("cannot start {name}"))?;
 
-        let Member { post, listener, .. } = &self.members[self.member(party)];
+        let Member { participant, listener, .. } = &self.members[self.member(party)];
         let address = |peer| {
             let (_, address) = self.members[self.member(peer)]
                 .listener
@@ -136,69 +137,71 @@ impl Local<'_> {
             address.to_string()
         };
         let config = ProcessConfig {
-            role: Role::new(fleet, settings, post.clone(), address),
-            credentials: self.authority.issue(name)?,
-            output: self.launch.output(party),
+            role: Role::new(fleet, settings, participant.clone(), address),
+            credentials: self.authority.issue(name).map_err(Failure::from_error)?,
+            output: self.launch.output(party).filter(|_| self.keeps_state(party)),
         };
         // A process that dies before it has read this is reported by its reader.
-        let _ =
-            control_channel::brief(&near, &config, listener.as_ref().map(|(listener, _)| listener));
+        let _ = control_channel::send_config(
+            &near,
+            &config,
+            listener.as_ref().map(|(listener, _)| listener),
+        );
 
         near.set_nonblocking(true)?;
         let (notices, orders) = tokio::net::UnixStream::from_std(near)?.into_split();
-        let reader = tokio::spawn(read(party, notices, self.news.clone()));
+        let reader = tokio::spawn(read(party, notices, self.events.clone()));
         *self.process(party) = Some(Process { child, orders: Some(orders), reader });
         Ok(())
     }
 }
 
-fn spawn(program: &Path) -> std::io::Result<(Child, UnixStream)> {
+fn spawn(worker: &Worker) -> io::Result<(Child, UnixStream)> {
     let (near, far) = UnixStream::pair()?;
-    let mut command = control_channel::command(program, far.try_clone()?);
-    Ok((command.stdout(OwnedFd::from(far)).spawn()?.into(), near))
+    Ok((control_channel::command(worker, far).spawn()?.into(), near))
 }
 
-async fn read(party: Party, notices: OwnedReadHalf, news: UnboundedSender<News>) {
+async fn read(party: Party, notices: OwnedReadHalf, events: UnboundedSender<ProcessEvent>) {
     let mut lines = BufReader::with_capacity(1024, notices).lines();
     while let Ok(Some(line)) = lines.next_line().await {
-        match serde_json::from_str(&line) {
-            Ok(notice) => _ = news.send(News::Notice(party, notice)),
-            // A policy's own printing belongs with the logs.
-            Err(_) => eprintln!("{line}"),
+        // A kill may have torn the last line.
+        if let Ok(notice) = serde_json::from_str(&line) {
+            let _ = events.send(ProcessEvent::Notice(party, notice));
         }
     }
-    let _ = news.send(News::Exit(party));
+    let _ = events.send(ProcessEvent::Exit(party));
 }
 
-impl BackEnd for Local<'_> {
+impl Processes for Local<'_> {
     async fn start(&mut self) -> Result<()> {
-        let forks = fork_server::start(&self.program, self.members.len())?;
+        let forks = fork_server::start(self.worker, self.members.len());
+        let forks = forks.context(format_args!("cannot start the worker {}", self.worker))?;
         let (mut forks, agents) = (forks.into_iter(), 0..self.members.len() - 1);
         let mut parties = std::iter::once(Party::Coordinator).chain(agents.map(Party::Agent));
-        parties.try_for_each(|party| self.cast(party, forks.next()))
+        parties.try_for_each(|party| self.assign(party, forks.next()))
     }
 
-    async fn carry(&mut self, command: Command, supervisor: &Supervisor) -> Result<()> {
+    async fn execute(&mut self, command: Command, supervisor: &Supervisor) -> Result<()> {
         match command {
             Command::Cut([a, b]) => {
-                self.tell(a, Order::Cut(b)).await;
-                self.tell(b, Order::Cut(a)).await;
+                self.send(a, Order::Cut(b)).await;
+                self.send(b, Order::Cut(a)).await;
             }
             Command::Heal([a, b]) => {
-                self.tell(a, Order::Heal(b)).await;
-                self.tell(b, Order::Heal(a)).await;
+                self.send(a, Order::Heal(b)).await;
+                self.send(b, Order::Heal(a)).await;
             }
             Command::Kill(party) => {
                 if let Some(process) = self.process(party).take() {
                     process.child.signal(Signal::KILL)?;
                     // What it said before it died still counts.
-                    process.reader.await?;
+                    process.reader.await.map_err(Failure::from_error)?;
                 }
             }
             Command::Restart(party) => {
-                self.cast(party, None)?;
+                self.assign(party, None)?;
                 for far in supervisor.cut_from(party) {
-                    self.tell(party, Order::Cut(far)).await;
+                    self.send(party, Order::Cut(far)).await;
                 }
             }
             Command::Pause(party) => {
@@ -211,9 +214,9 @@ impl BackEnd for Local<'_> {
         Ok(())
     }
 
-    async fn tell(&mut self, party: Party, order: Order) {
+    async fn send(&mut self, party: Party, order: Order) {
         if let Some(orders) = self.process(party).as_mut().and_then(|p| p.orders.as_mut()) {
-            let _ = orders.write_all(&control_channel::line(&order)).await;
+            let _ = orders.write_all(&json_line(&order)).await;
         }
     }
 

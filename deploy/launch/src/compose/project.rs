@@ -1,51 +1,48 @@
 //! Writing a Compose project.
 
 use std::collections::BTreeMap;
-use std::fmt::{
-    Write, {self},
-};
-use std::fs::{
-    DirBuilder, File, {self},
-};
+use std::fmt::{self, Write};
+use std::fs::{self, DirBuilder, File};
 use std::os::unix::fs::{DirBuilderExt, chown};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::Result;
-use sepset_model::Party;
+use sepset_model::{Failure, Party};
 use sepset_scenario::Fleet;
 use sepset_trace::folder::{at, output_name};
 use sepset_wire::Authority;
 
+use super::docker;
 use super::image::{Binary, Image};
-use super::jaeger::{
-    Jaeger, {self},
-};
+use super::jaeger::{self, Jaeger};
 use super::networks::Networks;
-use super::{Deployment, NOBODY, OUTPUT, ROLE, arguments, docker, quoted};
+use crate::Worker;
+use crate::containers::{Deployment, NOBODY, OUTPUT, ROLE, arguments, quoted};
+use crate::error::Result;
 use crate::role::{RunSettings, stored};
 
-pub const FILE: &str = "compose.yaml";
+pub(crate) const FILE: &str = "compose.yaml";
 
 /// What a fleet's wait for its start grows by with each interface that the engine has to make.
 const START: Duration = Duration::from_secs(1);
 
 /// The images that a fleet runs in.
-pub struct Images {
+pub(crate) struct Images {
     plain: Image,
     /// Those with `sepset` added, by the name that the scenario gives.
     hosts: BTreeMap<String, Image>,
 }
 
 impl Images {
-    /// Uses `given` for plain roles, and has `make` make the other images from this binary.
+    /// Uses `given` for plain roles, and has `make` make the other images from the worker.
     pub fn new(
         fleet: &Fleet,
         given: Option<&str>,
-        make: impl Fn(&Binary, Option<&str>) -> Result<Image>,
+        worker: Option<&Worker>,
+        mut make: impl FnMut(&Binary, Option<&str>) -> Result<Image>,
     ) -> Result<Self> {
         fleet.check_images()?;
-        let make = |base| make(&Binary::running()?, base);
+        let mut make = |base| make(&Binary::of(worker)?, base);
         let plain = given.map_or_else(|| make(None), |tag| Ok(Image::named(tag)))?;
         let mut hosts = BTreeMap::new();
         let agents = (0..fleet.topology().agents.len()).map(Party::Agent);
@@ -60,7 +57,7 @@ impl Images {
 
 /// Who starts a project's containers.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Starter {
+pub(crate) enum Starter {
     /// A user, with `docker compose up`. The run folder lies in the project's.
     User,
     /// `sepset run`. The project's folder lies in the run folder.
@@ -68,7 +65,7 @@ pub enum Starter {
 }
 
 /// A fleet as a Compose project.
-pub struct Project<'a> {
+pub(crate) struct Project<'a> {
     pub deployment: Deployment<'a>,
     pub networks: Networks,
     pub images: Images,
@@ -86,14 +83,18 @@ impl<'a> Project<'a> {
         folder: PathBuf,
     ) -> Result<Self> {
         // With no engine to ask, a random block is still all but sure to be free.
-        networks.place(&docker::subnets().unwrap_or_default(), getrandom::u32()?)?;
+        networks.place(
+            &docker::subnets().unwrap_or_default(),
+            getrandom::u32().map_err(Failure::from_error)?,
+        )?;
         settings.timing.gather += START * networks.interfaces() as u32;
         Ok(Self { deployment: Deployment::new(fleet, settings), networks, images, starter, folder })
     }
 
     /// Writes the Compose file, and the two folders that each container mounts.
     pub fn write(&self) -> Result<()> {
-        let (deployment, authority) = (&self.deployment, Authority::new()?);
+        let (deployment, authority) =
+            (&self.deployment, Authority::new().map_err(Failure::from_error)?);
         let host = |from, to| {
             let network = &self.networks.list[self.networks.carrier(from, to)];
             network.address(to).expect("a link's network holds its ends").to_string()
@@ -148,14 +149,14 @@ impl<'a> Project<'a> {
 
     fn write_service(&self, f: &mut impl Write, party: Party) -> fmt::Result {
         let deployment = &self.deployment;
-        let control_channel = if self.starter == Starter::Launcher { ", --supervised" } else { "" };
+        let supervised = if self.starter == Starter::Launcher { ", --supervised" } else { "" };
         write!(
             f,
             r#"
   "{service}":
     <<: *role
     container_name: {container}
-    command: [{arguments}{control_channel}]
+    command: [{arguments}{supervised}]
     labels: {{sepset.name: {name}}}
     volumes:
       - {{type: bind, source: {role}, target: {ROLE}, read_only: true}}
@@ -255,7 +256,7 @@ fn make_folder(path: &Path) -> std::io::Result<()> {
 }
 
 /// Makes a file that only the containers' user can read.
-pub fn make_file(path: &Path, text: &str) -> std::io::Result<File> {
+pub(crate) fn make_file(path: &Path, text: &str) -> std::io::Result<File> {
     let file = stored::write_secret(path, text)?;
     hand_over(path).map(|()| file)
 }

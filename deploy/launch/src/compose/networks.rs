@@ -1,14 +1,11 @@
 //! Networks on which two containers meet if, and only if, they have a link.
 
 use std::collections::HashMap;
-use std::fmt::{
-    Display, {self},
-};
+use std::fmt::{self, Display};
 use std::net::Ipv4Addr;
 use std::str::FromStr;
 
-use anyhow::{Context, Result};
-use sepset_model::{AgentId, Party, Topology};
+use sepset_model::{AgentId, Failure, Party, Topology};
 use sepset_scenario::Refusal;
 
 /// The most agents, and the most interfaces over all containers, that one engine is given.
@@ -22,14 +19,14 @@ const POOL: Subnet = Subnet { first: Ipv4Addr::new(10, 128, 0, 0).to_bits(), siz
 
 /// A range of IPv4 addresses whose size is a power of two.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Subnet {
+pub(crate) struct Subnet {
     first: u32,
     size: u32,
 }
 
 /// Parties that are all linked to each other.
 #[derive(Debug)]
-pub struct Network {
+pub(crate) struct Network {
     /// In order.
     pub members: Vec<Party>,
     pub subnet: Subnet,
@@ -37,7 +34,7 @@ pub struct Network {
 
 /// All the networks of one fleet.
 #[derive(Debug)]
-pub struct Networks {
+pub(crate) struct Networks {
     pub list: Vec<Network>,
     /// Subnets with room for two, for whatever runs beside the fleet.
     pub spare: Vec<Subnet>,
@@ -85,16 +82,17 @@ impl Networks {
         self.spare = vec![Subnet::holding(2); count];
     }
 
-    /// Gives out subnets from one free block. `luck` picks it, so that projects written apart differ.
-    pub fn place(&mut self, taken: &[Subnet], luck: u32) -> Result<()> {
+    /// Gives out subnets from one free block. `random` picks it, so that projects written apart differ.
+    pub fn place(&mut self, taken: &[Subnet], random: u32) -> Result<(), Failure> {
         let subnets = self.list.iter_mut().map(|network| &mut network.subnet);
         let subnets: Vec<_> = subnets.chain(&mut self.spare).collect();
         let size = subnets.iter().map(|subnet| subnet.size).sum::<u32>().next_power_of_two();
         let blocks = POOL.size / size;
-        let block = |n| Subnet { first: POOL.first + (luck % blocks + n) % blocks * size, size };
+        let block = |n| Subnet { first: POOL.first + (random % blocks + n) % blocks * size, size };
         let free = (0..blocks).map(block).find(|block| !taken.iter().any(|t| t.overlaps(*block)));
-        let mut next =
-            free.with_context(|| format!("Docker's networks have used up {POOL}"))?.first;
+        let mut next = free
+            .ok_or_else(|| Failure::new(format_args!("Docker's networks have used up {POOL}")))?
+            .first;
         for subnet in subnets {
             subnet.first = next;
             next += subnet.size;
@@ -182,11 +180,11 @@ impl Display for Subnet {
 }
 
 impl FromStr for Subnet {
-    type Err = anyhow::Error;
+    type Err = Box<dyn std::error::Error>;
 
-    fn from_str(text: &str) -> Result<Self> {
-        let (address, prefix) = text.split_once('/').context("no prefix")?;
-        let size = 1_u32.checked_shl(32_u32.wrapping_sub(prefix.parse()?)).context("bad prefix")?;
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let (address, prefix) = text.split_once('/').ok_or("no prefix")?;
+        let size = 1_u32.checked_shl(32_u32.wrapping_sub(prefix.parse()?)).ok_or("bad prefix")?;
         Ok(Self { first: address.parse::<Ipv4Addr>()?.to_bits(), size })
     }
 }

@@ -3,23 +3,21 @@
 //! It meets each process on a network of their own, and forwards nothing. Its query service
 //! listens on none of those, so that no agent can read what another has exported.
 
-use std::fmt::{
-    Write, {self},
-};
+use std::fmt::{self, Write};
 use std::net::Ipv4Addr;
 
-use super::Deployment;
 use super::networks::Subnet;
+use crate::containers::Deployment;
 
 /// No agent's service has an underscore in its name, and nor has a link's network.
 const SERVICE: &str = "jaeger_v2";
 const VIEWER: &str = "jaeger__viewer";
 
-pub const CONFIG: &str = "jaeger.yaml";
-pub const URL: &str = "http://127.0.0.1:16686";
+pub(crate) const CONFIG: &str = "jaeger.yaml";
+pub(crate) const URL: &str = "http://127.0.0.1:16686";
 
 /// Jaeger's part of a Compose project.
-pub struct Jaeger<'a> {
+pub(crate) struct Jaeger<'a> {
     pub deployment: &'a Deployment<'a>,
     /// The subnet of its own page, and then one for each party.
     pub subnets: &'a [Subnet],

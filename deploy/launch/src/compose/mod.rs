@@ -1,83 +1,91 @@
 //! The Compose back end: a container for each role, and a network for each link.
 
+pub mod control_files;
+pub(crate) mod docker;
+pub(crate) mod image;
+pub(crate) mod jaeger;
+pub(crate) mod networks;
+pub(crate) mod project;
+
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::{
-    File, {self},
-};
+use std::fs::{self, File};
 use std::io::Write;
 use std::process::Stdio;
 use std::time::{Duration, SystemTime};
 
-use anyhow::{Context, Result};
+use control_files::{NOTICES, ORDERS, POLL, Tail};
 use futures_util::future::join_all;
+use image::Binary;
+pub use image::build_image;
+use networks::Networks;
+use project::{FILE, Images, Project, Starter, make_file};
 use rustix::process::{Pid, Signal, kill_process_group};
 use sepset_link::actor::Order;
-use sepset_model::{Outcome, Party};
+use sepset_model::{Failure, Outcome, Party};
 use sepset_scenario::Fleet;
 use sepset_supervisor::{Command, Supervisor};
 use sepset_trace::folder::at;
 use tokio::io::{AsyncBufReadExt, BufReader};
-use tokio::process::{
-    Child, {self},
-};
-use tokio::signal::unix::{SignalKind, signal};
+use tokio::process::{self, Child};
 use tokio::sync::mpsc::UnboundedSender;
 use tokio::task::JoinHandle;
 
-use super::{BackEnd, Launch, News};
-use crate::containers::compose::{FILE, Images, Project, Starter, make_file};
-use crate::containers::docker;
-use crate::containers::image::Binary;
-use crate::containers::networks::Networks;
-use crate::role::control_channel;
-use crate::role::control_files::{NOTICES, ORDERS, POLL, Tail};
+use crate::error::{Context, Result};
+use crate::launch::{Launch, ProcessEvent, Processes, TICK};
+use crate::{Update, Worker, json_line};
 
 /// After an interrupted start, leftovers are swept up until none has come for this long.
 const SETTLE: Duration = Duration::from_secs(2);
 const SWEEPS: usize = 30;
 
 /// All that can be refused or found wanting before a run folder is made.
-pub struct Prepared {
+pub(crate) struct Prepared {
     networks: Networks,
     images: Images,
     up: std::process::Command,
 }
 
-pub fn prepare(fleet: &Fleet, image: Option<&str>) -> Result<Prepared> {
+pub(crate) fn prepare(
+    fleet: &Fleet,
+    image: Option<&str>,
+    worker: Option<&Worker>,
+) -> Result<Prepared> {
     let networks = Networks::plan(fleet.topology())?;
     docker::reach_engine()?;
     let up = docker::compose(&["--file", FILE, "up", "--detach"])?;
-    Ok(Prepared { networks, images: Images::new(fleet, image, Binary::build)?, up })
+    Ok(Prepared { networks, images: Images::new(fleet, image, worker, Binary::build)?, up })
 }
 
-pub fn run(launch: &Launch, Prepared { networks, images, up }: Prepared) -> Result<Outcome> {
+pub(crate) fn run(launch: &Launch, Prepared { networks, images, up }: Prepared) -> Result<Outcome> {
     let folder = launch.state.expect("containers have output folders").join("compose");
     let settings = launch.settings.clone();
     let project =
         Project::new(launch.fleet, settings, networks, images, Starter::Launcher, folder)?;
-    launch.supervise(|news| {
+    launch.supervise(|events| {
         let (orders, disconnected) = (BTreeMap::new(), BTreeSet::new());
         Ok(Compose {
+            launch,
             project,
             up: up.into(),
-            news,
+            events,
             orders,
             disconnected,
-            events: None,
+            exits: None,
             cut_short: false,
         })
     })
 }
 
 struct Compose<'a> {
+    launch: &'a Launch<'a>,
     project: Project<'a>,
     up: process::Command,
-    news: UnboundedSender<News>,
+    events: UnboundedSender<ProcessEvent>,
     orders: BTreeMap<Party, File>,
     /// The networks from which a cut has taken an end.
     disconnected: BTreeSet<usize>,
-    /// The engine's stream of exits, and the task that passes on news until that ends.
-    events: Option<(Child, JoinHandle<()>)>,
+    /// The engine's stream of exits, and the task that passes on events until that ends.
+    exits: Option<(Child, JoinHandle<()>)>,
     /// Whether Compose was killed while it was starting the fleet.
     cut_short: bool,
 }
@@ -101,22 +109,24 @@ impl Compose<'_> {
             tails.insert(deployment.container(party), (party, Tail::open(&notices)?));
         }
         // The stream may open after the first container has died.
-        let since = format!("--since={}", SystemTime::UNIX_EPOCH.elapsed()?.as_secs());
+        let since =
+            format!("--since={}", SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs());
         let format = "--format={{.Actor.Attributes.name}}";
         let words = ["events", "--filter=event=die", &self.filter(), &since, format];
         let mut events = process::Command::from(docker::command(words));
         let mut events = events.stdout(Stdio::piped()).kill_on_drop(true).spawn()?;
         let exits = BufReader::new(events.stdout.take().expect("it is piped"));
-        self.events = Some((events, tokio::spawn(relay(exits, tails, self.news.clone()))));
+        self.exits = Some((events, tokio::spawn(relay(exits, tails, self.events.clone()))));
         Ok(())
     }
 
     fn container(&self, verb: &str, party: Party) -> Result<()> {
-        docker::run(&[verb, &self.project.deployment.container(party)]).map(drop)
+        docker::run(&[verb, &self.project.deployment.container(party)])?;
+        Ok(())
     }
 
     /// Takes one end off the link's network, or puts it back. The coordinator is never that end.
-    fn plug(&mut self, index: usize, party: Party, connected: bool) -> Result<()> {
+    fn set_connected(&mut self, index: usize, party: Party, connected: bool) -> Result<()> {
         let (network, container) =
             (self.project.network(index), self.project.deployment.container(party));
         if !connected && self.disconnected.insert(index) {
@@ -137,7 +147,10 @@ impl Compose<'_> {
         for batch in containers.lines().collect::<Vec<_>>().chunks(16) {
             let logs = |id| process::Command::from(docker::command(["logs", id])).output();
             for log in join_all(batch.iter().copied().map(logs)).await.into_iter().flatten() {
-                let _ = std::io::stderr().write_all(&[log.stdout, log.stderr].concat());
+                let text = String::from_utf8_lossy(&[log.stdout, log.stderr].concat()).into_owned();
+                if !text.is_empty() {
+                    (self.launch.notify)(Update::Log(text));
+                }
             }
         }
         docker::run_on(&["rm", "--force", "--volumes"], &containers)?;
@@ -147,70 +160,70 @@ impl Compose<'_> {
     }
 }
 
-/// Passes on what the processes say, and each exit after the last words that came before it.
+/// Passes on what the processes say, and each exit after the notices that came before it.
 async fn relay(
     exits: BufReader<process::ChildStdout>,
     mut tails: BTreeMap<String, (Party, Tail)>,
-    news: UnboundedSender<News>,
+    events: UnboundedSender<ProcessEvent>,
 ) {
     let mut exits = exits.lines();
     loop {
         let exit = tokio::time::timeout(POLL, exits.next_line()).await;
         for (party, tail) in tails.values_mut() {
             while let Some(notice) = tail.poll() {
-                let _ = news.send(News::Notice(*party, notice));
+                let _ = events.send(ProcessEvent::Notice(*party, notice));
             }
         }
         match exit {
             Err(_quiet) => {}
-            Ok(Ok(Some(name))) => _ = tails.get(&name).map(|&(who, _)| news.send(News::Exit(who))),
+            Ok(Ok(Some(name))) => {
+                _ = tails.get(&name).map(|&(who, _)| events.send(ProcessEvent::Exit(who)))
+            }
             // Unless the run is over, the engine has gone, and the coordinator with it.
-            Ok(_) => return drop(news.send(News::Exit(Party::Coordinator))),
+            Ok(_) => return drop(events.send(ProcessEvent::Exit(Party::Coordinator))),
         }
     }
 }
 
-impl BackEnd for Compose<'_> {
+impl Processes for Compose<'_> {
     async fn start(&mut self) -> Result<()> {
-        let (mut interrupt, mut terminate) =
-            (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
         self.project.write()?;
         self.listen()?;
         let name = self.project.deployment.name();
-        eprintln!("starting {} containers, as the Compose project {name}", self.orders.len());
+        let info =
+            format!("starting {} containers, as the Compose project {name}", self.orders.len());
+        (self.launch.notify)(Update::Info(info));
         let up = self.up.current_dir(&self.project.folder).env("COMPOSE_PROJECT_NAME", name);
         let up = up.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
         let group = up.id().and_then(|id| Pid::from_raw(id as i32)).expect("it was just started");
         let mut ended = std::pin::pin!(up.wait_with_output());
-        tokio::select! {
-            output = &mut ended => {
-                return docker::printed(output?).map(drop).context("Compose could not start the fleet");
+        while !self.launch.cancel.is_cancelled() {
+            if let Ok(output) = tokio::time::timeout(TICK, &mut ended).await {
+                docker::printed(output?).context("Compose could not start the fleet")?;
+                return Ok(());
             }
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
         }
-        // The supervisor has had the same signal, and will stop the run.
         self.cut_short = true;
         let _ = kill_process_group(group, Signal::KILL);
         Ok(ended.await.map(drop)?)
     }
 
-    async fn carry(&mut self, command: Command, _supervisor: &Supervisor) -> Result<()> {
+    async fn execute(&mut self, command: Command, _supervisor: &Supervisor) -> Result<()> {
         match command {
             Command::Cut([a, b]) => {
                 let index = self.project.networks.carrier(a, b);
                 if self.project.networks.list[index].members.len() == 2 {
-                    return self.plug(index, a.max(b), false);
+                    return self.set_connected(index, a.max(b), false);
                 }
                 // Other links need this network, so the two ends drop what they hear of each other.
-                self.tell(a, Order::Cut(b)).await;
-                self.tell(b, Order::Cut(a)).await;
+                self.send(a, Order::Cut(b)).await;
+                self.send(b, Order::Cut(a)).await;
                 Ok(())
             }
             Command::Heal([a, b]) => {
-                self.tell(a, Order::Heal(b)).await;
-                self.tell(b, Order::Heal(a)).await;
-                self.plug(self.project.networks.carrier(a, b), a.max(b), true)
+                self.send(a, Order::Heal(b)).await;
+                self.send(b, Order::Heal(a)).await;
+                self.set_connected(self.project.networks.carrier(a, b), a.max(b), true)
             }
             Command::Kill(party) => self.container("kill", party),
             Command::Restart(party) => self.container("start", party),
@@ -219,8 +232,8 @@ impl BackEnd for Compose<'_> {
         }
     }
 
-    async fn tell(&mut self, party: Party, order: Order) {
-        if let Err(error) = (&self.orders[&party]).write_all(&control_channel::line(&order)) {
+    async fn send(&mut self, party: Party, order: Order) {
+        if let Err(error) = (&self.orders[&party]).write_all(&json_line(&order)) {
             tracing::error!("{} was not told: {error}", self.project.deployment.party_name(party));
         }
     }
@@ -228,7 +241,7 @@ impl BackEnd for Compose<'_> {
     async fn reap(&mut self, party: Party) -> Option<String> {
         let format = "--format={{if not .State.Running}}exit status: {{.State.ExitCode}}{{end}}";
         let state = docker::run(&["inspect", format, &self.project.deployment.container(party)]);
-        let how = state.unwrap_or_else(|error| error.root_cause().to_string());
+        let how = state.unwrap_or_else(|error| error.to_string());
         Some(how.trim().to_owned()).filter(|how| !how.is_empty())
     }
 
@@ -242,14 +255,15 @@ impl BackEnd for Compose<'_> {
                 break;
             }
         }
-        if let Some((mut events, relay)) = self.events.take() {
+        if let Some((mut events, relay)) = self.exits.take() {
             events.kill().await?;
-            relay.await?;
+            relay.await.map_err(Failure::from_error)?;
         }
         let Project { deployment, folder, .. } = &self.project;
-        taken_down.with_context(|| {
-            format!("some of the fleet is left; run `docker compose down` in {}", folder.display())
-        })?;
+        let folder_name = folder.display();
+        taken_down.context(format_args!(
+            "some of the fleet is left; run `docker compose down` in {folder_name}"
+        ))?;
         for party in deployment.parties() {
             let _ = fs::remove_file(folder.join(self.project.output(party)).join(NOTICES));
         }

@@ -5,9 +5,7 @@
 //! engine's logs. The launcher locks the orders, so that a process can tell when it has gone.
 
 use std::fs::{File, TryLockError};
-use std::io::{
-    BufRead, BufReader, Write, {self},
-};
+use std::io::{self, BufRead, BufReader, Write};
 use std::path::Path;
 use std::time::Duration;
 
@@ -15,18 +13,19 @@ use sepset_link::actor::Order;
 use sepset_trace::folder::at;
 use serde::de::DeserializeOwned;
 
-use super::{NoticeSink, control_channel};
+use crate::json_line;
+use crate::role::NoticeSink;
 
 /// In the role's folder, which the process cannot write to.
-pub const ORDERS: &str = "orders.jsonl";
+pub(crate) const ORDERS: &str = "orders.jsonl";
 /// In its output folder.
-pub const NOTICES: &str = "notices.jsonl";
+pub(crate) const NOTICES: &str = "notices.jsonl";
 
 /// How often each end looks for new lines.
-pub const POLL: Duration = Duration::from_millis(20);
+pub(crate) const POLL: Duration = Duration::from_millis(20);
 
 /// Follows a file as it grows.
-pub struct Tail {
+pub(crate) struct Tail {
     reader: BufReader<File>,
     line: Vec<u8>,
 }
@@ -48,7 +47,7 @@ impl Tail {
     }
 }
 
-/// The process's end of the orders. A new life reads them all again, and so learns of its cuts.
+/// The process's end of the orders. After a restart it reads them all again, and so learns of its cuts.
 pub struct Inbox {
     tail: Tail,
     /// Some shared file systems do not show the lock, and a launcher is then never thought gone.
@@ -56,15 +55,16 @@ pub struct Inbox {
 }
 
 impl Inbox {
+    /// Opens the orders in a role's folder.
     pub fn open(role: &Path) -> io::Result<Self> {
         Ok(Self { tail: Tail::open(&role.join(ORDERS))?, seen_locked: false })
     }
 
-    pub fn poll(&mut self) -> Option<Order> {
+    pub(crate) fn poll(&mut self) -> Option<Order> {
         self.tail.poll()
     }
 
-    pub fn is_abandoned(&mut self) -> bool {
+    pub(crate) fn is_abandoned(&mut self) -> bool {
         let tried = self.tail.reader.get_ref().try_lock_shared();
         self.seen_locked |= matches!(tried, Err(TryLockError::WouldBlock));
         self.seen_locked && tried.is_ok()
@@ -75,9 +75,9 @@ impl Inbox {
 pub fn notice_sink(output: &Path) -> io::Result<NoticeSink> {
     let path = output.join(NOTICES);
     let mut file = File::options().append(true).open(&path).map_err(at(&path))?;
-    // This ends any line that the last life left torn.
+    // This ends any line that was torn before a restart.
     file.write_all(b"\n").map_err(at(&path))?;
-    Ok(Box::new(move |notice| file.write_all(&control_channel::line(notice)).map_err(at(&path))))
+    Ok(Box::new(move |notice| file.write_all(&json_line(notice)).map_err(at(&path))))
 }
 
 #[cfg(test)]

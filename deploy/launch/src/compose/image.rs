@@ -1,20 +1,18 @@
 //! Images made from the running binary, with no compiler and no registry.
 
-use std::fs::{
-    Permissions, {self},
-};
+use std::fs::{self, Permissions};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
+use sepset_model::Failure;
 use sepset_trace::folder::at;
 
-use super::{NOBODY, docker};
-
-/// Where the binary lies in an image of its own.
-pub const PROGRAM: &str = "/sepset";
+use super::docker;
+use crate::containers::{NOBODY, PROGRAM};
+use crate::error::{Context, Result};
+use crate::{Error, Worker};
 
 /// Where all of that image lies when it is added to another.
 const GUEST: &str = "/opt/sepset";
@@ -24,7 +22,7 @@ const LIBRARIES: &str = "/lib";
 
 /// An image, and the words that run `sepset` in it.
 #[derive(Clone, Debug)]
-pub struct Image {
+pub(crate) struct Image {
     pub tag: String,
     pub command: Vec<String>,
 }
@@ -36,8 +34,8 @@ impl Image {
     }
 }
 
-/// This binary, and all that it needs to run on an empty file system.
-pub struct Binary {
+/// A worker's binary, and all that it needs to run on an empty file system.
+pub(crate) struct Binary {
     /// Each file's path in the image, and its contents.
     files: Vec<(PathBuf, Vec<u8>)>,
     /// The dynamic loader, unless it is static.
@@ -45,15 +43,21 @@ pub struct Binary {
 }
 
 impl Binary {
-    pub fn running() -> Result<Self> {
-        ensure!(
-            cfg!(target_os = "linux"),
-            "this binary is not for Linux, so it cannot run in a container\n  hint: in the source, run `docker build -f deploy/Dockerfile -t sepset .`, and then pass `--image sepset`"
-        );
-        let program = std::env::current_exe()?;
-        let listed = Command::new("ldd").arg(&program).output().context("cannot run `ldd`")?;
+    /// The worker that is named, or else this program.
+    pub fn of(worker: Option<&Worker>) -> Result<Self> {
+        if !cfg!(target_os = "linux") {
+            return Err(Failure::new(
+                "this binary is not for Linux, so it cannot run in a container\n  hint: in the \
+                 source, run `docker build -f deploy/Dockerfile -t sepset .`, and then pass \
+                 `--image sepset`",
+            )
+            .into());
+        }
+        let worker = Worker::or_this_program(worker)?;
+        let program = worker.executable()?;
+        let listed = Command::new("ldd").arg(program).output().context("cannot run `ldd`")?;
         let read = |path: &Path| fs::read(path).map_err(at(path));
-        let mut binary = Self { files: vec![(PROGRAM.into(), read(&program)?)], loader: None };
+        let mut binary = Self { files: vec![(PROGRAM.into(), read(program)?)], loader: None };
         for (name, source) in libraries(&String::from_utf8_lossy(&listed.stdout)) {
             // The loader alone is asked for by its whole path, which `join` leaves as it is.
             binary.loader = name.starts_with('/').then(|| name.into()).or(binary.loader);
@@ -87,7 +91,7 @@ impl Binary {
         let context = tempfile::tempdir()?;
         let root = context.path().join("root");
         for (path, contents) in &self.files {
-            let file = root.join(path.strip_prefix("/")?);
+            let file = root.join(path.strip_prefix("/").expect("paths in an image are absolute"));
             file.parent().map_or(Ok(()), fs::create_dir_all)?;
             fs::write(&file, contents).map_err(at(&file))?;
             for made in file.ancestors().take_while(|made| made.starts_with(&root)) {
@@ -97,7 +101,7 @@ impl Binary {
         fs::write(context.path().join("Dockerfile"), self.dockerfile(base.is_some()))?;
         let mut build = docker::command(["build", "--quiet", "--force-rm", "--tag", &image.tag]);
         build.args(base.map(|base| format!("--build-arg=BASE={base}"))).arg(context.path());
-        docker::printed(build.output()?).with_context(|| match base {
+        docker::printed(build.output()?).context(match base {
             Some(base) => format!("cannot add sepset to the image `{base}`"),
             None => "cannot build the image".into(),
         })?;
@@ -115,6 +119,15 @@ impl Binary {
             "FROM scratch\nCOPY root /\n{search}USER {NOBODY}:{NOBODY}\nENTRYPOINT [\"{PROGRAM}\"]\n"
         )
     }
+}
+
+/// Builds an image of this program, or of `base` with this program added, and returns its tag.
+pub fn build_image(base: Option<&str>, tag: Option<&str>) -> Result<String, Error> {
+    docker::reach_engine()?;
+    let image = Binary::of(None)?.build(base)?;
+    let Some(tag) = tag else { return Ok(image.tag) };
+    docker::run(&["image", "tag", "--", &image.tag, tag])?;
+    Ok(tag.into())
 }
 
 /// Each library that `ldd` lists: the name that the binary asks for, and the file that answers.

@@ -1,24 +1,22 @@
 //! Writing Kubernetes manifests.
 
-use std::fmt::Write;
 use std::fs;
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::Result;
 use bytesize::{ByteSize, MIB};
 use sepset_link::Wiring;
-use sepset_model::Party;
+use sepset_model::{Failure, Party};
 use sepset_scenario::Refusal;
 use sepset_trace::folder::{at, output_name};
 use sepset_wire::Authority;
 
-use super::image::PROGRAM;
-use super::{Deployment, NOBODY, OUTPUT, PORT, ROLE, arguments, quoted};
+use crate::containers::{Deployment, NOBODY, OUTPUT, PORT, PROGRAM, ROLE, arguments, quoted};
+use crate::error::Result;
 use crate::role::stored;
 
 /// What a fleet's wait for its start grows by, as a cluster finds nodes, volumes and images.
-pub const START: Duration = Duration::from_secs(600);
+pub(crate) const START: Duration = Duration::from_secs(600);
 
 /// The most that the API server keeps in one Secret.
 const LARGEST_SECRET: ByteSize = ByteSize(MIB);
@@ -28,7 +26,7 @@ const MEMORY: (u64, u64) = (32 * MIB, MIB / 4);
 
 /// A fleet as Kubernetes objects. The Secrets stand apart, so that the rest can be shared.
 #[derive(Default)]
-pub struct Manifests {
+pub(crate) struct Manifests {
     fleet: String,
     secrets: String,
     readers: String,
@@ -40,9 +38,10 @@ impl Manifests {
     /// The objects of a fleet whose plain roles run in `image`.
     pub fn new(deployment: &Deployment, image: &str) -> Result<Self> {
         deployment.fleet.check_images()?;
-        let (mut manifests, authority) = (Self::default(), Authority::new()?);
+        let (mut manifests, authority) =
+            (Self::default(), Authority::new().map_err(Failure::from_error)?);
         for member in deployment.members(|_, to| deployment.container(to)) {
-            let (party, wiring) = (member.party, member.role.post.wiring());
+            let (party, wiring) = (member.party, member.role.participant.wiring());
             let objects = Objects { deployment, party };
             let image = deployment.fleet.image(party).unwrap_or(image);
             manifests.secrets += &objects.secret(&deployment.files(member, &authority)?)?;
@@ -50,7 +49,7 @@ impl Manifests {
             manifests.fleet += &objects.workload(image, wiring.peers.len());
             manifests.readers += &objects.reader();
             let place = output_name(party, &deployment.fleet.topology().agents);
-            writeln!(manifests.volumes, "{} {}", deployment.container(party), place.display())?;
+            manifests.volumes += &format!("{} {}\n", deployment.container(party), place.display());
         }
         Ok(manifests)
     }

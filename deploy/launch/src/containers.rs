@@ -1,37 +1,30 @@
 //! Fleets in containers: what Compose projects and Kubernetes manifests have in common.
 
-pub mod compose;
-pub mod docker;
-pub mod image;
-pub mod jaeger;
-pub mod kubernetes;
-pub mod networks;
-
 use std::collections::HashMap;
 use std::fmt::Write;
 
-use anyhow::Result;
-use sepset_model::{COORDINATOR, Party};
+use sepset_model::{COORDINATOR, Failure, Party};
 use sepset_scenario::Fleet;
 use sepset_trace::folder::slug;
 use sepset_wire::Authority;
 
-use crate::role::{
-    Role, RunSettings, stored, {self},
-};
+use crate::role::{self, Role, RunSettings, stored};
 
-/// Where every process listens.
+/// The port on which every process in a container listens.
 pub const PORT: u16 = 7070;
 
+/// Where the binary lies in an image of its own.
+pub(crate) const PROGRAM: &str = "/sepset";
+
 /// Where a container finds its role's folder, and its output folder.
-pub const ROLE: &str = "/role";
-pub const OUTPUT: &str = "/output";
+pub(crate) const ROLE: &str = "/role";
+pub(crate) const OUTPUT: &str = "/output";
 
 /// The user and group of a container that has no other.
-pub const NOBODY: u32 = 65532;
+pub(crate) const NOBODY: u32 = 65532;
 
 /// One run of a fleet in containers.
-pub struct Deployment<'a> {
+pub(crate) struct Deployment<'a> {
     pub fleet: &'a Fleet,
     pub settings: RunSettings,
     /// Each agent's.
@@ -39,7 +32,7 @@ pub struct Deployment<'a> {
 }
 
 /// One container's share of a deployment.
-pub struct Member {
+pub(crate) struct Member {
     pub party: Party,
     pub role: Role,
 }
@@ -76,25 +69,26 @@ impl<'a> Deployment<'a> {
     }
 
     /// Every role. `host` says where the first party finds the second.
-    fn members(&self, host: impl Fn(Party, Party) -> String) -> impl Iterator<Item = Member> {
-        self.parties().zip(role::posts(self.fleet)).map(move |(party, post)| {
+    pub fn members(&self, host: impl Fn(Party, Party) -> String) -> impl Iterator<Item = Member> {
+        self.parties().zip(role::participants(self.fleet)).map(move |(party, participant)| {
             let address = |peer| format!("{}:{PORT}", host(party, peer));
-            Member { party, role: Role::new(self.fleet, &self.settings, post, address) }
+            Member { party, role: Role::new(self.fleet, &self.settings, participant, address) }
         })
     }
 
     /// The files of a member's folder, with a new key.
-    fn files(
+    pub fn files(
         &self,
         Member { party, role }: Member,
         authority: &Authority,
-    ) -> Result<stored::Files> {
-        Ok(stored::files(role, authority.issue(self.party_name(party))?))
+    ) -> Result<stored::Files, Failure> {
+        let credentials = authority.issue(self.party_name(party)).map_err(Failure::from_error)?;
+        Ok(stored::files(role, credentials))
     }
 }
 
 /// The arguments that make a container play a party, as the items of a YAML list.
-fn arguments(party: Party) -> String {
+pub(crate) fn arguments(party: Party) -> String {
     let command = if party == Party::Coordinator { "coordinator" } else { "agent" };
     format!("{command}, --role, {ROLE}, --out, {OUTPUT}")
 }
@@ -112,7 +106,7 @@ fn service_names(agents: &[String]) -> Vec<String> {
 }
 
 /// Any text as a YAML string on one line. Parsers disagree about all but printable ASCII.
-fn quoted(text: &str) -> String {
+pub(crate) fn quoted(text: &str) -> String {
     let mut quoted = String::from('"');
     for c in text.chars() {
         match c {

@@ -5,12 +5,15 @@ use std::io::ErrorKind;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Output, Stdio};
 
-use anyhow::{Context, Result, bail};
+use sepset_model::Failure;
 
 use super::networks::Subnet;
+use crate::error::Context;
+
+type Result<T> = std::result::Result<T, Failure>;
 
 /// `docker` with these words. Ctrl-C does not reach it, so that it never leaves a job half done.
-pub fn command(words: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Command {
+pub(crate) fn command(words: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Command {
     detached("docker", words)
 }
 
@@ -21,13 +24,13 @@ fn detached(program: &str, words: impl IntoIterator<Item = impl AsRef<OsStr>>) -
 }
 
 /// Runs `docker` to its end, and returns what it printed.
-pub fn run(words: &[&str]) -> Result<String> {
+pub(crate) fn run(words: &[&str]) -> Result<String> {
     let output = command(words).output().context("cannot run `docker`")?;
-    printed(output).with_context(|| format!("`docker {}` failed", words[..2].join(" ")))
+    printed(output).context(format_args!("`docker {}` failed", words[..2].join(" ")))
 }
 
 /// Runs `docker` on each of `names`, if there are any.
-pub fn run_on(words: &[&str], names: &str) -> Result<String> {
+pub(crate) fn run_on(words: &[&str], names: &str) -> Result<String> {
     match names.split_whitespace().collect::<Vec<_>>() {
         names if names.is_empty() => Ok(String::new()),
         names => run(&[words, &names].concat()),
@@ -35,42 +38,42 @@ pub fn run_on(words: &[&str], names: &str) -> Result<String> {
 }
 
 /// What a command printed, or else its complaint.
-pub fn printed(output: Output) -> Result<String> {
+pub(crate) fn printed(output: Output) -> Result<String> {
     if !output.status.success() {
-        bail!("{}", String::from_utf8_lossy(&output.stderr).trim());
+        return Err(Failure::new(String::from_utf8_lossy(&output.stderr).trim()));
     }
     Ok(String::from_utf8_lossy(&output.stdout).into())
 }
 
 /// Checks that there is an engine, and that this user may use it.
-pub fn reach_engine() -> Result<()> {
+pub(crate) fn reach_engine() -> Result<()> {
     let output = match command(["version", "--format={{.Server.Version}}"]).output() {
         Err(error) if error.kind() == ErrorKind::NotFound => {
-            bail!("there is no `docker` command\n  hint: install Docker Engine and Compose")
+            let cause = "there is no `docker` command\n  hint: install Docker Engine and Compose";
+            return Err(Failure::new(cause).with_source(error));
         }
         output => output.context("cannot run `docker`")?,
     };
     let Err(complaint) = printed(output) else { return Ok(()) };
-    let hint = match complaint.to_string().contains("permission denied") {
-        true => "add this user to the `docker` group, and log in again",
-        false => "start the engine, and see that `docker version` reaches it",
-    };
-    bail!("cannot use the Docker engine: {complaint}\n  hint: {hint}")
+    Err(Failure::new(format_args!(
+        "cannot use the Docker engine: {complaint}\n  \
+         hint: start the engine, and see that this user is in the `docker` group"
+    )))
 }
 
 /// The Compose plugin, or else `docker-compose`, with these words.
-pub fn compose(words: &[&str]) -> Result<Command> {
+pub(crate) fn compose(words: &[&str]) -> Result<Command> {
     let forms = [("docker", &["compose"][..]), ("docker-compose", &[])];
     let form = |(program, first): (_, &[_]), rest| detached(program, [first, rest].concat());
     let answers = |&found: &_| form(found, &["version"]).output().is_ok_and(|o| o.status.success());
-    let found = forms.into_iter().find(answers).context(
-        "neither `docker compose` nor `docker-compose` runs\n  hint: install the Compose plugin",
-    )?;
+    let neither =
+        "neither `docker compose` nor `docker-compose` runs\n  hint: install the Compose plugin";
+    let found = forms.into_iter().find(answers).ok_or_else(|| Failure::new(neither))?;
     Ok(form(found, words))
 }
 
 /// The IPv4 subnets of the engine's networks.
-pub fn subnets() -> Result<Vec<Subnet>> {
+pub(crate) fn subnets() -> Result<Vec<Subnet>> {
     let format = "--format={{range .IPAM.Config}}{{.Subnet}} {{end}}";
     let networks = run(&["network", "ls", "--quiet"])?;
     // A network that has been removed meanwhile fails the command, but the rest are still listed.

@@ -1,0 +1,189 @@
+//! Writing what a container engine needs to run a fleet by itself.
+
+use std::path::Path;
+
+use sepset_link::actor::Timing;
+use sepset_model::Party;
+use sepset_scenario::{Fleet, Refusal, Scenario, faults};
+use sepset_trace::folder::{Manifest, RunFolder, claim};
+
+use crate::compose::image::Binary;
+use crate::compose::networks::Networks;
+use crate::compose::project::{Images, Project, Starter};
+use crate::compose::{docker, jaeger};
+use crate::containers::Deployment;
+use crate::error::Result;
+use crate::kubernetes::{self, Manifests};
+use crate::role::RunSettings;
+use crate::{Error, Observer, TraceOptions, Update, Worker, random_id, shell_word};
+
+/// The engine that a deployment is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Target {
+    /// A project for `docker compose up`.
+    Compose,
+    /// Manifests for `kubectl create`.
+    Kubernetes,
+}
+
+/// One run of a scenario, as files from which a container engine starts it with no launcher.
+///
+/// When the fleet has ended, [`gather`](crate::gather()) gives its result.
+#[must_use = "nothing happens until `write` is called"]
+pub struct Deploy<'a> {
+    scenario: Scenario,
+    target: Target,
+    seed: u64,
+    timing: Timing,
+    trace: TraceOptions,
+    worker: Option<Worker>,
+    image: Option<String>,
+    jaeger: bool,
+    observer: Observer<'a>,
+}
+
+impl<'a> Deploy<'a> {
+    /// A deployment of seed 0 of this scenario.
+    pub fn new(scenario: &Scenario, target: Target) -> Self {
+        Self {
+            scenario: scenario.clone(),
+            target,
+            seed: 0,
+            timing: Timing::default(),
+            trace: TraceOptions::default(),
+            worker: None,
+            image: None,
+            jaeger: false,
+            observer: Box::new(drop),
+        }
+    }
+
+    /// Sets the seed of all randomness.
+    pub fn seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
+    }
+
+    /// Sets how long the fleet waits for things.
+    pub fn timing(self, timing: Timing) -> Self {
+        Self { timing, ..self }
+    }
+
+    /// Sets how much the traces hold.
+    pub fn trace(self, trace: TraceOptions) -> Self {
+        Self { trace, ..self }
+    }
+
+    /// Names the program that Compose's images are made from, as [`Run::worker`](crate::Run::worker) does.
+    pub fn worker(self, worker: impl Into<Worker>) -> Self {
+        Self { worker: Some(worker.into()), ..self }
+    }
+
+    /// Names the image that holds sepset. For Kubernetes it is otherwise `sepset:VERSION`.
+    pub fn image(self, image: impl Into<String>) -> Self {
+        Self { image: Some(image.into()), ..self }
+    }
+
+    /// Says whether a Compose project has Jaeger, to which every process exports its spans.
+    pub fn jaeger(self, jaeger: bool) -> Self {
+        Self { jaeger, ..self }
+    }
+
+    /// Has `observer` called with each [`Update`].
+    pub fn observe(self, observer: impl FnMut(Update) + Send + 'a) -> Self {
+        Self { observer: Box::new(observer), ..self }
+    }
+
+    /// Writes a new folder, and returns the shell commands that run the fleet from within it.
+    pub fn write(mut self, folder: impl AsRef<Path>) -> Result<Vec<String>, Error> {
+        if let Some(note) = self.scenario.note() {
+            (self.observer)(Update::Note(note.to_string()));
+        }
+        let fleet = self.scenario.fleet(self.seed)?;
+        self.check(&fleet)?;
+        let settings = RunSettings {
+            run: random_id()?,
+            timing: self.timing,
+            memory: self.scenario.limits().memory,
+            recording: Some(self.trace.recording(&fleet, &self.timing)),
+        };
+        match self.target {
+            Target::Compose => self.compose(&fleet, settings, folder.as_ref()),
+            Target::Kubernetes => self.kubernetes(&fleet, settings, folder.as_ref()),
+        }
+    }
+
+    fn check(&self, fleet: &Fleet) -> Result<(), Refusal> {
+        if let Some(fault) = fleet.faults.iter().find(|fault| fault.needs_launcher()) {
+            let fault = faults::write(fault, &fleet.topology().agents);
+            let cause =
+                format!("the fault {fault} needs a launcher, and a deployed fleet has none");
+            return Err(Refusal::new(cause).hint("take it out, or use `sepset run --on compose`"));
+        }
+        if self.timing.hold {
+            return Err(Refusal::new("a deployed fleet cannot be held, as it has no launcher"));
+        }
+        if self.jaeger && self.target != Target::Compose {
+            return Err(Refusal::new("--jaeger is for --to compose"));
+        }
+        Ok(())
+    }
+
+    fn compose(&mut self, fleet: &Fleet, settings: RunSettings, out: &Path) -> Result<Vec<String>> {
+        let mut networks = Networks::plan(fleet.topology())?;
+        if self.jaeger {
+            // One for each agent, one for the coordinator, and one for Jaeger's page.
+            networks.reserve(fleet.topology().agents.len() + 2);
+        }
+        claim(out)?;
+        let engine = docker::reach_engine();
+        let make = |binary: &Binary, base: Option<&str>| match &engine {
+            Ok(()) => binary.build(base),
+            Err(error) => {
+                let from = base.map(|base| format!(" --from {}", shell_word(base)));
+                let command = format!("sepset image{}", from.unwrap_or_default());
+                let note = format!("an image is still to be built, with `{command}`: {error}");
+                (self.observer)(Update::Note(note));
+                Ok(binary.image(base))
+            }
+        };
+        let images = Images::new(fleet, self.image.as_deref(), self.worker.as_ref(), make)?;
+        let project = Project::new(fleet, settings, networks, images, Starter::User, out.into())?;
+        self.create_run_folder("compose", &project.deployment, out)?;
+        project.write()?;
+        if self.jaeger {
+            (self.observer)(Update::Info(format!("Jaeger will be at {}", jaeger::URL)));
+        }
+        Ok(vec!["docker compose up".into()])
+    }
+
+    fn kubernetes(
+        &mut self,
+        fleet: &Fleet,
+        mut settings: RunSettings,
+        out: &Path,
+    ) -> Result<Vec<String>> {
+        settings.timing.gather += kubernetes::START;
+        let deployment = Deployment::new(fleet, settings);
+        let image = self.image.as_deref().unwrap_or(concat!("sepset:", env!("CARGO_PKG_VERSION")));
+        let manifests = Manifests::new(&deployment, image)?;
+        claim(out)?;
+        self.create_run_folder("kubernetes", &deployment, out)?;
+        manifests.write(out)?;
+        if self.image.is_none() {
+            let note = format!("the nodes must have the image {image}; name another with --image");
+            (self.observer)(Update::Note(note));
+        }
+        Ok(vec![
+            "kubectl create -f secrets.yaml -f fleet.yaml".into(),
+            format!("kubectl logs -f job/{}", deployment.container(Party::Coordinator)),
+        ])
+    }
+
+    fn create_run_folder(&self, on: &str, deployment: &Deployment, out: &Path) -> Result<()> {
+        let Deployment { fleet, settings, .. } = deployment;
+        let manifest = Manifest::new(self.scenario.name(), fleet, on, settings.timing);
+        RunFolder::create(&out.join("run"), manifest)?;
+        Ok(())
+    }
+}

@@ -1,0 +1,266 @@
+//! One run of a scenario: its options, and all that comes before and after the fleet.
+
+use std::cell::RefCell;
+use std::path::{Path, PathBuf};
+
+use sepset_link::actor::Timing;
+use sepset_link::fault::Fault;
+use sepset_model::Outcome;
+use sepset_scenario::{Fleet, Refusal, Scenario};
+use sepset_trace::Recording;
+use sepset_trace::folder::{Manifest, RunFolder};
+use sepset_trace::result::RunResult;
+
+use crate::error::Result;
+use crate::launch::Launch;
+use crate::role::RunSettings;
+use crate::{Cancel, Error, Observer, Update, Worker, compose, local, random_id, sim};
+
+/// Where a fleet runs. A seed gives the same history on each.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum BackEnd {
+    /// In this process, on virtual time.
+    #[default]
+    Sim,
+    /// A process for each agent and one for the coordinator, on loopback.
+    Local,
+    /// A container for each, and a network for each link.
+    Compose,
+}
+
+impl BackEnd {
+    /// Its name, as `--on` and a run's manifest have it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Sim => "sim",
+            Self::Local => "local",
+            Self::Compose => "compose",
+        }
+    }
+}
+
+/// How much a fleet's traces hold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct TraceOptions {
+    /// Bytes for events, over all processes. Past it, traces keep totals for each link and step.
+    pub budget: u64,
+    /// Whether the numbers in the tables that are sent are recorded too.
+    pub tables: bool,
+}
+
+impl Default for TraceOptions {
+    fn default() -> Self {
+        Self { budget: 256 << 20, tables: false }
+    }
+}
+
+impl TraceOptions {
+    /// How each process of this fleet records.
+    #[doc(hidden)]
+    pub fn recording(&self, fleet: &Fleet, timing: &Timing) -> Recording {
+        let kills = fleet.faults.iter().any(|fault| matches!(fault, Fault::Kill(..)));
+        // A run that is held or paced is being watched, and may be killed by hand.
+        let eager = kills || timing.hold || !timing.pace.is_zero();
+        Recording::new(self.budget, fleet.topology(), self.tables, eager)
+    }
+}
+
+/// Where a run is recorded.
+enum Record {
+    Nowhere,
+    In(PathBuf),
+    Under(PathBuf),
+}
+
+/// A back end that has been found able to run the fleet.
+enum Prepared {
+    Sim,
+    Local(Worker),
+    Compose(Box<compose::Prepared>),
+}
+
+/// One run of a scenario.
+///
+/// Unless told otherwise it runs seed 0 in the simulator, and writes no file. It prints nothing
+/// and installs no signal handler.
+#[must_use = "nothing happens until `run` is called"]
+pub struct Run<'a> {
+    scenario: Scenario,
+    seed: u64,
+    back_end: BackEnd,
+    timing: Timing,
+    record: Record,
+    trace: TraceOptions,
+    worker: Option<Worker>,
+    image: Option<String>,
+    cancel: Cancel,
+    observer: Observer<'a>,
+}
+
+impl<'a> Run<'a> {
+    /// A run of this scenario.
+    pub fn new(scenario: &Scenario) -> Self {
+        Self {
+            scenario: scenario.clone(),
+            seed: 0,
+            back_end: BackEnd::default(),
+            timing: Timing::default(),
+            record: Record::Nowhere,
+            trace: TraceOptions::default(),
+            worker: None,
+            image: None,
+            cancel: Cancel::new(),
+            observer: Box::new(drop),
+        }
+    }
+
+    /// Sets the seed of all randomness.
+    pub fn seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
+    }
+
+    /// Chooses where the fleet runs. Any back end but the simulator needs a [`Worker`].
+    pub fn on(self, back_end: BackEnd) -> Self {
+        Self { back_end, ..self }
+    }
+
+    /// Sets how long the fleet waits for things.
+    pub fn timing(self, timing: Timing) -> Self {
+        Self { timing, ..self }
+    }
+
+    /// Records the run in this folder, which must be new or empty.
+    pub fn record(self, folder: impl Into<PathBuf>) -> Self {
+        Self { record: Record::In(folder.into()), ..self }
+    }
+
+    /// Records the run in a new folder within this one, named by the time and the scenario.
+    pub fn record_under(self, parent: impl Into<PathBuf>) -> Self {
+        Self { record: Record::Under(parent.into()), ..self }
+    }
+
+    /// Sets how much the traces of a recorded run hold.
+    pub fn trace(self, trace: TraceOptions) -> Self {
+        Self { trace, ..self }
+    }
+
+    /// Names the program that the fleet's processes run.
+    ///
+    /// It is otherwise this one, if this one has called `sepset::worker` or `sepset::main`.
+    pub fn worker(self, worker: impl Into<Worker>) -> Self {
+        Self { worker: Some(worker.into()), ..self }
+    }
+
+    /// Names the image that holds sepset, for Compose. One is otherwise made from the worker.
+    pub fn image(self, image: impl Into<String>) -> Self {
+        Self { image: Some(image.into()), ..self }
+    }
+
+    /// Has the run stop once this flag is set.
+    pub fn cancel(self, cancel: &Cancel) -> Self {
+        Self { cancel: cancel.clone(), ..self }
+    }
+
+    /// Has `observer` called with each [`Update`], on the thread that runs the fleet.
+    pub fn observe(self, observer: impl FnMut(Update) + Send + 'a) -> Self {
+        Self { observer: Box::new(observer), ..self }
+    }
+
+    /// Runs the fleet to its end, and leaves none of it running.
+    ///
+    /// It blocks, so in asynchronous code call it through `spawn_blocking` or the like.
+    pub fn run(mut self) -> Result<RunResult, Error> {
+        let observer = RefCell::new(std::mem::replace(&mut self.observer, Box::new(drop)));
+        let notify = &|update| observer.borrow_mut()(update);
+        if let Some(note) = self.scenario.note() {
+            notify(Update::Note(note.to_string()));
+        }
+        let fleet = self.scenario.fleet(self.seed)?;
+        let prepared = self.prepare(&fleet)?;
+        let folder = self.create_folder(&fleet)?;
+        let path = folder.as_ref().map(|folder| folder.path.clone());
+        if let Some(path) = &path {
+            notify(Update::Folder(path.clone()));
+        }
+        let outcome = self.launch(fleet, prepared, folder.as_ref(), notify)?;
+        let picture = folder.as_ref().and_then(|_| self.scenario.picture(&outcome));
+        let result = RunResult::new(outcome, self.seed, path);
+        match folder.map(|folder| folder.finish(&result, picture.as_deref())) {
+            Some(Err(source)) => Err(Error::Unsaved { result: Box::new(result), source }),
+            _ => Ok(result),
+        }
+    }
+
+    /// Does all that can be refused or found wanting, before a run folder is made.
+    fn prepare(&self, fleet: &Fleet) -> Result<Prepared> {
+        if self.image.is_some() && self.back_end != BackEnd::Compose {
+            return Err(Refusal::new("--image is only for --on compose").into());
+        }
+        if self.timing.hold && self.back_end == BackEnd::Sim {
+            let refusal = Refusal::new("a simulated fleet cannot be held");
+            return Err(refusal.hint("script its faults in the scenario").into());
+        }
+        if self.timing.hold && matches!(self.record, Record::Nowhere) {
+            let refusal = Refusal::new("a fleet is let go through its run folder");
+            return Err(refusal.hint("record the run, or do not hold it").into());
+        }
+        Ok(match self.back_end {
+            BackEnd::Sim => Prepared::Sim,
+            BackEnd::Local => {
+                local::check_size(fleet.topology())?;
+                Prepared::Local(Worker::or_this_program(self.worker.as_ref())?)
+            }
+            BackEnd::Compose => {
+                let prepared = compose::prepare(fleet, self.image.as_deref(), self.worker.as_ref());
+                Prepared::Compose(Box::new(prepared?))
+            }
+        })
+    }
+
+    fn create_folder(&self, fleet: &Fleet) -> Result<Option<RunFolder>> {
+        let manifest =
+            || Manifest::new(self.scenario.name(), fleet, self.back_end.name(), self.timing);
+        Ok(match &self.record {
+            Record::Nowhere => None,
+            Record::In(folder) => Some(RunFolder::create(folder, manifest())?),
+            Record::Under(parent) => Some(RunFolder::create_under(parent, manifest())?),
+        })
+    }
+
+    fn launch(
+        &self,
+        fleet: Fleet,
+        prepared: Prepared,
+        folder: Option<&RunFolder>,
+        notify: &dyn Fn(Update),
+    ) -> Result<Outcome> {
+        if self.back_end == BackEnd::Sim && folder.is_none() {
+            return Ok(sim::unrecorded(fleet, &self.timing, &self.cancel, notify)?);
+        }
+        // A real coordinator's journal is all that is left of a run that is stopped.
+        let needs_scratch = folder.is_none() && self.back_end != BackEnd::Sim;
+        let scratch = needs_scratch.then(scratch_folder).transpose()?;
+        let scratch = scratch.as_ref().map(|scratch| scratch.path());
+        let state: Option<&Path> = folder.map(|folder| &*folder.path).or(scratch);
+        let settings = RunSettings {
+            run: random_id()?,
+            timing: self.timing,
+            memory: self.scenario.limits().memory,
+            recording: folder.map(|_| self.trace.recording(&fleet, &self.timing)),
+        };
+        let launch =
+            Launch { fleet: &fleet, settings, folder, state, cancel: &self.cancel, notify };
+        match prepared {
+            Prepared::Sim => sim::recorded(&launch),
+            Prepared::Local(worker) => local::run(&launch, &worker),
+            Prepared::Compose(prepared) => compose::run(&launch, *prepared),
+        }
+    }
+}
+
+fn scratch_folder() -> std::io::Result<tempfile::TempDir> {
+    use std::os::unix::fs::PermissionsExt;
+    let private = std::fs::Permissions::from_mode(0o700);
+    tempfile::Builder::new().prefix("sepset-").permissions(private).tempdir()
+}

@@ -1,0 +1,94 @@
+//! What can be read from a run folder as a whole: its events, its page and its checks.
+
+use std::io;
+use std::ops::RangeInclusive;
+
+use sepset_model::Traffic;
+use serde_json::{Value, json};
+
+use crate::folder::{FolderError, RunFolder};
+use crate::report::{ReportData, page};
+use crate::result::RunResult;
+use crate::verify::{Check, Claim, verify};
+use crate::{Merge, Names, State, print};
+
+impl RunFolder {
+    /// Every event so far in causal order, each as the object that `sepset trace --json` prints.
+    ///
+    /// If a trace is damaged, the events that can be read are followed by an error.
+    pub fn events(&self) -> io::Result<impl Iterator<Item = io::Result<Value>> + Send + use<>> {
+        let (names, mut merge) = (Names::quoted(&self.manifest.topology), self.merge());
+        merge.refresh(false)?;
+        let mut merge = Some(merge);
+        Ok(std::iter::from_fn(move || match merge.as_mut()?.next_event() {
+            Ok(Some((author, event))) => {
+                let mut line = String::new();
+                print::json(&mut line, &names, author, &event);
+                Some(serde_json::from_str(&line).map_err(Into::into))
+            }
+            Ok(None) => damage(&merge.take()?).map(Err),
+            Err(error) => {
+                merge = None;
+                Some(Err(error))
+            }
+        }))
+    }
+
+    /// The run as one page of HTML that needs no other file, as `sepset report` writes it.
+    pub fn report(&self) -> Result<String, FolderError> {
+        self.report_of(&mut self.merge(), 0..=u32::MAX)
+    }
+
+    /// The page with the messages of some steps only. `merge` then shows what could not be read.
+    #[doc(hidden)]
+    pub fn report_of(
+        &self,
+        merge: &mut Merge,
+        steps: RangeInclusive<u32>,
+    ) -> Result<String, FolderError> {
+        let about = self.about()?;
+        let mut data = ReportData::new(steps);
+        merge.drain(false, |author, event| {
+            data.take(author, event);
+            Ok(())
+        })?;
+        data.finish();
+        Ok(page(&about, Some(&data)))
+    }
+
+    /// Checks the traces against the links, their interfaces and the result, as `sepset verify` does.
+    pub fn verify(&self) -> Result<Vec<Check>, FolderError> {
+        let claim = self.result()?.map(claim);
+        Ok(verify(&self.manifest.topology, claim.as_ref(), self.merge())?)
+    }
+
+    /// What the page shows besides the traces.
+    pub(crate) fn about(&self) -> Result<Value, FolderError> {
+        let mut result = self.result()?;
+        if let Some(result) = &mut result {
+            // The traces tell these, and a page that is passed on has no use for a local path.
+            (result.history, result.degraded, result.run) = (vec![], vec![], None);
+        }
+        Ok(json!({
+            "manifest": self.manifest,
+            // JavaScript would round a large number.
+            "seed": self.manifest.seed.to_string(),
+            "result": result,
+            "picture": self.picture(),
+        }))
+    }
+}
+
+fn claim(RunResult { status, history, degraded, messages, bytes, .. }: RunResult) -> Claim {
+    Claim { status, history, degraded, traffic: Traffic { messages, bytes } }
+}
+
+fn damage(merge: &Merge) -> Option<io::Error> {
+    merge.sources().iter().find_map(|source| match source.state() {
+        State::Damaged(cause) => {
+            let message = format!("{}: {cause}", source.path().display());
+            Some(io::Error::new(io::ErrorKind::InvalidData, message))
+        }
+        _ => None,
+    })
+}
