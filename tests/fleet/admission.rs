@@ -37,6 +37,7 @@ fn hello(name: &str, variables: Vec<v1::Variable>) -> v1::Hello {
         name: name.into(),
         says: interface.clone(),
         hears: interface,
+        ..v1::Hello::default()
     }
 }
 
@@ -49,10 +50,11 @@ fn call(
     payloads: Vec<v1::data::Payload>,
 ) -> Result<(), Status> {
     let listens = !payloads.is_empty();
-    let data = payloads
-        .into_iter()
-        .zip(0..)
-        .map(|(payload, number)| v1::Data { number, payload: Some(payload) });
+    let data = payloads.into_iter().zip(0..).map(|(payload, number)| v1::Data {
+        number,
+        payload: Some(payload),
+        ..v1::Data::default()
+    });
     let bodies =
         std::iter::once(v1::frame::Body::Hello(hello)).chain(data.map(v1::frame::Body::Data));
     let frames: Vec<_> =

@@ -117,7 +117,7 @@ fn a_grudge_is_caught() {
         Arc::new(move |input: Input, actor: &mut dyn FnMut(Input) -> Vec<Effect>| {
             let mut silent = silent.lock().unwrap();
             match input {
-                Input::Start => silent.clear(),
+                Input::Start(_) => silent.clear(),
                 Input::Silent(agent) => _ = silent.insert(agent),
                 Input::Heard(agent) if silent.contains(&agent) => return vec![],
                 _ => {}

@@ -91,7 +91,7 @@ fn a_restarted_coordinator_keeps_a_report_that_comes_before_its_launchers_word()
     let report = Report { action: Some(vec![0].into()), ..Report::default() };
     let mut effects = vec![];
     for input in [
-        Input::Start,
+        Input::Start(None),
         Input::Received(Channel(0), Payload::Report(Box::new(report))),
         Input::Proceed(0),
     ] {

@@ -7,7 +7,8 @@ use sepset_model::Failure;
 
 use crate::Policy;
 
-/// A checkpoint is taken after this many turns or this much time, whichever comes first.
+/// A checkpoint is taken at each multiple of this many turns, so that a whole fleet has one in
+/// common, and whenever this much time has passed.
 const TURNS: u32 = 100;
 const INTERVAL: Duration = Duration::from_secs(1);
 
@@ -78,7 +79,9 @@ impl Checkpoints {
             Progress::FirstTurn { partial: true } if policy.save().is_some() => {
                 (StateLoss::FirstExchange, None)
             }
-            _ if turn - self.turn < TURNS && now - self.time < INTERVAL => (StateLoss::None, None),
+            _ if turn / TURNS == self.turn / TURNS && now - self.time < INTERVAL => {
+                (StateLoss::None, None)
+            }
             _ => {
                 (self.turn, self.time) = (turn, now);
                 let number = postcard::to_stdvec(&turn).expect("a number can be encoded");

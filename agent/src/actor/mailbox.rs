@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 
+use sepset_link::attempt::AttemptId;
 use sepset_link::protocol::{Envelope, Phase, Stamp};
 use sepset_model::{Message, PortId};
 
@@ -10,23 +11,27 @@ use crate::Heard;
 /// What has come from one neighbour.
 #[derive(Default)]
 struct Queue {
-    /// Messages that came before they were asked for, in the order of their stamps.
+    /// Messages that came before they were asked for, in the order of their stamps. All are of
+    /// the attempt that the neighbour spoke in last.
     early: VecDeque<Envelope>,
-    /// The neighbour will write nothing more below this.
-    passed: Stamp,
+    /// The neighbour will write nothing more below this stamp in this attempt.
+    passed: (AttemptId, Stamp),
     /// Whether its message is being waited for.
     pending: bool,
 }
 
 impl Queue {
-    fn drop_below(&mut self, stamp: Stamp) {
-        let stale = self.early.partition_point(|envelope| envelope.stamp < stamp);
+    /// Drops the messages of `attempt` that come before `stamp`.
+    fn drop_below(&mut self, attempt: AttemptId, stamp: Stamp) {
+        let stale =
+            self.early.partition_point(|kept| kept.attempt == attempt && kept.stamp < stamp);
         self.early.drain(..stale);
     }
 }
 
 pub struct Mailbox {
     queues: Vec<Queue>,
+    attempt: AttemptId,
     /// The stamp that is waited for. Messages below it are stale.
     current: Stamp,
     awaited: Vec<(u32, u32)>,
@@ -39,12 +44,19 @@ impl Mailbox {
     pub fn new(ports: usize) -> Self {
         Self {
             queues: (0..ports).map(|_| Queue::default()).collect(),
+            attempt: AttemptId::default(),
             current: Stamp::default(),
             awaited: vec![],
             slots: vec![None; ports],
             pending: 0,
             partial: false,
         }
+    }
+
+    /// Ends any wait, and from now on takes only the messages of `attempt`.
+    pub fn begin_attempt(&mut self, attempt: AttemptId) {
+        self.attempt = attempt;
+        self.advance(Stamp::default());
     }
 
     /// Ends any wait, and moves on to `stamp`.
@@ -63,32 +75,40 @@ impl Mailbox {
             return;
         }
         self.awaited.push((port as u32, port as u32));
-        queue.drop_below(self.current);
-        if let Some(envelope) = queue.early.pop_front_if(|first| first.stamp == self.current) {
+        queue.drop_below(self.attempt, self.current);
+        let is_due =
+            |first: &mut Envelope| (first.attempt, first.stamp) == (self.attempt, self.current);
+        let has_passed = queue.passed.0 == self.attempt && queue.passed.1 > self.current;
+        if let Some(envelope) = queue.early.pop_front_if(is_due) {
             self.accept(port, envelope);
-        } else if may_come && queue.passed <= self.current {
+        } else if may_come && !has_passed {
             queue.pending = true;
             self.pending += 1;
         }
     }
 
     pub fn receive(&mut self, port: PortId, envelope: Envelope) {
-        if envelope.stamp == self.current && self.release(port) {
+        let attempt = envelope.attempt;
+        if (attempt, envelope.stamp) == (self.attempt, self.current) && self.release(port) {
             return self.accept(port, envelope);
         }
         // A neighbour is at most a turn ahead of any message still of use, which bounds the queue.
         let queue = &mut self.queues[port];
         let early = &mut queue.early;
+        if early.back().is_some_and(|last| last.attempt != attempt) {
+            early.clear();
+        }
         let newest = early.back().map_or(0, |last| last.stamp.round).max(envelope.stamp.round);
         if let Err(place) = early.binary_search_by_key(&envelope.stamp, |kept| kept.stamp) {
             early.insert(place, envelope);
         }
-        queue.drop_below(self.current.max(Stamp::opening(newest.saturating_sub(2), Phase::Plan)));
+        queue.drop_below(attempt, Stamp::opening(newest.saturating_sub(2), Phase::Plan));
+        queue.drop_below(self.attempt, self.current);
     }
 
-    pub fn pass(&mut self, port: PortId, stamp: Stamp) {
-        self.queues[port].passed = stamp;
-        if stamp > self.current {
+    pub fn pass(&mut self, port: PortId, attempt: AttemptId, stamp: Stamp) {
+        self.queues[port].passed = (attempt, stamp);
+        if attempt == self.attempt && stamp > self.current {
             self.release(port);
         }
     }
@@ -107,7 +127,7 @@ impl Mailbox {
     /// Whether this is the first port that is still waited for, and its neighbour is in this wave.
     pub fn is_first_blocker(&self, port: PortId) -> bool {
         let mut awaited = self.awaited.iter().map(|&(port, _)| port as PortId);
-        self.queues[port].passed == self.current
+        self.queues[port].passed == (self.attempt, self.current)
             && awaited.find(|&port| self.queues[port].pending) == Some(port)
     }
 
@@ -126,6 +146,8 @@ impl Mailbox {
     }
 
     fn accept(&mut self, port: PortId, envelope: Envelope) {
+        assert_eq!((envelope.attempt, envelope.stamp), (self.attempt, self.current));
+        assert!(self.slots[port].is_none(), "a wait takes one message from each neighbour");
         self.partial |= envelope.partial;
         self.slots[port] = Some(envelope.message);
     }

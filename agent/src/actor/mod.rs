@@ -5,14 +5,16 @@ mod deadlock;
 mod mailbox;
 mod turn;
 
+use std::cmp::Ordering;
 use std::time::Duration;
 
 use checkpoint::Checkpoints;
 use deadlock::DeadlockDetector;
 use mailbox::Mailbox;
-use sepset_link::actor::{Actor, Channel, Effect, Ending, Input, Request, Time, Timing};
-use sepset_link::protocol::Payload;
-use sepset_model::{Failure, Seat};
+use sepset_link::actor::{Actor, Channel, Effect, Ending, Input, Notice, Request, Time, Timing};
+use sepset_link::attempt::{AttemptId, Token};
+use sepset_link::protocol::{Payload, Turn};
+use sepset_model::{Failure, Seat, Status};
 use turn::OpenTurn;
 
 use crate::{Outbox, Policy, WaveOrder};
@@ -27,8 +29,12 @@ struct Neighbour {
 }
 
 /// An agent that decides by policy `P`.
-pub struct Agent<P> {
+pub struct Agent<P: Policy> {
     policy: P,
+    /// What the policy is made from. Without a launcher it is kept, for any new attempt.
+    part: Option<P::Part>,
+    token: Option<Token>,
+    attempt: AttemptId,
     seat: Seat,
     gather: Duration,
     checkpoints: Checkpoints,
@@ -56,11 +62,14 @@ impl<P: Policy> Agent<P> {
         timing: &Timing,
         checkpoint: Option<&[u8]>,
     ) -> Result<Self, Failure> {
-        let mut policy = P::new(part, &seat)?;
+        let mut policy = P::new(part.clone(), &seat)?;
         let ports = seat.ports.len();
         Ok(Self {
             checkpoints: Checkpoints::restore(&mut policy, checkpoint)?,
             policy,
+            part: Some(part),
+            token: None,
+            attempt: AttemptId::default(),
             seat,
             gather: timing.gather,
             mailbox: Mailbox::new(ports),
@@ -88,7 +97,12 @@ impl<P: Policy> Agent<P> {
     ) -> Result<(), Failure> {
         let coordinator = self.coordinator();
         match input {
-            Input::Start => self.orphaned_at = Some(now + self.gather),
+            Input::Start(token) => {
+                (self.token, self.orphaned_at) = (token, Some(now + self.gather));
+                if token.is_none() {
+                    self.part = None;
+                }
+            }
             Input::Silent(channel) if channel == coordinator => {
                 self.orphaned_at = Some(now + self.gather)
             }
@@ -98,8 +112,8 @@ impl<P: Policy> Agent<P> {
                 self.mailbox.release(port);
             }
             Input::Heard(Channel(port)) => self.neighbours[port].silent = false,
-            Input::Passed(channel, stamp) if channel != coordinator => {
-                self.mailbox.pass(channel.0, stamp);
+            Input::Passed(channel, attempt, stamp) if channel != coordinator => {
+                self.mailbox.pass(channel.0, attempt, stamp);
                 self.detect_deadlock(channel.0, None, effects);
             }
             Input::Label(channel, label) if channel != coordinator => {
@@ -108,9 +122,8 @@ impl<P: Policy> Agent<P> {
             Input::Received(Channel(port), Payload::Envelope(envelope)) => {
                 self.mailbox.receive(port, envelope)
             }
-            // A restarted coordinator repeats its turn, and is answered by the kept report.
-            Input::Received(_, Payload::Turn(turn)) if Some(turn.number) > self.turn => {
-                self.begin_turn(now, *turn, effects)?;
+            Input::Received(_, Payload::Turn(turn)) if self.answers_to(turn.token) => {
+                self.handle_turn(now, *turn, effects)?;
             }
             Input::Received(_, Payload::Absent { turn, agent }) if Some(turn) == self.turn => {
                 if let Some(port) = self.seat.port(agent) {
@@ -118,7 +131,11 @@ impl<P: Policy> Agent<P> {
                     self.mailbox.release(port);
                 }
             }
-            Input::Received(_, Payload::Finish(status)) => {
+            Input::Received(_, Payload::Finish(mut status, token)) => {
+                if !self.answers_to(token) {
+                    effects.push(Notice::ModelChanged(self.seat.id).into());
+                    status = Status::Incomplete;
+                }
                 effects.push(Effect::Host(Request::Exit(Ending::Finished(status))));
             }
             Input::Alarm => {
@@ -132,9 +149,54 @@ impl<P: Policy> Agent<P> {
             | Input::Passed(..)
             | Input::Label(..)
             | Input::Closed(_)
+            | Input::Introduced(..)
+            | Input::Confirmed(_)
             | Input::Proceed(_) => {}
         }
         self.advance(now, effects)
+    }
+
+    /// Whether something addressed to `token` is meant for the model that this agent holds.
+    fn answers_to(&self, token: Option<Token>) -> bool {
+        token.is_none() || token == self.token
+    }
+
+    fn handle_turn(
+        &mut self,
+        now: Time,
+        turn: Turn,
+        effects: &mut Vec<Effect>,
+    ) -> Result<(), Failure> {
+        if turn.attempt != self.attempt {
+            self.join(turn.attempt)?;
+            return self.begin_turn(now, turn, true, effects);
+        }
+        match Some(turn.number).cmp(&self.turn) {
+            Ordering::Greater => self.begin_turn(now, turn, false, effects)?,
+            // The coordinator has lost the end of its journal, and a report on a later turn tells it.
+            Ordering::Less => effects.extend(self.open.as_ref().map(|open| {
+                Effect::Send(self.coordinator(), Payload::Report(Box::new(open.unfinished())))
+            })),
+            // A restarted coordinator repeats its turn. The link layer sends the report again.
+            Ordering::Equal => {}
+        }
+        Ok(())
+    }
+
+    /// Forgets all that was done in any earlier attempt.
+    fn join(&mut self, attempt: AttemptId) -> Result<(), Failure> {
+        if self.turn.take().is_some() {
+            let part = self.part.clone().ok_or_else(|| {
+                Failure::new("the coordinator began a new attempt in a fleet that has a launcher")
+            })?;
+            self.policy = P::new(part, &self.seat)?;
+            self.checkpoints = Checkpoints::restore(&mut self.policy, None)?;
+        }
+        (self.attempt, self.open) = (attempt, None);
+        self.deadlock = DeadlockDetector::default();
+        self.neighbours.fill(Neighbour::default());
+        self.mailbox.begin_attempt(attempt);
+        Ok(())
     }
 }
 

@@ -38,12 +38,14 @@ impl<P: Policy> Agent<P> {
         &mut self,
         now: Time,
         turn: Turn,
+        opens_attempt: bool,
         effects: &mut Vec<Effect>,
     ) -> Result<(), Failure> {
         // The coordinator has gone on without whatever this agent was still waiting for.
         if self.open.take().is_some() {
             self.checkpoints.note_partial();
         }
+        assert!(Some(turn.number) > self.turn, "no turn is taken twice in one attempt");
         self.turn = Some(turn.number);
         effects.push(Effect::Commit);
         let (state_loss, checkpoint) = self.checkpoints.begin(&self.policy, turn.number, now);
@@ -60,8 +62,11 @@ impl<P: Policy> Agent<P> {
             (None, None) => return Err(Failure::new("the coordinator sent an empty turn")),
         };
         effects.push(Effect::Step(queued.as_ref().unwrap_or(&input).moment.step));
+        if opens_attempt {
+            effects.push(Effect::Attempt(turn.attempt));
+        }
         let mut open = OpenTurn {
-            report: Report { turn: turn.number, ..Report::default() },
+            report: Report { attempt: turn.attempt, turn: turn.number, ..Report::default() },
             queued,
             state_loss,
             budget: turn.deadline.map(|deadline| now..now + deadline),
@@ -168,6 +173,7 @@ impl<P: Policy> Agent<P> {
         for sent in &self.outbox.sent {
             self.waves.send(&self.seat, sent.port, sent.wave)?;
         }
+        assert!(self.open.is_none(), "the policy works on one turn at a time");
         open.sharing = matches!(answer, Next::Share(..));
         let wait = match answer {
             Next::Wait(wait) => {
@@ -248,13 +254,20 @@ impl<P: Policy> Agent<P> {
         let partial = open.partial || !open.report.partial.is_empty();
         for Sent { port, wave, message } in self.outbox.sent.drain(..) {
             let stamp = Stamp { wave, ..open.stamp };
-            let envelope = Envelope { step: open.moment.step, stamp, partial, message };
+            let envelope =
+                Envelope { attempt: self.attempt, step: open.moment.step, stamp, partial, message };
             effects.push(Effect::Send(Channel(port), Payload::Envelope(envelope)));
         }
     }
 }
 
 impl OpenTurn {
+    /// A report on this turn that claims nothing.
+    pub fn unfinished(&self) -> Report {
+        let Report { attempt, turn, .. } = self.report;
+        Report { attempt, turn, partial: vec![Phase::Learn, Phase::Plan], ..Report::default() }
+    }
+
     /// Has the coming waits share only the time that is left.
     fn rebase(&mut self, now: Time) {
         if let Some(budget) = &mut self.budget {

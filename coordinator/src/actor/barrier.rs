@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use sepset_link::actor::{Channel, Effect};
+use sepset_link::attempt::AttemptId;
 use sepset_link::protocol::{ExchangeInput, Payload, Phase, Report, Turn};
 use sepset_model::{AgentId, Data, Failure, Moment, Traffic};
 
@@ -17,6 +18,7 @@ struct Asked {
 }
 
 pub struct Barrier<A> {
+    attempt: AttemptId,
     number: u32,
     /// The step whose feedback this turn gives.
     learning: Option<u32>,
@@ -65,12 +67,14 @@ impl<A: Data> Barrier<A> {
     /// `finish` completes each agent's turn before it is sent.
     pub fn open<W: World<Action = A>>(
         committed: &CommittedState<W>,
+        attempt: AttemptId,
         round: Option<Round>,
         silent: &[AgentId],
         mut finish: impl FnMut(AgentId, &mut Turn),
         effects: &mut Vec<Effect>,
     ) -> Result<Self, Failure> {
         let mut barrier = Self {
+            attempt,
             number: committed.turns,
             learning: committed.owed.as_ref().map(|(moment, _)| moment.step),
             asked: vec![Asked::default(); committed.agents()],
@@ -104,6 +108,8 @@ impl<A: Data> Barrier<A> {
             }
             let observation = plays.then(|| committed.runner.world().observe(agent));
             let mut turn = Turn {
+                attempt,
+                token: None,
                 number: barrier.number,
                 feedback: learn
                     .as_mut()
@@ -138,7 +144,7 @@ impl<A: Data> Barrier<A> {
 
     /// Takes an agent's report. A second one, or one on another turn, changes nothing.
     pub fn accept(&mut self, agent: AgentId, report: Report) {
-        if report.turn != self.number || !self.awaits(agent) {
+        if (report.attempt, report.turn) != (self.attempt, self.number) || !self.awaits(agent) {
             return;
         }
         if let Some(actions) = self.entry.actions.as_mut().filter(|_| self.asked[agent].plan) {
@@ -167,7 +173,15 @@ impl<A: Data> Barrier<A> {
         }
     }
 
+    /// Notes something that the whole turn lacks, whatever was reported.
+    pub fn miss(&mut self, missing: Missing) {
+        self.entry.missing.insert(missing);
+        self.degrade(Phase::Learn);
+        self.degrade(Phase::Plan);
+    }
+
     fn release(&mut self, agent: AgentId) -> Asked {
+        assert!(self.awaits(agent), "agent {agent} is released twice in turn {}", self.number);
         self.waiting -= 1;
         std::mem::take(&mut self.asked[agent])
     }

@@ -6,6 +6,7 @@ use sepset_link::fault::Fault;
 use sepset_model::{AgentId, Failure, Moment, Outcome, Party, Traffic};
 use serde::{Deserialize, Serialize};
 
+use super::attempt::Attempt;
 use crate::{Down, Setup, World, WorldRunner};
 
 /// Something that went missing unannounced.
@@ -14,6 +15,10 @@ pub enum Missing {
     Agent(AgentId),
     /// The second agent waited in vain for the first.
     Message(AgentId, AgentId),
+    /// The model with which this agent had taken part.
+    Model(AgentId),
+    /// The journal from this turn on, which the agents had played already.
+    Journal(u32),
 }
 
 /// A closed turn, as the journal holds it.
@@ -27,6 +32,8 @@ pub struct JournalEntry<A> {
 }
 
 /// What the journal holds of a turn: its entry, and the utility that its step had then reached.
+///
+/// An [`Attempt`] follows them, if it differs from the last one in the journal.
 type Journalled<A> = (JournalEntry<A>, Option<f64>);
 
 /// A round, with what was announced as down in it.
@@ -38,18 +45,27 @@ pub struct CommittedState<W: World> {
     pub turns: u32,
     /// The round whose feedback has yet to be given.
     pub owed: Option<Round>,
+    /// The attempt as the journal last recorded it.
+    pub attempt: Attempt,
     missing: BTreeSet<Missing>,
 }
 
 impl<W: World> CommittedState<W> {
     pub fn replay(rules: W::Rules, setup: Setup, journal: &[Vec<u8>]) -> Result<Self, Failure> {
+        let attempt = Attempt::new(setup.agents.len());
         let runner = WorldRunner::new(rules, setup)?;
-        let mut committed = Self { runner, turns: 0, owed: None, missing: BTreeSet::new() };
+        let mut committed =
+            Self { runner, turns: 0, owed: None, attempt, missing: BTreeSet::new() };
         for (turn, bytes) in journal.iter().enumerate() {
             let damaged =
                 || Failure::new(format_args!("turn {turn} of the journal does not fit this run"));
-            let (entry, utility): Journalled<W::Action> =
-                postcard::from_bytes(bytes).map_err(|_| damaged())?;
+            let ((entry, utility), rest): (Journalled<W::Action>, _) =
+                postcard::take_from_bytes(bytes).map_err(|_| damaged())?;
+            if !rest.is_empty() {
+                let attempt = postcard::from_bytes(rest).ok();
+                let fits = |attempt: &Attempt| attempt.tokens.len() == committed.agents();
+                committed.attempt = attempt.filter(fits).ok_or_else(damaged)?;
+            }
             let round = match &entry.actions {
                 Some(actions) if actions.len() != committed.agents() => return Err(damaged()),
                 Some(_) => Some(committed.announce().ok_or_else(damaged)?),
@@ -101,9 +117,15 @@ impl<W: World> CommittedState<W> {
         Ok(None)
     }
 
-    /// Notes agents that were missed outside any turn.
-    pub fn miss(&mut self, agents: Vec<AgentId>) {
-        self.missing.extend(agents.into_iter().map(Missing::Agent));
+    /// Whether the run is one joint decision, which is of no use unless every agent takes part.
+    pub fn is_one_decision(&self) -> bool {
+        let world = self.runner.world();
+        (world.steps(), world.rounds_per_step(), world.gives_feedback()) == (1, 1, false)
+    }
+
+    /// Notes what was missed outside any turn.
+    pub fn miss(&mut self, missing: impl IntoIterator<Item = Missing>) {
+        self.missing.extend(missing);
     }
 
     pub fn outcome(&self) -> Outcome {
@@ -113,6 +135,12 @@ impl<W: World> CommittedState<W> {
         for missing in &self.missing {
             match *missing {
                 Missing::Agent(agent) => outcome.missing.push(format!("agent {}", name(agent))),
+                Missing::Model(agent) => {
+                    outcome.missing.push(format!("the model that {} began with", name(agent)));
+                }
+                Missing::Journal(turn) => {
+                    outcome.missing.push(format!("the coordinator's journal from turn {turn} on"));
+                }
                 // An absent agent explains its own links.
                 Missing::Message(from, _) if self.missing.contains(&Missing::Agent(from)) => {}
                 Missing::Message(from, to)

@@ -1,18 +1,23 @@
 //! The coordinator actor: gathers the fleet, opens turn after turn, and journals each.
 
+mod attempt;
 mod barrier;
 mod committed;
+mod input;
+mod members;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
+use attempt::{Attempt, AttemptIds};
 use barrier::Barrier;
-use committed::CommittedState;
+use committed::{CommittedState, Missing, Round};
+use members::Members;
 use sepset_link::actor::{Actor, Channel, Effect, Ending, Input, Notice, Request, Time, Timing};
 use sepset_link::event::EventKind;
 use sepset_link::fault::Fault;
 use sepset_link::protocol::{Payload, Report, Turn};
-use sepset_model::{AgentId, Failure, Outcome, Party, Status};
+use sepset_model::{AgentId, Failure, Outcome, Status};
 
 use crate::{Setup, World};
 
@@ -20,7 +25,7 @@ use crate::{Setup, World};
 const PROGRESS: Duration = Duration::from_millis(100);
 
 enum State<A> {
-    /// Waiting for every agent's first sign of life.
+    /// Waiting for every agent to arrive.
     Gathering,
     /// Free to open the next turn.
     Between,
@@ -28,19 +33,13 @@ enum State<A> {
     Reached(u32),
     /// Waiting for the pace.
     Pacing,
+    /// Waiting for the reports on a turn.
     Open(Box<Barrier<A>>),
+    /// Waiting for every agent to show that it still holds the model that it reported on.
+    Confirming(Box<Barrier<A>>),
     /// Waiting for the agents to disconnect.
     Finishing(Status),
     Ended,
-}
-
-#[derive(Clone, Copy, Default)]
-struct Member {
-    silent: bool,
-    /// It was left out of a turn, and its neighbours have not been told that it is back.
-    left_out: bool,
-    /// It has yet to arrive while the fleet gathers, or to leave when it finishes.
-    awaited: bool,
 }
 
 /// A coordinator that hosts world `W`.
@@ -48,8 +47,14 @@ pub struct Coordinator<W: World> {
     committed: CommittedState<W>,
     timing: Timing,
     state: State<W::Action>,
-    members: Vec<Member>,
-    awaited: usize,
+    members: Members,
+    attempt: Attempt,
+    /// `None` under a launcher.
+    attempt_ids: Option<AttemptIds>,
+    /// The first round, if an attempt was abandoned after it had been announced.
+    first_round: Option<Round>,
+    /// The agents that came back with another model since the last turn closed.
+    changed_models: BTreeSet<AgentId>,
     neighbours: Vec<Vec<AgentId>>,
     /// The last step that the launcher has let go ahead.
     cleared: Option<u32>,
@@ -80,10 +85,13 @@ impl<W: World> Coordinator<W> {
         Ok(Self {
             state: if journal.is_some() { State::Between } else { State::Gathering },
             degraded_until: committed.runner.history().len().saturating_sub(1) as u32,
+            attempt: committed.attempt.clone(),
             committed,
             timing: *timing,
-            members: vec![Member { awaited: true, ..Member::default() }; agents],
-            awaited: agents,
+            members: Members::new(agents),
+            attempt_ids: None,
+            first_round: None,
+            changed_models: BTreeSet::new(),
             neighbours,
             cleared: None,
             early: BTreeMap::new(),
@@ -103,76 +111,31 @@ impl<W: World> Coordinator<W> {
         self.committed.outcome()
     }
 
-    fn handle_input(&mut self, now: Time, input: Input, effects: &mut Vec<Effect>) {
-        match input {
-            Input::Heard(Channel(agent)) => self.members[agent].silent = false,
-            Input::Silent(Channel(agent)) => self.members[agent].silent = true,
-            _ => {}
-        }
-        match (&mut self.state, input) {
-            (State::Gathering, Input::Start) => {
-                effects.push(Effect::Alarm(Some(now + self.timing.gather)))
-            }
-            (State::Gathering, Input::Heard(Channel(agent)) | Input::Silent(Channel(agent)))
-            | (
-                State::Finishing(_),
-                Input::Closed(Channel(agent)) | Input::Silent(Channel(agent)),
-            ) => self.stop_awaiting(agent),
-            (State::Gathering, Input::Alarm) => {
-                for agent in 0..self.members.len() {
-                    if self.members[agent].awaited {
-                        self.give_up(agent, effects);
-                        self.stop_awaiting(agent);
-                    }
-                }
-            }
-            (State::Reached(reached), Input::Proceed(step)) if *reached == step => {
-                (self.cleared, self.state) = (Some(step), State::Between);
-                self.expect_returns(step, effects);
-            }
-            (State::Pacing, Input::Alarm) => self.state = State::Between,
-            (State::Open(barrier), Input::Received(Channel(agent), Payload::Report(report))) => {
-                barrier.accept(agent, *report)
-            }
-            (State::Reached(_), Input::Received(Channel(agent), Payload::Report(report))) => {
-                self.early.insert(agent, *report);
-            }
-            (State::Open(barrier), Input::Silent(Channel(agent))) => {
-                if barrier.awaits(agent) {
-                    barrier.abandon(agent);
-                    self.members[agent].left_out = true;
-                }
-                // It may be alive without its turn, which its neighbours cannot tell. That holds
-                // even if it has reported, since it may have restarted and owe them a lost message.
-                let absent = Payload::Absent { turn: barrier.number(), agent };
-                let waiting = self.neighbours[agent].iter().filter(|&&n| barrier.awaits(n));
-                effects.extend(
-                    waiting.map(|&neighbour| Effect::Send(Channel(neighbour), absent.clone())),
-                );
-            }
-            (State::Open(barrier), Input::Alarm) => {
-                let late: Vec<_> = (0..self.members.len()).filter(|&a| barrier.awaits(a)).collect();
-                late.iter().for_each(|&agent| barrier.abandon(agent));
-                late.into_iter().for_each(|agent| self.give_up(agent, effects));
-            }
-            _ => {}
-        }
+    fn has_launcher(&self) -> bool {
+        self.attempt_ids.is_none()
+    }
+
+    /// Whether nothing may be sent, or claimed, without every agent being there.
+    fn needs_everyone(&self) -> bool {
+        !self.has_launcher() && self.committed.is_one_decision()
     }
 
     /// Moves on for as long as nothing needs waiting for.
     fn advance(&mut self, now: Time, effects: &mut Vec<Effect>) -> Result<(), Failure> {
         loop {
             self.state = match std::mem::replace(&mut self.state, State::Ended) {
-                State::Gathering if self.awaited == 0 => {
-                    effects.push(Effect::Alarm(None));
-                    State::Between
-                }
+                State::Gathering if !self.members.awaits_any() => self.gathered(effects),
                 State::Between => self.next(now, effects)?,
-                State::Open(barrier) if barrier.is_complete() => {
+                State::Open(barrier) if barrier.is_complete() && self.needs_everyone() => {
+                    self.confirm_all(barrier, effects)
+                }
+                State::Open(barrier) | State::Confirming(barrier)
+                    if barrier.is_complete() && !self.members.awaits_any() =>
+                {
                     self.close(now, *barrier, effects)?;
                     State::Between
                 }
-                State::Finishing(status) if self.awaited == 0 => {
+                State::Finishing(status) if !self.members.awaits_any() => {
                     effects.push(Effect::Host(Request::Exit(Ending::Finished(status))));
                     State::Ended
                 }
@@ -182,6 +145,43 @@ impl<W: World> Coordinator<W> {
                 }
             };
         }
+    }
+
+    /// Begins an attempt, if the fleet has no launcher and has played nothing yet.
+    fn gathered(&mut self, effects: &mut Vec<Effect>) -> State<W::Action> {
+        effects.push(Effect::Alarm(None));
+        if self.committed.turns > 0 {
+            return State::Between;
+        }
+        let absent = self.members.silent();
+        if self.needs_everyone() && !absent.is_empty() {
+            // The others' tables would be disclosed for nothing.
+            self.committed.miss(absent.into_iter().map(Missing::Agent));
+            return self.finish(effects);
+        }
+        if let Some(ids) = &mut self.attempt_ids {
+            self.attempt.id = ids.next();
+            effects.push(Notice::Attempt(self.attempt.id).into());
+        }
+        State::Between
+    }
+
+    /// An agent may have been edited and restarted since its report, without that being seen yet.
+    fn confirm_all(
+        &mut self,
+        mut barrier: Box<Barrier<W::Action>>,
+        effects: &mut Vec<Effect>,
+    ) -> State<W::Action> {
+        self.members.silent().into_iter().for_each(|agent| barrier.miss(Missing::Agent(agent)));
+        if barrier.entry.degraded.is_empty() {
+            (0..self.committed.agents()).for_each(|agent| self.confirm(agent, effects));
+        }
+        State::Confirming(barrier)
+    }
+
+    fn confirm(&mut self, agent: AgentId, effects: &mut Vec<Effect>) {
+        self.members.set_awaited(agent, true);
+        effects.push(Effect::Confirm(Channel(agent)));
     }
 
     fn next(&mut self, now: Time, effects: &mut Vec<Effect>) -> Result<State<W::Action>, Failure> {
@@ -218,19 +218,17 @@ impl<W: World> Coordinator<W> {
         plays: bool,
         effects: &mut Vec<Effect>,
     ) -> Result<State<W::Action>, Failure> {
-        let (mut silent, mut back) = (vec![], vec![]);
-        for (agent, member) in self.members.iter_mut().enumerate() {
-            match (std::mem::replace(&mut member.left_out, member.silent), member.silent) {
-                (_, true) => silent.push(agent),
-                (true, false) => back.push(agent),
-                (false, false) => {}
-            }
-        }
-        if plays && silent.len() == self.members.len() {
-            self.committed.miss(silent);
+        assert!(!self.members.awaits_any(), "a turn opens while the fleet still gathers");
+        let (silent, back) = self.members.roll_call();
+        if plays && silent.len() == self.committed.agents() {
+            self.committed.miss(silent.into_iter().map(Missing::Agent));
             return Ok(self.finish(effects));
         }
-        let round = if plays { self.committed.announce() } else { None };
+        let round = if plays {
+            self.first_round.take().or_else(|| self.committed.announce())
+        } else {
+            None
+        };
         let (moment, _) = round
             .as_ref()
             .or(self.committed.owed.as_ref())
@@ -241,13 +239,16 @@ impl<W: World> Coordinator<W> {
         effects.extend(deadline.map(|deadline| Effect::Alarm(Some(now + deadline))));
         let finish = |agent: AgentId, turn: &mut Turn| {
             turn.deadline = deadline;
+            // Later turns go on with whichever model an agent has.
+            turn.token = self.attempt.tokens[agent].filter(|_| turn.number == 0);
             if !back.is_empty() {
                 turn.back.extend(
                     self.neighbours[agent].iter().filter(|n| back.binary_search(n).is_ok()),
                 );
             }
         };
-        let mut barrier = Barrier::open(&self.committed, round, &silent, finish, effects)?;
+        let mut barrier =
+            Barrier::open(&self.committed, self.attempt.id, round, &silent, finish, effects)?;
         for (agent, report) in std::mem::take(&mut self.early) {
             barrier.accept(agent, report);
         }
@@ -257,9 +258,13 @@ impl<W: World> Coordinator<W> {
     fn close(
         &mut self,
         now: Time,
-        barrier: Barrier<W::Action>,
+        mut barrier: Barrier<W::Action>,
         effects: &mut Vec<Effect>,
     ) -> Result<(), Failure> {
+        assert_eq!(barrier.number(), self.committed.turns, "turns close once, and in order");
+        for agent in std::mem::take(&mut self.changed_models) {
+            barrier.miss(Missing::Model(agent));
+        }
         let Barrier { entry, round, .. } = barrier;
         let journalled = postcard::to_stdvec(&entry).map_err(Failure::new)?;
         let actions = entry.actions.iter().flatten().enumerate();
@@ -267,7 +272,11 @@ impl<W: World> Coordinator<W> {
             actions.filter(|(_, action)| action.is_none()).map(|(agent, _)| agent).collect();
         let played = round.as_ref().map(|(moment, _)| *moment);
         let utility = self.committed.apply(entry, round)?;
-        let journalled = postcard::to_extend(&utility, journalled).map_err(Failure::new)?;
+        let mut journalled = postcard::to_extend(&utility, journalled).map_err(Failure::new)?;
+        if self.attempt != self.committed.attempt {
+            journalled = postcard::to_extend(&self.attempt, journalled).map_err(Failure::new)?;
+            self.committed.attempt = self.attempt.clone();
+        }
         effects.extend([Effect::Alarm(None), Effect::Host(Request::Journal(journalled))]);
         let runner = &self.committed.runner;
         for step in runner.degraded_from(self.degraded_until) {
@@ -287,42 +296,23 @@ impl<W: World> Coordinator<W> {
     }
 
     fn finish(&mut self, effects: &mut Vec<Effect>) -> State<W::Action> {
+        let last = self.committed.runner.history().len().saturating_sub(1) as u32;
+        for agent in std::mem::take(&mut self.changed_models) {
+            self.committed.miss([Missing::Model(agent)]);
+            self.committed.runner.degrade(last);
+        }
         let outcome = self.outcome();
         let status = outcome.verdict.status;
-        let last = outcome.history.len().saturating_sub(1) as u32;
         effects.extend([
             Effect::Commit,
             Effect::Step(last),
             Notice::Outcome(Box::new(outcome)).into(),
         ]);
-        for (agent, member) in self.members.iter_mut().enumerate() {
-            member.awaited = !member.silent;
-            effects.push(Effect::Send(Channel(agent), Payload::Finish(status)));
+        for (agent, &token) in self.attempt.tokens.iter().enumerate() {
+            self.members.set_awaited(agent, !self.members.is_silent(agent));
+            effects.push(Effect::Send(Channel(agent), Payload::Finish(status, token)));
         }
-        self.awaited = self.members.iter().filter(|member| member.awaited).count();
         State::Finishing(status)
-    }
-
-    /// Waits for those that the launcher has just revived, who would otherwise miss many steps.
-    fn expect_returns(&mut self, step: u32, effects: &mut Vec<Effect>) {
-        for fault in &self.committed.runner.setup().faults {
-            if let Fault::Kill(Party::Agent(agent), period)
-            | Fault::Pause(Party::Agent(agent), period) = *fault
-                && period.until() == Some(step)
-            {
-                self.members[agent].silent = false;
-                effects.push(Effect::Expect(Channel(agent)));
-            }
-        }
-    }
-
-    fn give_up(&mut self, agent: AgentId, effects: &mut Vec<Effect>) {
-        self.members[agent].silent = true;
-        effects.push(Effect::GiveUp(Channel(agent)));
-    }
-
-    fn stop_awaiting(&mut self, agent: AgentId) {
-        self.awaited -= usize::from(std::mem::take(&mut self.members[agent].awaited));
     }
 }
 

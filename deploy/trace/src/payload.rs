@@ -58,7 +58,7 @@ impl StoredPayload {
                 bytes: report.action.as_ref().map_or(0, |action| action.len() as u64),
             },
             &Payload::Absent { turn, agent } => Self::Absent { turn, agent },
-            &Payload::Finish(status) => Self::Finish(status),
+            &Payload::Finish(status, _) => Self::Finish(status),
         }
     }
 

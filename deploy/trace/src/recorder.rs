@@ -265,7 +265,13 @@ mod tests {
 
     fn envelope(step: u32) -> Payload {
         let message = Message::Tables(vec![Table::new([(Var(7), 2)], vec![0.5, 1.5])]);
-        Payload::Envelope(Envelope { step, stamp: Stamp::default(), partial: false, message })
+        Payload::Envelope(Envelope {
+            attempt: Default::default(),
+            step,
+            stamp: Stamp::default(),
+            partial: false,
+            message,
+        })
     }
 
     /// Records an event in each step, and returns the events and the size of the file.

@@ -3,9 +3,10 @@
 use std::ops::{Index, IndexMut};
 use std::time::Duration;
 
-use sepset_model::{Choices, Failure, Fired, Outcome, Party, Status};
+use sepset_model::{AgentId, Choices, Failure, Fired, Outcome, Party, Status};
 use serde::{Deserialize, Serialize};
 
+use crate::attempt::{AttemptId, Token};
 use crate::event::EventKind;
 use crate::protocol::{Payload, Stamp, WaitLabel};
 
@@ -43,8 +44,12 @@ pub trait Actor: Send {
 /// Something that happened to an actor.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Input {
-    /// The process has started, or restarted.
-    Start,
+    /// The process has started, or restarted. It has a token unless it has a launcher.
+    Start(Option<Token>),
+    /// A connection has opened, and the far end showed this token. Nothing has come on it yet.
+    Introduced(Channel, Token),
+    /// The far end has answered since the last [`Effect::Confirm`].
+    Confirmed(Channel),
     /// A payload arrived, in the order in which it was sent. A new connection may repeat it.
     Received(Channel, Payload),
     /// The far end gave its first sign of life, or its first since it fell silent.
@@ -53,8 +58,8 @@ pub enum Input {
     Silent(Channel),
     /// The connection closed. The far end may be back.
     Closed(Channel),
-    /// Every message from the far end with a lower stamp has arrived.
-    Passed(Channel, Stamp),
+    /// Every message from the far end with a lower stamp in this attempt has arrived.
+    Passed(Channel, AttemptId, Stamp),
     /// The far end shows this label, and all that it had sent by then has arrived.
     Label(Channel, WaitLabel),
     /// The time that it asked to be woken at has come.
@@ -70,6 +75,10 @@ pub enum Effect {
     Send(Channel, Payload),
     /// Nothing sent so far is needed any more.
     Commit,
+    /// The agent has joined this attempt, in which every neighbour has its whole patience again.
+    Attempt(AttemptId),
+    /// Find out whether the far end is still there, by a round trip that begins now.
+    Confirm(Channel),
     /// This step has begun, and with it the faults scripted for it.
     Step(u32),
     /// No more messages will be written with a lower stamp.
@@ -115,6 +124,10 @@ pub enum Notice {
     Fired(Fired),
     /// The coordinator's account of the whole run.
     Outcome(Box<Outcome>),
+    /// The coordinator has begun an attempt.
+    Attempt(AttemptId),
+    /// This agent's model is not the one with which it took part before.
+    ModelChanged(AgentId),
     /// The process is about to exit.
     Ended(Ending),
 }

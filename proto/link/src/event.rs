@@ -90,4 +90,6 @@ pub enum LinkChange {
     Cut,
     /// It ended.
     Healed,
+    /// The far end's payloads now belong to another attempt, and count their turns from zero again.
+    NewAttempt,
 }

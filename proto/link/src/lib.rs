@@ -1,6 +1,7 @@
 //! The link layer, and what it carries between actors. It owns no socket, clock or thread.
 
 pub mod actor;
+pub mod attempt;
 pub mod event;
 pub mod fault;
 mod layer;

@@ -7,6 +7,8 @@ use bytes::Bytes;
 use sepset_model::{AgentId, Message, Moment, Status, Traffic, Wave};
 use serde::{Deserialize, Serialize};
 
+use crate::attempt::{AttemptId, Token};
+
 /// The two exchanges of a round.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -47,6 +49,8 @@ impl Stamp {
 /// A message from one agent to a neighbour.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Envelope {
+    /// The attempt that it belongs to.
+    pub attempt: AttemptId,
     /// The step that it belongs to.
     pub step: u32,
     /// Its place in the run. A link carries one message each way for a stamp.
@@ -75,6 +79,10 @@ pub struct ExchangeInput {
 /// The feedback on a round travels with the next observation, so a round costs one barrier.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Turn {
+    /// The attempt that it belongs to.
+    pub attempt: AttemptId,
+    /// If set, only an agent with this token may take the turn.
+    pub token: Option<Token>,
     /// Turns since the run began. Its arrival commits every earlier one.
     pub number: u32,
     /// The feedback on the last round, which comes first.
@@ -90,6 +98,8 @@ pub struct Turn {
 /// An agent's answer to a turn.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Report {
+    /// The attempt that it belongs to.
+    pub attempt: AttemptId,
     /// The turn that it answers.
     pub turn: u32,
     /// The action, in the world's own encoding, if the turn held an observation.
@@ -116,10 +126,22 @@ pub enum Payload {
         /// The neighbour.
         agent: AgentId,
     },
-    /// From the coordinator: the run is over.
-    Finish(Status),
+    /// From the coordinator: the run is over. The status holds for an agent with this token.
+    Finish(Status, Option<Token>),
     /// To the coordinator.
     Report(Box<Report>),
+}
+
+impl Payload {
+    /// The attempt that it names, if it is of a kind that does.
+    pub fn attempt(&self) -> Option<AttemptId> {
+        match self {
+            Self::Envelope(envelope) => Some(envelope.attempt),
+            Self::Turn(turn) => Some(turn.attempt),
+            Self::Report(report) => Some(report.attempt),
+            Self::Absent { .. } | Self::Finish(..) => None,
+        }
+    }
 }
 
 /// How far a sender has got on one connection.
@@ -127,8 +149,12 @@ pub enum Payload {
 pub struct Mark {
     /// How many payloads it has numbered.
     pub numbered: u64,
-    /// It will write no more messages with a lower stamp.
+    /// The attempt that it is in.
+    pub attempt: AttemptId,
+    /// It will write no more messages with a lower stamp in that attempt.
     pub passed: Stamp,
+    /// In a probe, how many confirmations its sender has asked for. A receipt repeats its probe's.
+    pub confirmation: u64,
     /// What it shows while it waits for a neighbour that is in the same wave.
     pub label: Option<WaitLabel>,
 }

@@ -63,7 +63,7 @@ pub async fn drive(
 ) -> Ending {
     let run = async {
         let (wakeups, inbox) = mpsc::channel(INBOX);
-        let transport = Transport::start(endpoint, link_layer.wiring().clone(), wakeups.clone())?;
+        let transport = Transport::start(endpoint, &link_layer, wakeups.clone())?;
         tokio::spawn(relay(orders, wakeups.clone()));
         let sockets = link_layer.wiring().peers.iter().map(|_| Socket::default()).collect();
         let (began, effects) = (Instant::now(), vec![]);
@@ -237,7 +237,7 @@ impl Driver<'_> {
         }
     }
 
-    fn adopt(&mut self, now: Time, Opened { channel, outgoing, incoming }: Opened) {
+    fn adopt(&mut self, now: Time, Opened { channel, token, outgoing, incoming }: Opened) {
         if self.link_layer.is_banned(channel) {
             return;
         }
@@ -248,7 +248,7 @@ impl Driver<'_> {
         let reader =
             tokio::spawn(read(incoming, decoder, channel, socket.serial, self.wakeups.clone()));
         (socket.open, socket.dialling) = (Some((outgoing, reader.abort_handle())), false);
-        self.link_layer.handle_connected(now, channel);
+        self.link_layer.handle_connected(now, channel, token);
     }
 
     fn arrive(&mut self, now: Time, Arrival { channel, serial, piece }: Arrival) {

@@ -3,24 +3,30 @@
 use std::collections::BTreeMap;
 
 use sepset_link::Peer;
+use sepset_link::attempt::Token;
 use sepset_model::{Domain, Interface};
 use tonic::Status;
 
+use crate::codec::{decode_token, encode_token};
 use crate::v1;
 
 const PROTOCOL: u32 = 1;
 
 /// How `name` introduces itself to `peer`.
-pub fn introduce(run: &str, name: &str, peer: &Peer) -> v1::Hello {
+pub fn introduce(run: &str, name: &str, peer: &Peer, token: Option<Token>) -> v1::Hello {
     let (says, hears) = (peer.says.as_ref().map(declare), peer.hears.as_ref().map(declare));
-    v1::Hello { protocol: PROTOCOL, run: run.into(), name: name.into(), says, hears }
+    let token = encode_token(token);
+    v1::Hello { protocol: PROTOCOL, run: run.into(), name: name.into(), says, hears, token }
 }
 
-/// Checks the far end's introduction against this end's own.
-pub fn agree(ours: &v1::Hello, theirs: &v1::Hello) -> Result<(), Status> {
+/// Checks the far end's introduction against this end's own, and returns its token.
+pub fn agree(ours: &v1::Hello, theirs: &v1::Hello) -> Result<Option<Token>, Status> {
     let (us, them) = (&ours.name, &theirs.name);
     let disagreement = if ours.protocol != theirs.protocol {
         Some(format!("{us} speaks protocol {}, and {them} {}", ours.protocol, theirs.protocol))
+    } else if ours.token.is_empty() != theirs.token.is_empty() {
+        let old = if ours.token.is_empty() { us } else { them };
+        Some(format!("{old} shows no token, as release 0.1.0 did not: upgrade it"))
     } else {
         let directions = [(&ours.says, &theirs.hears), (&ours.hears, &theirs.says)];
         let difference = directions.into_iter().find_map(|(a, b)| difference((us, a), (them, b)));
@@ -31,7 +37,8 @@ pub fn agree(ours: &v1::Hello, theirs: &v1::Hello) -> Result<(), Status> {
             .map(|cause| format!("{us} and {them} disagree about their interface: {cause}"))
             .or_else(|| (ours.run != theirs.run).then(runs))
     };
-    disagreement.map_or(Ok(()), |cause| Err(Status::failed_precondition(cause)))
+    let token = disagreement.map_or(Ok(&theirs.token), Err).map_err(Status::failed_precondition)?;
+    decode_token(token).map_err(|violation| Status::invalid_argument(violation.to_string()))
 }
 
 type Side<'a> = (&'a String, &'a Option<v1::Interface>);
@@ -86,6 +93,14 @@ fn declare(interface: &Interface) -> v1::Interface {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_party_that_knows_no_attempts_is_refused() {
+        let old = v1::Hello { name: "a".into(), ..Default::default() };
+        let new = v1::Hello { token: encode_token(Some(Token([1; 16]))), ..Default::default() };
+        assert!(agree(&new, &old).unwrap_err().message().starts_with("a shows no token"));
+        assert_eq!(agree(&new, &new).unwrap(), Some(Token([1; 16])));
+    }
 
     #[test]
     fn the_one_difference_in_a_wide_interface_is_named() {

@@ -6,9 +6,10 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use futures_util::stream::{self, BoxStream, Stream, StreamExt};
-use sepset_link::Wiring;
 use sepset_link::actor::Channel;
+use sepset_link::attempt::Token;
 use sepset_link::protocol::Frame;
+use sepset_link::{LinkLayer, Wiring};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
@@ -70,6 +71,8 @@ pub struct Endpoint {
 /// A connection that has passed the handshake.
 pub struct Opened {
     pub channel: Channel,
+    /// What the far end showed.
+    pub token: Option<Token>,
     pub outgoing: mpsc::Sender<Frame>,
     pub incoming: Streaming<v1::Frame>,
 }
@@ -78,6 +81,8 @@ pub struct Opened {
 pub struct Transport {
     endpoint: Endpoint,
     wiring: Wiring,
+    /// What this end shows on each channel.
+    tokens: Vec<Option<Token>>,
     /// The channel of each party that may call.
     callers: HashMap<Box<str>, Channel>,
     driver: mpsc::Sender<Wakeup>,
@@ -126,15 +131,22 @@ impl Transport {
     /// Starts listening, if the endpoint has a listener.
     pub fn start(
         mut endpoint: Endpoint,
-        wiring: Wiring,
+        link_layer: &LinkLayer,
         driver: mpsc::Sender<Wakeup>,
     ) -> Result<Arc<Self>, BoxError> {
-        let listener = endpoint.listener.take();
+        let (listener, wiring) = (endpoint.listener.take(), link_layer.wiring().clone());
+        let tokens = wiring.channels().map(|channel| link_layer.token_for(channel)).collect();
         let callers = wiring.channels().filter(|&channel| !wiring.dials(channel));
         let callers =
             callers.map(|channel| (wiring.peers[channel].name.clone(), channel)).collect();
-        let transport =
-            Arc::new(Self { endpoint, wiring, callers, driver, complaints: Mutex::default() });
+        let transport = Arc::new(Self {
+            endpoint,
+            wiring,
+            tokens,
+            callers,
+            driver,
+            complaints: Mutex::default(),
+        });
         if let Some(listener) = listener {
             listener.set_nonblocking(true)?;
             let incoming = stream::unfold(TcpListener::from_std(listener)?, |listener| async {
@@ -201,8 +213,8 @@ impl Transport {
         let (outgoing, frames) = self.outgoing(channel, ours.clone());
         let mut client = LinkClient::new(connection).max_decoding_message_size(MAX_MESSAGE);
         let mut incoming = client.open(frames).await?.into_inner();
-        hello::agree(&ours, &first(&mut incoming).await?)?;
-        Ok(Opened { channel, outgoing, incoming })
+        let token = hello::agree(&ours, &first(&mut incoming).await?)?;
+        Ok(Opened { channel, token, outgoing, incoming })
     }
 
     async fn answer(
@@ -224,15 +236,20 @@ impl Transport {
             )));
         };
         let ours = self.introduce(channel);
-        hello::agree(&ours, &theirs)?;
+        let token = hello::agree(&ours, &theirs)?;
         let (outgoing, frames) = self.outgoing(channel, ours);
-        let opened = Wakeup::Opened(Box::new(Opened { channel, outgoing, incoming }));
+        let opened = Wakeup::Opened(Box::new(Opened { channel, token, outgoing, incoming }));
         self.driver.send(opened).await.map_err(|_| Status::unavailable("stopping"))?;
         Ok(frames)
     }
 
     fn introduce(&self, channel: Channel) -> v1::Hello {
-        hello::introduce(&self.endpoint.run, &self.wiring.name, &self.wiring.peers[channel])
+        hello::introduce(
+            &self.endpoint.run,
+            &self.wiring.name,
+            &self.wiring.peers[channel],
+            self.tokens[channel],
+        )
     }
 
     fn outgoing(

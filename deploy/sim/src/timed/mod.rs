@@ -196,7 +196,7 @@ impl Simulation<'_> {
         }
         for (id, channel) in [(id, channel), far] {
             if let Some(incarnation) = &mut self.processes[id].incarnation {
-                incarnation.link_layer.handle_connected(now, channel);
+                incarnation.link_layer.handle_connected(now, channel, None);
             }
         }
         self.pump(id)?;

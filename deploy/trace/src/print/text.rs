@@ -35,6 +35,7 @@ pub fn describe(line: &mut String, names: &Names, author: Author, kind: &StoredE
                 LinkChange::Back => (" hears from ", " again"),
                 LinkChange::Cut => (" is cut off from ", ""),
                 LinkChange::Healed => (" is no longer cut off from ", ""),
+                LinkChange::NewAttempt => (" hears of a new attempt from ", ""),
             };
             line.text(name).text(verb).text(names.party(*peer)).text(rest)
         }

@@ -136,7 +136,9 @@ impl Spans {
                 self.begin(span);
             }
             EventKind::Send(_, Payload::Turn(_)) => {}
-            EventKind::Send(_, Payload::Report(_) | Payload::Finish(_)) => self.open = Span::none(),
+            EventKind::Send(_, Payload::Report(_) | Payload::Finish(..)) => {
+                self.open = Span::none()
+            }
             EventKind::Receive(peer, Payload::Turn(turn)) => {
                 let input = turn.observation.as_ref().or(turn.feedback.as_ref());
                 let step = input.map(|input| i64::from(input.moment.step));

@@ -48,7 +48,7 @@ impl Delivery {
         let (Some(local), clock) = (named.author, named.event.clock) else { return };
         match &named.event.kind {
             StoredEventKind::Budget(_) => _ = self.spent.insert(local),
-            StoredEventKind::Link(peer, LinkChange::Connected) => {
+            StoredEventKind::Link(peer, LinkChange::Connected | LinkChange::NewAttempt) => {
                 self.channels.entry([*peer, local]).or_default().delivered.clear();
             }
             StoredEventKind::Message(MessageOp::Send, peer, payload)

@@ -53,6 +53,12 @@ impl Liveness {
         }
     }
 
+    /// Forgets the silence so far, even if it has not yet lasted a whole patience.
+    pub fn renew(&mut self) {
+        self.expect();
+        self.quiet = 0;
+    }
+
     pub fn allow_for_connecting(&mut self) {
         self.grace = CONNECTING;
     }

@@ -21,6 +21,7 @@ use session::Session;
 pub use wiring::{Peer, Wiring};
 
 use crate::actor::{Channel, Effect, Input, Notice, Order, Request, Time};
+use crate::attempt::{AttemptId, Token};
 use crate::event::{Event, EventKind, LinkChange};
 use crate::fault::Fault;
 use crate::protocol::{Frame, Stamp, WaitLabel};
@@ -54,6 +55,17 @@ struct ChannelState {
     unanswered: u32,
     /// The far end's clock on the latest payload from it.
     peer_clock: u64,
+    /// The attempt of the latest payload from the far end.
+    peer_attempt: Option<AttemptId>,
+    /// How many confirmations the actor has asked for, and whether the last is unanswered.
+    confirmations: u64,
+    confirming: bool,
+}
+
+impl ChannelState {
+    fn awaits_answer(&self) -> bool {
+        self.session.awaits_ack() || self.confirming
+    }
 }
 
 #[derive(Debug)]
@@ -79,6 +91,8 @@ pub struct LinkLayer {
     now: Time,
     clock: u64,
     step: Option<u32>,
+    token: Option<Token>,
+    attempt: AttemptId,
     passed: Stamp,
     label: Option<WaitLabel>,
     alarm: Option<Time>,
@@ -110,6 +124,8 @@ impl LinkLayer {
             now,
             clock: 0,
             step: None,
+            token: None,
+            attempt: AttemptId::default(),
             passed: Stamp::default(),
             label: None,
             alarm: None,
@@ -117,9 +133,22 @@ impl LinkLayer {
             timers: BTreeMap::from([((now + patience / TICKS, 0), Timer::Tick)]),
             timers_set: 1,
             fired: Fired::new(),
-            inputs: VecDeque::from([Input::Start]),
+            inputs: VecDeque::from([Input::Start(None)]),
             outputs: VecDeque::new(),
         }
+    }
+
+    /// Gives a process that has no launcher its token, before its actor starts.
+    #[must_use]
+    pub fn with_token(mut self, token: Option<Token>) -> Self {
+        assert_eq!(self.inputs, [Input::Start(None)], "the actor has started already");
+        (self.token, self.inputs[0]) = (token, Input::Start(token));
+        self
+    }
+
+    /// The token to show in a handshake on this channel. Neighbours are shown none.
+    pub fn token_for(&self, channel: Channel) -> Option<Token> {
+        self.token.filter(|_| !self.wiring.is_neighbour(channel))
     }
 
     /// Has events recorded, with the logical clock going on from `clock`.
@@ -155,10 +184,17 @@ impl LinkLayer {
 
     /// Carries out one of the actor's effects.
     pub fn handle_effect(&mut self, now: Time, effect: Effect) {
-        self.now = now;
+        self.set_time(now);
         match effect {
             Effect::Send(channel, payload) => self.send(channel, payload),
             Effect::Commit => self.channels.iter_mut().for_each(|state| state.session.commit()),
+            Effect::Attempt(attempt) => self.begin_attempt(attempt),
+            Effect::Confirm(channel) => {
+                self.inputs.retain(|input| *input != Input::Confirmed(channel));
+                self.channels[channel].confirmations += 1;
+                self.channels[channel].confirming = true;
+                self.probe(channel);
+            }
             Effect::Step(step) => self.begin_step(step),
             Effect::Passed(stamp) => (self.passed, self.label) = (stamp, None),
             Effect::Label(label) => self.label = Some(label),
@@ -168,10 +204,7 @@ impl LinkLayer {
             }
             Effect::Expect(channel) => {
                 self.channels[channel].liveness.expect();
-                // A banned peer never falls silent again, so the actor would wait for ever.
-                if self.is_banned(channel) {
-                    self.inputs.push_back(Input::Silent(channel));
-                }
+                self.repeat_ban(channel);
                 self.probe(channel);
             }
             Effect::Alarm(time) => {
@@ -188,7 +221,7 @@ impl LinkLayer {
 
     /// Carries out an order from the launcher.
     pub fn handle_order(&mut self, now: Time, order: Order) {
-        self.now = now;
+        self.set_time(now);
         let party = match order {
             Order::Proceed(step) => return self.inputs.push_back(Input::Proceed(step)),
             Order::Gone(party) => return self.disconnect(party),
@@ -206,7 +239,7 @@ impl LinkLayer {
 
     /// Does what is due.
     pub fn handle_timeout(&mut self, now: Time) {
-        self.now = now;
+        self.set_time(now);
         while let Some(due) = self.timers.first_entry().filter(|timer| timer.key().0 <= now) {
             let ((time, _), timer) = due.remove_entry();
             match timer {
@@ -225,6 +258,11 @@ impl LinkLayer {
         }
     }
 
+    fn set_time(&mut self, now: Time) {
+        assert!(now >= self.now, "the driver's clock went back from {:?} to {now:?}", self.now);
+        self.now = now;
+    }
+
     fn tick(&mut self, lateness: Duration) {
         let period = self.patience / TICKS;
         self.set_timer(period, Timer::Tick);
@@ -237,8 +275,7 @@ impl LinkLayer {
                     self.outputs.push_back(Output::Redial(channel));
                 }
             }
-            if state.liveness.wants_probe(self.wiring.dials(channel)) || state.session.awaits_ack()
-            {
+            if state.liveness.wants_probe(self.wiring.dials(channel)) || state.awaits_answer() {
                 self.probe(channel);
             }
             if self.channels[channel].liveness.is_overdue() {
@@ -248,6 +285,24 @@ impl LinkLayer {
         if !self.fired.is_empty() {
             let notice = Notice::Fired(self.take_fired());
             self.outputs.push_back(Output::Host(Request::Notify(notice)));
+        }
+    }
+
+    fn begin_attempt(&mut self, attempt: AttemptId) {
+        (self.attempt, self.passed) = (attempt, Stamp::default());
+        for channel in self.wiring.channels() {
+            if self.wiring.is_neighbour(channel) {
+                self.inputs.retain(|input| *input != Input::Silent(channel));
+                self.channels[channel].liveness.renew();
+                self.repeat_ban(channel);
+            }
+        }
+    }
+
+    /// A banned peer never falls silent again, so an actor that expects it would wait for ever.
+    fn repeat_ban(&mut self, channel: Channel) {
+        if self.is_banned(channel) {
+            self.inputs.push_back(Input::Silent(channel));
         }
     }
 
@@ -261,8 +316,7 @@ impl LinkLayer {
             let state = &mut self.channels[channel];
             if first && state.liveness.status == PeerStatus::Unknown {
                 state.liveness.expect();
-                let ends = [self.wiring.me, self.wiring.peers[channel].party];
-                if step == 0 && !state.was_connected && !ends.contains(&Party::Coordinator) {
+                if step == 0 && !state.was_connected && self.wiring.is_neighbour(channel) {
                     state.liveness.allow_for_connecting();
                 }
             }

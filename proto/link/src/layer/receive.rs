@@ -5,13 +5,14 @@ use sepset_model::InterfaceViolation;
 use super::liveness::PeerStatus;
 use super::{LinkLayer, Output, Timer};
 use crate::actor::{Channel, Input, Time};
+use crate::attempt::Token;
 use crate::event::{Cause, EventKind, LinkChange};
 use crate::protocol::{Body, Frame, Mark, Payload};
 
 impl LinkLayer {
-    /// A connection has opened, replacing any other on this channel.
-    pub fn handle_connected(&mut self, now: Time, channel: Channel) {
-        self.now = now;
+    /// A connection has opened, replacing any other on this channel. The far end showed `token`.
+    pub fn handle_connected(&mut self, now: Time, channel: Channel, token: Option<Token>) {
+        self.set_time(now);
         // A frame that has not left yet bears the old connection's numbers.
         self.outputs.retain(|output| !matches!(output, Output::Transmit(on, _) if *on == channel));
         if self.channels[channel].was_connected && self.channels[channel].injected.is_some() {
@@ -28,6 +29,7 @@ impl LinkLayer {
         let (kept, again) =
             (state.session.numbered(), std::mem::replace(&mut state.was_connected, true));
         self.record_link(channel, LinkChange::Connected);
+        self.inputs.extend(token.map(|token| Input::Introduced(channel, token)));
         // Only a first handshake, before any step, is a sign of life. Later the far end may know of
         // a cut that this end does not, so it takes the answer to a probe.
         if self.step.is_none() && !again {
@@ -40,7 +42,7 @@ impl LinkLayer {
 
     /// The channel's connection has closed.
     pub fn handle_closed(&mut self, now: Time, channel: Channel) {
-        self.now = now;
+        self.set_time(now);
         if std::mem::take(&mut self.channels[channel].connected) {
             self.record_link(channel, LinkChange::Closed);
             self.inputs.push_back(Input::Closed(channel));
@@ -49,7 +51,7 @@ impl LinkLayer {
 
     /// The far end is alive, as part of a long frame shows.
     pub fn handle_activity(&mut self, now: Time, channel: Channel) {
-        self.now = now;
+        self.set_time(now);
         if self.channels[channel].cut || self.is_banned(channel) {
             return;
         }
@@ -70,7 +72,7 @@ impl LinkLayer {
         channel: Channel,
         frame: Frame,
     ) -> Result<(), InterfaceViolation> {
-        self.now = now;
+        self.set_time(now);
         self.clock = self.clock.max(frame.clock);
         if !self.channels[channel].connected {
             return Ok(());
@@ -92,10 +94,16 @@ impl LinkLayer {
             Body::Probe(mark) => {
                 self.take_mark(channel, mark);
                 let missing = self.channels[channel].session.missing(mark.numbered);
-                self.transmit(channel, Body::Receipt(self.mark(channel), missing));
+                let own = Mark { confirmation: mark.confirmation, ..self.mark(channel) };
+                self.transmit(channel, Body::Receipt(own, missing));
             }
             Body::Receipt(mark, missing) => {
                 self.take_mark(channel, mark);
+                let state = &mut self.channels[channel];
+                if state.confirming && mark.confirmation == state.confirmations {
+                    state.confirming = false;
+                    self.inputs.push_back(Input::Confirmed(channel));
+                }
                 missing.into_iter().for_each(|number| self.resend(channel, number, true));
             }
         }
@@ -138,7 +146,7 @@ impl LinkLayer {
 
     fn take_mark(&mut self, channel: Channel, mark: Mark) {
         if self.channels[channel].session.delivered() >= mark.numbered {
-            self.inputs.push_back(Input::Passed(channel, mark.passed));
+            self.inputs.push_back(Input::Passed(channel, mark.attempt, mark.passed));
             self.inputs.extend(mark.label.map(|label| Input::Label(channel, label)));
         }
     }
@@ -150,6 +158,14 @@ impl LinkLayer {
     }
 
     fn deliver(&mut self, channel: Channel, payload: Payload) {
+        if let Some(attempt) = payload.attempt()
+            && self.channels[channel]
+                .peer_attempt
+                .replace(attempt)
+                .is_some_and(|last| last != attempt)
+        {
+            self.record_link(channel, LinkChange::NewAttempt);
+        }
         self.record_after(self.channels[channel].peer_clock, |wiring| {
             EventKind::Receive(wiring.peers[channel].party, payload.clone())
         });
@@ -180,14 +196,14 @@ mod tests {
     #[test]
     fn nothing_numbered_for_an_old_connection_goes_out_on_a_new_one() {
         let (now, finish) =
-            (Time::ZERO, || Effect::Send(Channel(0), Payload::Finish(Status::Finished)));
+            (Time::ZERO, || Effect::Send(Channel(0), Payload::Finish(Status::Finished, None)));
         let wiring = Wiring::of_coordinator(&Topology::numbered(1));
         let mut link_layer = LinkLayer::new(wiring, &[], 0, Duration::from_secs(10), now);
-        link_layer.handle_connected(now, Channel(0));
+        link_layer.handle_connected(now, Channel(0), None);
         for effect in [finish(), Effect::Commit, finish()] {
             link_layer.handle_effect(now, effect);
         }
-        link_layer.handle_connected(now, Channel(0));
+        link_layer.handle_connected(now, Channel(0), None);
         let data =
             std::iter::from_fn(|| link_layer.poll_output()).filter_map(|output| match output {
                 Output::Transmit(_, Frame { floor, body: Body::Data(number, _), .. }) => {

@@ -73,6 +73,7 @@ impl Session {
 
     /// Takes a new payload, and hands it back if its turn has come.
     pub fn arrive(&mut self, number: u64, payload: Payload) -> Option<Payload> {
+        assert!(!self.has(number), "payload {number} would be delivered twice");
         if number == self.next {
             self.next = self.next.saturating_add(1);
             return Some(payload);

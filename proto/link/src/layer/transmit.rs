@@ -5,6 +5,7 @@ use std::time::Duration;
 use sepset_model::Failure;
 
 use super::injection::Delivery;
+use super::liveness::PeerStatus;
 use super::{LinkLayer, Output, Timer};
 use crate::actor::Channel;
 use crate::event::{Cause, EventKind};
@@ -41,7 +42,9 @@ impl LinkLayer {
     pub(super) fn mark(&self, channel: Channel) -> Mark {
         Mark {
             numbered: self.channels[channel].session.numbered(),
+            attempt: self.attempt,
             passed: self.passed,
+            confirmation: self.channels[channel].confirmations,
             label: self.label,
         }
     }
@@ -54,8 +57,7 @@ impl LinkLayer {
     pub(super) fn probe_again(&mut self, channel: Channel) {
         let state = &mut self.channels[channel];
         state.probing = false;
-        if state.liveness.is_awaited() && (state.session.awaits_ack() || state.liveness.is_quiet())
-        {
+        if state.liveness.is_awaited() && (state.awaits_answer() || state.liveness.is_quiet()) {
             state.unanswered += 1;
             self.probe(channel);
         }
@@ -66,7 +68,11 @@ impl LinkLayer {
         if !state.connected {
             return;
         }
+        assert_ne!(state.liveness.status, PeerStatus::Banned, "a banned peer stays disconnected");
         let (acknowledged, floor) = (state.session.delivered(), state.session.floor());
+        if let Body::Data(number, _) = body {
+            assert!(state.session.kept(number).is_some(), "only kept payloads can be sent again");
+        }
         let frame = Frame { acknowledged, floor, clock: self.clock, context: None, body };
         let Some(injected) = &mut state.injected else {
             return self.outputs.push_back(Output::Transmit(channel, frame));

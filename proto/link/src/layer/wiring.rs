@@ -59,6 +59,11 @@ impl Wiring {
         self.peers[channel].party < self.me
     }
 
+    /// Whether the channel is between two agents.
+    pub fn is_neighbour(&self, channel: Channel) -> bool {
+        ![self.me, self.peers[channel].party].contains(&Party::Coordinator)
+    }
+
     /// Whether any other process opens a connection to this one.
     pub fn listens(&self) -> bool {
         self.channels().any(|channel| !self.dials(channel))
@@ -100,7 +105,7 @@ fn admit(
             interface.ok_or(InterfaceViolation::NoLink)?.admit(&envelope.message)
         }
         Payload::Report(_) if to == Party::Coordinator => Ok(()),
-        Payload::Turn(_) | Payload::Absent { .. } | Payload::Finish(_)
+        Payload::Turn(_) | Payload::Absent { .. } | Payload::Finish(..)
             if from == Party::Coordinator =>
         {
             Ok(())

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use sepset_link::attempt::{AttemptId, Token};
 use sepset_link::protocol::{
     Body, Envelope, ExchangeInput, Frame, Mark, Payload, Phase, Report, Stamp, Turn, WaitLabel,
 };
@@ -10,6 +11,7 @@ use sepset_model::{
     AgentId, Interface, InterfaceViolation, Message, Moment, Status, Table, Traffic, Values, Var,
 };
 
+use super::decode_token;
 use crate::v1;
 
 /// The length of a `traceparent` of the W3C's version 00. Any other is ignored.
@@ -46,20 +48,25 @@ impl Decoder {
         let frame = |body| Frame { acknowledged, floor, clock, context: context.clone(), body };
         let body = match (body.ok_or(INCOMPLETE)?, self.assembly.take()) {
             (v1::frame::Body::Chunk(cells), Some(assembly)) => return self.fill(assembly, &cells),
-            (v1::frame::Body::Data(v1::Data { number, payload }), None) => {
+            (v1::frame::Body::Data(v1::Data { number, attempt, token, payload }), None) => {
+                let (attempt, token) = (AttemptId(attempt), decode_token(&token)?);
                 let payload = match payload.ok_or(INCOMPLETE)? {
                     v1::data::Payload::Envelope(envelope) => {
-                        return self.envelope(envelope, |envelope| {
+                        return self.envelope(attempt, envelope, |envelope| {
                             frame(Body::Data(number, Payload::Envelope(envelope)))
                         });
                     }
-                    v1::data::Payload::Turn(turn) => Payload::Turn(Box::new(self::turn(turn))),
+                    v1::data::Payload::Turn(turn) => {
+                        Payload::Turn(Box::new(self::turn(attempt, token, turn)))
+                    }
                     v1::data::Payload::Absent(v1::Absent { turn, agent }) => {
                         Payload::Absent { turn, agent: agent as AgentId }
                     }
-                    v1::data::Payload::Finish(status) => Payload::Finish(self::status(status)),
+                    v1::data::Payload::Finish(status) => {
+                        Payload::Finish(self::status(status), token)
+                    }
                     v1::data::Payload::Report(report) => {
-                        Payload::Report(Box::new(self::report(report)))
+                        Payload::Report(Box::new(self::report(attempt, report)))
                     }
                 };
                 Body::Data(number, payload)
@@ -75,12 +82,13 @@ impl Decoder {
 
     fn envelope(
         &mut self,
+        attempt: AttemptId,
         envelope: v1::Envelope,
         frame: impl Fn(Envelope) -> Frame,
     ) -> Result<Option<Frame>, InterfaceViolation> {
         let hears = self.hears.as_ref().ok_or(InterfaceViolation::NoLink)?;
         let (step, stamp, partial) = (envelope.step, stamp(envelope.stamp)?, envelope.partial);
-        let frame = |message| frame(Envelope { step, stamp, partial, message });
+        let frame = |message| frame(Envelope { attempt, step, stamp, partial, message });
         match envelope.message.ok_or(INCOMPLETE)? {
             v1::envelope::Message::Values(v1::Values { variables, values }) => {
                 let scope = match variables.is_empty() && !values.is_empty() {
@@ -119,7 +127,7 @@ impl Decoder {
         let Body::Data(_, Payload::Envelope(Envelope { message: Message::Tables(tables), .. })) =
             &mut frame.body
         else {
-            unreachable!("only letters of tables are assembled");
+            unreachable!("only messages of tables are assembled");
         };
         let (mut numbers, odd) = bytes.as_chunks();
         while let Some((table, size)) = unfilled.last().filter(|_| !numbers.is_empty()) {
@@ -150,7 +158,7 @@ fn axes(table: &v1::Axes) -> impl Iterator<Item = (Var, usize)> {
     table.variables.iter().zip(sizes).map(|(&v, size)| (Var(v), size as usize))
 }
 
-fn turn(turn: v1::Turn) -> Turn {
+fn turn(attempt: AttemptId, token: Option<Token>, turn: v1::Turn) -> Turn {
     let input = |v1::ExchangeInput { step, round, down, partial, data }| ExchangeInput {
         moment: Moment { step, round },
         down: agents(down),
@@ -158,6 +166,8 @@ fn turn(turn: v1::Turn) -> Turn {
         data,
     };
     Turn {
+        attempt,
+        token,
         number: turn.number,
         feedback: turn.feedback.map(input),
         observation: turn.observation.map(input),
@@ -166,8 +176,9 @@ fn turn(turn: v1::Turn) -> Turn {
     }
 }
 
-fn report(report: v1::Report) -> Report {
+fn report(attempt: AttemptId, report: v1::Report) -> Report {
     Report {
+        attempt,
         turn: report.turn,
         partial: report.partial().map(phase).collect(),
         action: report.action,
@@ -186,7 +197,13 @@ fn mark(mark: v1::Mark) -> Result<Mark, InterfaceViolation> {
         waiter: label.waiter as usize,
         awaited: label.awaited as usize,
     });
-    Ok(Mark { numbered: mark.numbered, passed: stamp(mark.passed)?, label })
+    Ok(Mark {
+        numbered: mark.numbered,
+        attempt: AttemptId(mark.attempt),
+        passed: stamp(mark.passed)?,
+        confirmation: mark.confirmation,
+        label,
+    })
 }
 
 fn stamp(stamp: Option<v1::Stamp>) -> Result<Stamp, InterfaceViolation> {

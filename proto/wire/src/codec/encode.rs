@@ -6,7 +6,7 @@ use sepset_link::protocol::{
 };
 use sepset_model::{AgentId, Interface, Message, Status, Table};
 
-use super::CHUNK;
+use super::{CHUNK, encode_token};
 use crate::v1;
 
 /// A frame as the protocol carries it: itself, and then any chunks of its tables.
@@ -14,6 +14,12 @@ pub fn encode(frame: Frame, says: Option<&Interface>) -> impl Iterator<Item = v1
     let mut chunks = vec![];
     let body = match frame.body {
         Body::Data(number, payload) => {
+            let attempt = payload.attempt().unwrap_or_default().0;
+            let token = encode_token(match &payload {
+                Payload::Turn(turn) => turn.token,
+                Payload::Finish(_, token) => *token,
+                _ => None,
+            });
             let payload = match payload {
                 Payload::Envelope(envelope) => {
                     v1::data::Payload::Envelope(self::envelope(envelope, says, &mut chunks))
@@ -22,10 +28,12 @@ pub fn encode(frame: Frame, says: Option<&Interface>) -> impl Iterator<Item = v1
                 Payload::Absent { turn, agent } => {
                     v1::data::Payload::Absent(v1::Absent { turn, agent: agent as u32 })
                 }
-                Payload::Finish(status) => v1::data::Payload::Finish(self::status(status).into()),
+                Payload::Finish(status, _) => {
+                    v1::data::Payload::Finish(self::status(status).into())
+                }
                 Payload::Report(report) => v1::data::Payload::Report(self::report(*report)),
             };
-            v1::frame::Body::Data(v1::Data { number, payload: Some(payload) })
+            v1::frame::Body::Data(v1::Data { number, attempt, token, payload: Some(payload) })
         }
         Body::Probe(probe) => v1::frame::Body::Probe(mark(probe)),
         Body::Receipt(own, missing) => {
@@ -126,7 +134,13 @@ fn mark(mark: Mark) -> v1::Mark {
         waiter: label.waiter as u32,
         awaited: label.awaited as u32,
     });
-    v1::Mark { numbered: mark.numbered, passed: Some(stamp(mark.passed)), label }
+    v1::Mark {
+        numbered: mark.numbered,
+        attempt: mark.attempt.0,
+        passed: Some(stamp(mark.passed)),
+        confirmation: mark.confirmation,
+        label,
+    }
 }
 
 fn stamp(stamp: Stamp) -> v1::Stamp {

@@ -3,8 +3,11 @@
 mod decode;
 mod encode;
 
+use bytes::Bytes;
 pub use decode::Decoder;
 pub use encode::encode;
+use sepset_link::attempt::Token;
+use sepset_model::InterfaceViolation;
 
 /// Cells travel in pieces of at most this many bytes, well under gRPC's limit on a message.
 const CHUNK: usize = 1 << 20;
@@ -12,14 +15,30 @@ const CHUNK: usize = 1 << 20;
 // Cells are sent as they lie in memory.
 const _: () = assert!(cfg!(target_endian = "little"));
 
+pub fn encode_token(token: Option<Token>) -> Bytes {
+    token.map_or_else(Bytes::new, |Token(bytes)| Bytes::copy_from_slice(&bytes))
+}
+
+pub fn decode_token(bytes: &[u8]) -> Result<Option<Token>, InterfaceViolation> {
+    match bytes.try_into() {
+        Ok(bytes) => Ok(Some(Token(bytes))),
+        Err(_) if bytes.is_empty() => Ok(None),
+        Err(_) => Err(InterfaceViolation::Malformed("a token must have 16 bytes")),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use std::time::Duration;
 
+    use sepset_link::attempt::AttemptId;
     use sepset_link::protocol::*;
     use sepset_model::*;
 
     use super::*;
+
+    const ATTEMPT: AttemptId = AttemptId(u64::MAX - 1);
+    const TOKEN: Option<Token> = Some(Token([7; 16]));
 
     fn interface() -> Interface {
         Interface::new([
@@ -30,7 +49,16 @@ mod tests {
 
     fn envelope(message: Message) -> Body {
         let stamp = Stamp { round: 7, phase: Phase::Learn, wave: u32::MAX };
-        Body::Data(4, Payload::Envelope(Envelope { step: 3, stamp, partial: true, message }))
+        Body::Data(
+            4,
+            Payload::Envelope(Envelope {
+                attempt: ATTEMPT,
+                step: 3,
+                stamp,
+                partial: true,
+                message,
+            }),
+        )
     }
 
     fn table(axes: &[(Var, usize)]) -> Table {
@@ -64,10 +92,18 @@ mod tests {
             data: "x".into(),
         };
         let deadline = Some(Duration::from_millis(5));
-        let turn =
-            Turn { number: 9, feedback: None, observation: Some(input), back: vec![1], deadline };
+        let turn = Turn {
+            attempt: ATTEMPT,
+            token: TOKEN,
+            number: 9,
+            feedback: None,
+            observation: Some(input),
+            back: vec![1],
+            deadline,
+        };
         let traffic = Traffic { messages: 2, bytes: 16 };
         let report = Report {
+            attempt: ATTEMPT,
             turn: 9,
             action: Some("".into()),
             partial: vec![Phase::Learn],
@@ -75,7 +111,13 @@ mod tests {
             traffic,
         };
         let label = Some(WaitLabel { generation: 1, waiter: 2, awaited: 3 });
-        let mark = Mark { numbered: 5, passed: Stamp::opening(1, Phase::Plan), label };
+        let mark = Mark {
+            numbered: 5,
+            attempt: ATTEMPT,
+            confirmation: 2,
+            passed: Stamp::opening(1, Phase::Plan),
+            label,
+        };
         for body in [
             envelope(interface().fill(&[599, -1])),
             envelope(Message::Values([(Var(3), 4)].into_iter().collect())),
@@ -88,7 +130,7 @@ mod tests {
             Body::Data(0, Payload::Turn(Box::new(turn))),
             Body::Data(0, Payload::Report(Box::new(report))),
             Body::Data(1, Payload::Absent { turn: 9, agent: 2 }),
-            Body::Data(2, Payload::Finish(Status::Bounded)),
+            Body::Data(2, Payload::Finish(Status::Bounded, TOKEN)),
             Body::Probe(mark),
             Body::Receipt(mark, vec![1, 3]),
         ] {
