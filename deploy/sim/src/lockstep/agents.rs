@@ -17,8 +17,6 @@ pub struct Agents<P> {
     direct: Direct,
     shared: Shared,
     outbox: Outbox,
-    /// The agents that take part in this exchange.
-    present: Vec<AgentId>,
 }
 
 impl<P: Policy> Agents<P> {
@@ -35,7 +33,6 @@ impl<P: Policy> Agents<P> {
             direct: Direct::new(seats.len()),
             shared: Shared::new(seats.len()),
             outbox: Outbox::default(),
-            present: vec![],
             seats,
         })
     }
@@ -60,41 +57,36 @@ impl<P: Policy> Agents<P> {
         mut done: impl FnMut(AgentId, T),
     ) -> Result<(), Failure> {
         self.abstained.clear();
-        self.present.clear();
+        self.orders.iter_mut().for_each(WaveOrder::reset);
+        let mut present = 0;
         for agent in 0..self.seats.len() {
             let Some(input) = input(agent) else { continue };
-            self.present.push(agent);
-            self.orders[agent].reset();
+            present += 1;
             let seat = &self.seats[agent];
             let mut exchange = Exchange::new(seat, moment, self.links.up(seat), &mut self.outbox);
             let progress = open(&mut self.policies[agent], input, &mut exchange);
             self.follow(agent, moment, progress, &mut done)?;
         }
-        // How many of the present agents have yet to hear the shared messages that were released.
-        let mut sharers = 0;
         loop {
-            let (agent, heard) = if sharers > 0 {
-                let agent = self.present[self.present.len() - sharers];
-                (agent, self.shared.heard(&self.links, agent))
-            } else if let Some(agent) = self.direct.ready.pop() {
-                (agent, self.direct.heard(agent))
-            } else if !self.shared.is_waiting() {
-                return self.direct.finish(&self.seats);
-            } else {
-                match self.shared.release(self.present.len()) {
-                    true => sharers = self.present.len(),
-                    false => self.shared.expand(&self.links, &self.seats, &mut self.direct),
-                }
-                continue;
-            };
-            let seat = &self.seats[agent];
-            let mut exchange = Exchange::new(seat, moment, self.links.up(seat), &mut self.outbox);
-            let progress = resume(&mut self.policies[agent], heard, &mut exchange);
-            match sharers {
-                0 => self.direct.discard_heard(agent),
-                _ => sharers -= 1,
+            while let Some(agent) = self.direct.ready.pop() {
+                let seat = &self.seats[agent];
+                let mut exchange = Exchange::new(seat, moment, self.links.up(seat), &mut self.outbox);
+                let progress = resume(&mut self.policies[agent], self.direct.heard(agent), &mut exchange);
+                self.direct.discard_heard(agent);
+                self.follow(agent, moment, progress, &mut done)?;
             }
-            self.follow(agent, moment, progress, &mut done)?;
+            if !self.shared.is_waiting() {
+                return self.direct.finish(&self.seats);
+            }
+            if !self.shared.release(present) {
+                self.shared.expand(&self.links, &self.seats, &mut self.direct);
+            }
+            while let Some((agent, heard)) = self.shared.next_released(&self.links) {
+                let seat = &self.seats[agent];
+                let mut exchange = Exchange::new(seat, moment, self.links.up(seat), &mut self.outbox);
+                let progress = resume(&mut self.policies[agent], heard, &mut exchange);
+                self.follow(agent, moment, progress, &mut done)?;
+            }
         }
     }
 
@@ -115,11 +107,11 @@ impl<P: Policy> Agents<P> {
             outbox.abstained = false;
             self.abstained.push(agent);
         }
-        if !outbox.sent.is_empty() {
-            for sent in outbox.sent.drain(..) {
-                self.orders[agent].send(seat, sent.port, sent.wave).map_err(blame)?;
-                direct.send(links, seat, sent);
-            }
+        for sent in &outbox.sent {
+            self.orders[agent].send(seat, sent.port, sent.wave).map_err(blame)?;
+        }
+        while let Some(sent) = outbox.sent.pop() {
+            direct.send(links, seat, sent);
         }
         match next {
             Next::Done(result) => done(agent, result),
