@@ -70,8 +70,10 @@ impl<P: Policy> Agents<P> {
         loop {
             while let Some(agent) = self.direct.ready.pop() {
                 let seat = &self.seats[agent];
-                let mut exchange = Exchange::new(seat, moment, self.links.up(seat), &mut self.outbox);
-                let progress = resume(&mut self.policies[agent], self.direct.heard(agent), &mut exchange);
+                let mut exchange =
+                    Exchange::new(seat, moment, self.links.up(seat), &mut self.outbox);
+                let progress =
+                    resume(&mut self.policies[agent], self.direct.heard(agent), &mut exchange);
                 self.direct.discard_heard(agent);
                 self.follow(agent, moment, progress, &mut done)?;
             }
@@ -83,7 +85,8 @@ impl<P: Policy> Agents<P> {
             }
             while let Some((agent, heard)) = self.shared.next_released(&self.links) {
                 let seat = &self.seats[agent];
-                let mut exchange = Exchange::new(seat, moment, self.links.up(seat), &mut self.outbox);
+                let mut exchange =
+                    Exchange::new(seat, moment, self.links.up(seat), &mut self.outbox);
                 let progress = resume(&mut self.policies[agent], heard, &mut exchange);
                 self.follow(agent, moment, progress, &mut done)?;
             }

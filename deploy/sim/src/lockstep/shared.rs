@@ -25,7 +25,8 @@ pub struct Shared {
 
 impl Shared {
     pub fn new(agents: usize) -> Self {
-        let batch = Batch { waiting: vec![], messages: vec![None; agents], index: ValueIndex::new(agents) };
+        let batch =
+            Batch { waiting: vec![], messages: vec![None; agents], index: ValueIndex::new(agents) };
         Self { filling: batch.clone(), released: batch }
     }
 
