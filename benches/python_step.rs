@@ -92,7 +92,7 @@ where
 async fn bare_client(address: String, trips: u32) -> anyhow::Result<()> {
     let view = Some(v1::View { observation: OBSERVATION.into(), ..Default::default() });
     let observe = Request::Observe(v1::Observation { view, ..Default::default() });
-    let request = PolicyRequest { feedback: None, request: Some(observe) };
+    let request = PolicyRequest { request: Some(observe), ..Default::default() };
     let (requests, queue) = tokio::sync::mpsc::unbounded_channel();
     requests.send(request.clone())?;
     let mut client = PolicyClient::connect(address).await?;

@@ -16,6 +16,8 @@ PROGRAM = Path(os.environ.get("SEPSET", ROOT / "target/debug/sepset")).resolve()
 # Long enough for the busiest machine. A test that waits this long has found a hang.
 PATIENCE = 200
 
+BACK_ENDS = ["local", "sim", "sim --no-record"]
+
 
 class Sandbox:
     def __init__(self, folder):
@@ -39,6 +41,22 @@ class Sandbox:
             ],
         }
         (self.folder / "scenario.json").write_text(json.dumps(scenario | keys))
+
+    def talkers(self, *, world=None, episodes=1, faults=(), **settings):
+        """Writes a scenario of two steps, played by `talkers.py` with these settings."""
+        shutil.copy(Path(__file__).with_name("talkers.py"), self.folder)
+        program = {"command": "python talkers.py"}
+        self.scenario(
+            steps=2,
+            episodes=episodes,
+            faults=faults,
+            world=program | {"settings": world or {}},
+            policy=program | {"settings": settings, "variables": {"own": ["low", "high"]}},
+        )
+
+    def actions(self, episode=0):
+        """The joint actions that the world of `talkers.py` was given."""
+        return json.loads((self.folder / f"episode{episode}.json").read_text())
 
     def start(self, line):
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}

@@ -81,7 +81,7 @@ class Gambler(sepset.Policy):
                 names[-1] = "y"
             if self.flaw == "forbidding":
                 return sepset.Proposal([sepset.Table("x", [-np.inf] * 3)], "x")
-        noise = random.random() if self.flaw == "unseeded" else self.random.random()
+        noise = random.Random().random() if self.flaw == "unseeded" else self.random.random()
         actions = [[cell, self.learned, noise] for cell in table.flat]
         return sepset.Proposal([sepset.Table(names, table)], names, actions)
 

@@ -10,10 +10,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import PATIENCE
+from conftest import BACK_ENDS, PATIENCE
 
 AGENTS = ["a0", "a1", "a2"]
-BACK_ENDS = ["local", "sim", "sim --no-record"]
 
 
 def log(sandbox, agent):

@@ -37,7 +37,7 @@ impl Kind for External {
     }
 
     fn steps(&self) -> Option<u32> {
-        Some(self.rules.steps)
+        Some(self.rules.total_steps())
     }
 
     fn memory(&self) -> u64 {
@@ -56,7 +56,7 @@ impl Kind for External {
         };
         let policies = self.parts.iter().enumerate().map(|(id, p)| (Party::Agent(id), &p.program));
         let mut text =
-            format!("At most {} steps. A run starts these commands:\n", self.rules.steps);
+            format!("At most {} steps. A run starts these commands:\n", self.rules.total_steps());
         for (party, program) in world.into_iter().chain(policies) {
             let image = self.image(party).map(|image| format!(", in the image {image}"));
             let name = party.name(&self.topology.agents);

@@ -4,17 +4,21 @@
 //! answers its own agent, over `sepset/v1/external.proto`.
 
 mod kind;
+mod messages;
 mod policy;
 mod process;
 mod proposal;
 mod read;
 mod reaper;
 mod session;
+mod values;
+mod view;
 mod world;
 
 pub use kind::External;
 pub use policy::{ForeignPolicy, Part};
-pub use world::{ForeignWorld, Rules, View};
+pub use view::{Array, View};
+pub use world::{ForeignWorld, Rules};
 
 /// Checks that a program's text is JSON, so that the blame falls on its writer and not its reader.
 fn check_json(text: &str, what: impl std::fmt::Display) -> Result<(), String> {

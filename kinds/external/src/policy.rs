@@ -7,11 +7,12 @@ use sepset_api::v1::policy_request::Request;
 use sepset_api::v1::{self, PolicyAnswer, PolicyRequest};
 use sepset_api::{
     Engine, Exchange, Failure, Feedback, Heard, Next, Place, Policy, Port, Progress, Seat,
-    Solution, Table, Variable,
+    Solution, Table, Variable, Wait, Wave,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::messages::{self, MESSAGE_WAVES};
 use crate::process::Program;
 use crate::proposal::{ActionRule, AgentVariables};
 use crate::session::Session;
@@ -34,10 +35,15 @@ pub struct Part {
 pub struct ForeignPolicy {
     /// Saving is a call too.
     session: RefCell<Session<PolicyRequest, PolicyAnswer>>,
+    options: v1::PolicyOptions,
     variables: AgentVariables,
     place: Place,
     most_cells: f64,
     engine: Engine,
+    /// The wave of the program's own messages that it waits for, if it does.
+    wave: Option<Wave>,
+    /// The episode of the last observation that the program was shown.
+    episode: Option<u32>,
     decision: Decision,
     legal: String,
     /// The values behind the last action, for its feedback. `None` if it was out of play.
@@ -66,15 +72,24 @@ impl Policy for ForeignPolicy {
             settings: program.settings.clone(),
             variables: variables.dimensions(),
             neighbours: seat.ports.iter().map(neighbour).collect(),
+            frozen: false,
         });
-        let start = PolicyRequest { feedback: None, request: Some(start) };
-        let (session, _) = Session::open(program, "/sepset.v1.Policy/Play", start)?;
+        let start = PolicyRequest { request: Some(start), ..PolicyRequest::default() };
+        let (session, started): (_, PolicyAnswer) =
+            Session::open(program, "/sepset.v1.Policy/Play", start)?;
+        let options = match started.answer {
+            Some(Answer::Options(options)) => options,
+            _ => v1::PolicyOptions::default(),
+        };
         Ok(Self {
             session: RefCell::new(session),
+            options,
             variables,
             place,
             most_cells,
             engine: Engine::new(),
+            wave: None,
+            episode: None,
             decision: Decision::OutOfPlay,
             legal: String::new(),
             choices: Some(NO_CHOICES.into()),
@@ -84,29 +99,51 @@ impl Policy for ForeignPolicy {
 
     fn observe(&mut self, view: View, exchange: &mut Exchange) -> Progress<String> {
         self.legal.clone_from(&view.legal);
-        let tables;
-        (tables, self.decision) = match view.observation.is_empty() {
-            true => (vec![], Decision::OutOfPlay),
-            false => self.ask(view, exchange)?,
-        };
-        // An agent with no tables of its own still passes on those of its neighbours.
-        let next = self.engine.start(tables, &self.place, 0, exchange)?;
-        self.conclude(next, exchange)
+        self.wave = None;
+        if view.observation.is_empty() {
+            return self.solve(vec![], Decision::OutOfPlay, exchange);
+        }
+        let (ports, episode) = (&exchange.seat().ports, view.episode);
+        if self.episode.replace(episode).is_some_and(|last| last != episode) {
+            self.deferred().episode_over = true;
+        }
+        let down = (0..ports.len()).filter(|&port| !exchange.is_up(port));
+        let answer = self.call(Some(Request::Observe(v1::Observation {
+            step: exchange.moment().step,
+            episode,
+            view: Some(view.into_message(self.options.arrays)),
+            down: down.map(|port| ports[port].name.to_string()).collect(),
+        })))?;
+        self.decide(answer, 0, exchange)
     }
 
     fn plan(&mut self, heard: Heard, exchange: &mut Exchange) -> Progress<String> {
-        let next = self.engine.resume(heard, exchange)?;
-        self.conclude(next, exchange)
+        let Some(wave) = self.wave.take() else {
+            let next = self.engine.resume(heard, exchange)?;
+            return self.conclude(next, exchange);
+        };
+        let answer = self.call(Some(Request::Heard(messages::incoming(heard, exchange))))?;
+        self.decide(answer, wave + 1, exchange)
     }
 
     fn feedback(&mut self, feedback: Feedback<String>, exchange: &mut Exchange) -> Progress<()> {
-        if let Some(choices) = self.choices.replace(NO_CHOICES.into()) {
-            let (Feedback { action, reward, world_utility }, step) =
-                (feedback, exchange.moment().step);
-            let feedback = Some(v1::Feedback { step, action, reward, world_utility, choices });
-            self.session.get_mut().deferred = Some(PolicyRequest { feedback, request: None });
+        let Some(choices) = self.choices.replace(NO_CHOICES.into()) else {
+            return Ok(Next::Done(()));
+        };
+        let (Feedback { action, reward, world_utility }, step) = (feedback, exchange.moment().step);
+        self.deferred().feedback =
+            Some(v1::Feedback { step, action, reward, world_utility, choices });
+        if !self.options.sends_after_feedback {
+            return Ok(Next::Done(()));
         }
-        Ok(Next::Done(()))
+        let answer = self.call(None)?;
+        self.send_or_finish(answer, 0, exchange)
+    }
+
+    fn learn(&mut self, heard: Heard, exchange: &mut Exchange) -> Progress<()> {
+        let wave = self.wave.take().expect("only a wave of messages waits after feedback");
+        let answer = self.call(Some(Request::Heard(messages::incoming(heard, exchange))))?;
+        self.send_or_finish(answer, wave + 1, exchange)
     }
 
     fn default_action(&self) -> Option<String> {
@@ -115,35 +152,86 @@ impl Policy for ForeignPolicy {
 
     fn save(&self) -> Option<Vec<u8>> {
         // A failure here is met again by the next call, which can report it.
-        let Answer::Saved(saved) = self.call(Request::Save(v1::Save {})).ok()?? else {
+        let Answer::Saved(saved) = self.call(Some(Request::Save(v1::Save {}))).ok()?? else {
             return None;
         };
-        postcard::to_stdvec(&(&self.choices, &*saved)).ok()
+        postcard::to_stdvec(&(&self.choices, saved, self.episode)).ok()
     }
 
-    fn restore(&mut self, saved: &[u8]) -> Result<(), Failure> {
-        let (choices, saved): (_, Vec<u8>) = postcard::from_bytes(saved).map_err(Failure::new)?;
+    fn restore(&mut self, checkpoint: &[u8]) -> Result<(), Failure> {
+        let ((choices, saved), rest) =
+            postcard::take_from_bytes(checkpoint).map_err(Failure::new)?;
         self.choices = choices;
-        self.call(Request::Restore(saved.into())).map(drop)
+        // The first release had no episodes, and wrote none.
+        self.episode = match rest {
+            [] => Some(0),
+            _ => postcard::from_bytes(rest).map_err(Failure::new)?,
+        };
+        self.call(Some(Request::Restore(saved))).map(drop)
     }
 }
 
 impl ForeignPolicy {
-    fn call(&self, request: Request) -> Result<Option<Answer>, Failure> {
-        let mut session = self.session.borrow_mut();
-        let feedback = session.deferred.take().and_then(|deferred| deferred.feedback);
-        Ok(session.call(PolicyRequest { feedback, request: Some(request) })?.answer)
+    /// What will ride on the next request.
+    fn deferred(&mut self) -> &mut PolicyRequest {
+        self.session.get_mut().deferred.get_or_insert_default()
     }
 
-    fn ask(&mut self, view: View, exchange: &Exchange) -> Result<(Vec<Table>, Decision), Failure> {
-        let (seat, View { observation, legal }) = (exchange.seat(), view);
-        let down = (0..seat.ports.len()).filter(|&port| !exchange.is_up(port));
-        let answer = self.call(Request::Observe(v1::Observation {
-            step: exchange.moment().step,
-            view: Some(v1::View { observation, legal }),
-            down: down.map(|port| seat.ports[port].name.to_string()).collect(),
-        }))?;
-        self.check(answer, seat).map_err(|cause| self.session.get_mut().reject(cause))
+    fn call(&self, request: Option<Request>) -> Result<Option<Answer>, Failure> {
+        let mut session = self.session.borrow_mut();
+        let deferred = session.deferred.take().unwrap_or_default();
+        Ok(session.call(PolicyRequest { request, ..deferred })?.answer)
+    }
+
+    fn reject(&self, cause: String) -> Failure {
+        self.session.borrow_mut().reject(cause)
+    }
+
+    /// Acts on an answer that comes before the action. Any messages in it belong to `wave`.
+    fn decide(
+        &mut self,
+        answer: Option<Answer>,
+        wave: Wave,
+        exchange: &mut Exchange,
+    ) -> Progress<String> {
+        if let Some(Answer::Send(messages)) = answer {
+            return self.send(messages, wave, exchange).map(Next::Wait);
+        }
+        let checked = self.check(answer, exchange.seat());
+        let (tables, decision) = checked.map_err(|cause| self.reject(cause))?;
+        self.solve(tables, decision, exchange)
+    }
+
+    /// Acts on an answer that comes after feedback.
+    fn send_or_finish(
+        &mut self,
+        answer: Option<Answer>,
+        wave: Wave,
+        exchange: &mut Exchange,
+    ) -> Progress<()> {
+        match answer {
+            Some(Answer::Send(messages)) => self.send(messages, wave, exchange).map(Next::Wait),
+            _ => Ok(Next::Done(())),
+        }
+    }
+
+    fn send(
+        &mut self,
+        messages: v1::PeerMessages,
+        wave: Wave,
+        exchange: &mut Exchange,
+    ) -> Result<Wait, Failure> {
+        if wave == MESSAGE_WAVES {
+            return Err(self.reject(format!("an exchange has at most {MESSAGE_WAVES} waves")));
+        }
+        let seat = exchange.seat();
+        let checked = messages::outgoing(messages, &self.variables, seat);
+        for (port, message) in checked.map_err(|cause| self.reject(cause))?.into_iter().enumerate()
+        {
+            exchange.send(wave, port, message)?;
+        }
+        self.wave = Some(wave);
+        Ok(Wait::new(wave, 0..seat.ports.len()))
     }
 
     fn check(&self, answer: Option<Answer>, seat: &Seat) -> Result<(Vec<Table>, Decision), String> {
@@ -159,6 +247,18 @@ impl ForeignPolicy {
             }
             _ => Err("an observation needs an action or a proposal".into()),
         }
+    }
+
+    /// Joins collect and distribute. An agent with no tables still passes on its neighbours'.
+    fn solve(
+        &mut self,
+        tables: Vec<Table>,
+        decision: Decision,
+        exchange: &mut Exchange,
+    ) -> Progress<String> {
+        self.decision = decision;
+        let next = self.engine.start(tables, &self.place, MESSAGE_WAVES, exchange)?;
+        self.conclude(next, exchange)
     }
 
     fn conclude(&mut self, next: Next<Solution>, exchange: &Exchange) -> Progress<String> {
@@ -186,7 +286,7 @@ impl ForeignPolicy {
         match &next {
             Next::Done(action) if !is_legal(action, &self.legal) => {
                 let cause = format!("the world allows {:.200}, and not {action:.60}", self.legal);
-                Err(self.session.get_mut().reject(cause))
+                Err(self.reject(cause))
             }
             _ => Ok(next),
         }

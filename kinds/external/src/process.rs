@@ -22,6 +22,9 @@ use crate::reaper::ProcessTree;
 /// How often a program that is starting is tried.
 const POLL: Duration = Duration::from_millis(2);
 
+/// The bytes that a program may send ahead.
+const WINDOW: u32 = 16 << 20;
+
 /// A command that serves a world or a policy.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Program {
@@ -104,6 +107,9 @@ impl Process {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
         let runtime = Arc::new(runtime.map_err(unable)?);
         let endpoint = Endpoint::from_shared(address).map_err(|error| error.to_string())?;
+        // A step's images then come without a wait for more credit.
+        let endpoint =
+            endpoint.initial_stream_window_size(WINDOW).initial_connection_window_size(WINDOW);
         let began = Instant::now();
         let channel = loop {
             if let Ok(channel) = runtime.block_on(endpoint.connect()) {

@@ -3,10 +3,10 @@
 use std::borrow::Cow;
 
 use sepset_api::engine::{self, Axes, Buckets, Sizes, Strategy};
-use sepset_api::{Domain, Seat, Solution, Table, Variable, composed, suggest, v1};
+use sepset_api::{Domain, Seat, Solution, Table, Var, Variable, composed, suggest, v1};
 use serde_json::Value;
 
-use crate::check_json;
+use crate::{check_json, values};
 
 /// The variables that one agent's tables may name, in the order of their names.
 pub struct AgentVariables(Vec<Variable>);
@@ -47,8 +47,7 @@ impl AgentVariables {
     /// Checks a proposal. The message never holds a utility, since it leaves the agent.
     pub fn check(&self, proposal: v1::Proposal) -> Result<(Vec<Table>, ActionRule), String> {
         let v1::Proposal { tables, act_on, actions } = proposal;
-        let table = |(index, table)| self.table(table).map_err(|e| format!("table {index}: {e}"));
-        let tables = tables.iter().enumerate().map(table).collect::<Result<_, _>>()?;
+        let tables = self.tables(&tables)?;
         let act_on = self.find_all(&act_on).map_err(|cause| format!("`act_on`: {cause}"))?;
         let expected = engine::cells(act_on.iter().map(axis));
         match actions.len() {
@@ -86,6 +85,16 @@ impl AgentVariables {
         Ok(())
     }
 
+    /// The variable with this number.
+    pub fn get(&self, id: Var) -> Option<&Variable> {
+        self.0.iter().find(|variable| variable.id == id)
+    }
+
+    pub fn tables(&self, tables: &[v1::Utilities]) -> Result<Vec<Table>, String> {
+        let table = |(index, table)| self.table(table).map_err(|e| format!("table {index}: {e}"));
+        tables.iter().enumerate().map(table).collect()
+    }
+
     fn table(&self, table: &v1::Utilities) -> Result<Table, String> {
         let variables = self.find_all(&table.variables)?;
         let axes: Vec<_> = variables.iter().map(axis).collect();
@@ -106,8 +115,11 @@ impl AgentVariables {
         checked.ok_or_else(|| format!("{} bytes do not fill its shape", table.cells.len()))
     }
 
-    fn find_all(&self, names: &[String]) -> Result<Vec<Variable>, String> {
-        let names: Vec<_> = names.iter().map(|name| composed(name)).collect();
+    pub fn find_all<'a>(
+        &self,
+        names: impl IntoIterator<Item = &'a String>,
+    ) -> Result<Vec<Variable>, String> {
+        let names: Vec<_> = names.into_iter().map(|name| composed(name)).collect();
         let find = |(index, name): (usize, &Cow<str>)| match self
             .0
             .binary_search_by(|variable| (*variable.name).cmp(name))
@@ -146,14 +158,11 @@ pub fn axis(variable: &Variable) -> engine::Axis {
 }
 
 fn value(variable: &Variable, solution: &Solution) -> Value {
-    match variable.domain {
-        Domain::States(_) => variable.domain.label(solution.value(variable)).into(),
-        Domain::Integers(..) => solution.value(variable).into(),
-    }
+    values::to_json(variable, solution.value(variable))
 }
 
 /// What an error may call a variable. Errors reach the launcher's log and the result.
-fn public_name(variable: &Variable) -> &str {
+pub fn public_name(variable: &Variable) -> &str {
     if variable.id.is_local() { "(private)" } else { &variable.name }
 }
 

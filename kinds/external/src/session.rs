@@ -17,7 +17,7 @@ use crate::process::{Process, Program};
 use crate::reaper::GRACE;
 
 /// The most bytes in one answer.
-const MAX_ANSWER_BYTES: usize = 64 << 20;
+pub const MAX_ANSWER_BYTES: usize = 64 << 20;
 
 /// Asks `Q` and is answered `A`. After a failure the process is gone, and every call fails alike.
 pub struct Session<Q: Send, A: Send> {
@@ -104,27 +104,37 @@ fn wait<T>(
     Err(Failure::new(format_args!("{program} {cause}")))
 }
 
-impl<Q: Send, A: Send> Drop for Session<Q, A> {
-    /// Lets the program finish the session, and keeps the process if it does.
-    fn drop(&mut self) {
-        let ended = Err(Failure::new("its session is over"));
-        let Ok(connection) = std::mem::replace(&mut self.connection, ended) else { return };
-        let (program, deferred) = (&self.program, self.deferred.take());
-        let finish = move || {
-            let Connection { requests, mut answers, mut process } = connection;
-            if let Some(last) = deferred {
-                let _ = requests.send(last);
-            }
-            drop(requests);
-            let drained = wait(program, &mut process, async move {
-                while answers.message().await?.is_some() {}
-                Ok(Some(()))
-            });
-            drained.map(|()| program.keep(process))
-        };
-        // An actor is dropped on its driver's thread, where no other runtime may be entered.
-        if let Ok(Err(failure)) = std::thread::scope(|scope| scope.spawn(finish).join()) {
-            tracing::warn!("after its last step, {failure}");
+impl<Q: Send, A: Send> Session<Q, A> {
+    /// Lets the program finish the session, and keeps the process for another if it does.
+    pub fn close(&mut self) -> Result<(), Failure> {
+        let closed = Err(Failure::new("its session is over"));
+        let Connection { requests, mut answers, mut process } =
+            std::mem::replace(&mut self.connection, closed)?;
+        if let Some(last) = self.deferred.take() {
+            let _ = requests.send(last);
         }
+        drop(requests);
+        wait(&self.program, &mut process, async move {
+            while answers.message().await?.is_some() {}
+            Ok(Some(()))
+        })?;
+        self.program.keep(process);
+        Ok(())
+    }
+}
+
+impl<Q: Send, A: Send> Drop for Session<Q, A> {
+    /// Closes a session that an interrupted run has left open.
+    fn drop(&mut self) {
+        if self.connection.is_err() {
+            return;
+        }
+        // An actor is dropped on its driver's thread, where no other runtime may be entered.
+        std::thread::scope(|scope| {
+            let closing = std::thread::Builder::new().spawn_scoped(scope, || self.close());
+            if let Ok(Ok(Err(failure))) = closing.map(|thread| thread.join()) {
+                tracing::warn!("after its last step, {failure}");
+            }
+        });
     }
 }

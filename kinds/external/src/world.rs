@@ -1,14 +1,15 @@
 //! A world that is another program.
 
+use std::collections::BTreeMap;
+
 use sepset_api::v1::world_request::Request;
 use sepset_api::v1::{self, WorldAnswer, WorldRequest};
 use sepset_api::{AgentId, Failure, Status, Verdict, World};
-use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
-use crate::check_json;
 use crate::process::Program;
 use crate::session::Session;
+use crate::view::{self, View};
 
 /// The coordinator's part of an external scenario.
 #[derive(Clone, Serialize, Deserialize)]
@@ -16,7 +17,10 @@ pub struct Rules {
     pub(crate) source: Source,
     pub(crate) agents: Vec<String>,
     pub(crate) links: Vec<[AgentId; 2]>,
+    /// The most in one episode.
     pub(crate) steps: u32,
+    /// Without a number there is one, which the result does not list.
+    pub(crate) episodes: Option<u32>,
     pub(crate) broadcast: bool,
 }
 
@@ -29,25 +33,24 @@ pub(crate) enum Source {
     Record(Vec<f64>),
 }
 
-/// What one agent is shown.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct View {
-    /// JSON, or nothing if the agent is out of play.
-    pub observation: String,
-    /// A JSON list of the actions that it may take, or nothing if any will do.
-    pub legal: String,
-}
-
 enum Backend {
-    Program(Box<Session<WorldRequest, WorldAnswer>>),
+    Program(Program, Box<Session<WorldRequest, WorldAnswer>>),
     Record(std::vec::IntoIter<f64>),
 }
 
-/// Hosts a program that serves `sepset.v1.World`.
+/// Hosts a program that serves `sepset.v1.World`, with one session for each episode.
 pub struct ForeignWorld {
     rules: Rules,
+    seed: u64,
     backend: Backend,
     latest: WorldAnswer,
+    /// Those of the last step, which outlast the next episode's reset.
+    metrics: BTreeMap<String, f64>,
+    /// The sum of each episode that has ended.
+    episodes: Vec<f64>,
+    /// The steps of the current episode so far, and their sum.
+    steps: u32,
+    sum: f64,
 }
 
 impl World for ForeignWorld {
@@ -59,26 +62,27 @@ impl World for ForeignWorld {
         let (backend, latest) = match rules.source.clone() {
             Source::Record(record) => (Backend::Record(record.into_iter()), WorldAnswer::default()),
             Source::Program(program) => {
-                let reset = rules.reset(seed, program.settings.clone());
-                let (mut session, answer) = Session::open(program, "/sepset.v1.World/Host", reset)?;
-                rules.check(&answer).map_err(|cause| session.reject(cause))?;
-                (Backend::Program(Box::new(session)), answer)
+                let (session, answer) = rules.reset(&program, seed, 0)?;
+                (Backend::Program(program, Box::new(session)), answer)
             }
         };
-        Ok(Self { rules, backend, latest })
+        let (metrics, episodes) = Default::default();
+        let mut world =
+            Self { rules, seed, backend, latest, metrics, episodes, steps: 0, sum: 0.0 };
+        world.pass_ended_episodes()?;
+        Ok(world)
     }
 
     fn steps(&self) -> u32 {
-        self.rules.steps
+        self.rules.total_steps()
     }
 
     fn is_over(&self) -> bool {
-        self.latest.over
+        self.episode() == self.rules.episodes.unwrap_or(1)
     }
 
     fn observe(&self, agent: AgentId) -> View {
-        let v1::View { observation, legal } = self.latest.views[agent].clone();
-        View { observation, legal }
+        View::new(self.latest.views[agent].clone(), self.episode())
     }
 
     fn blocked(&self, _links: &[[AgentId; 2]]) -> Vec<usize> {
@@ -87,19 +91,29 @@ impl World for ForeignWorld {
     }
 
     fn act(&mut self, actions: &[Option<String>], rewards: &mut [f64]) -> Result<f64, Failure> {
-        let session = match &mut self.backend {
-            Backend::Program(session) => session,
+        let utility = match &mut self.backend {
             Backend::Record(record) => {
-                return record.next().ok_or_else(|| Failure::new("the record has no such step"));
+                record.next().ok_or_else(|| Failure::new("the record has no such step"))?
+            }
+            Backend::Program(_, session) => {
+                let actions =
+                    actions.iter().map(|action| action.as_deref().unwrap_or("null").into());
+                let step = Request::Step(v1::JointAction { actions: actions.collect() });
+                self.latest = session.call(WorldRequest { request: Some(step) })?;
+                self.rules.check(&self.latest).map_err(|cause| session.reject(cause))?;
+                rewards[..self.latest.rewards.len()].copy_from_slice(&self.latest.rewards);
+                self.metrics = self.latest.metrics.drain().collect();
+                self.latest.utility
             }
         };
-        let actions = actions.iter().map(|action| action.as_deref().unwrap_or("null").into());
-        let step = Request::Step(v1::JointAction { actions: actions.collect() });
-        let answer = session.call(WorldRequest { request: Some(step) })?;
-        self.rules.check(&answer).map_err(|cause| session.reject(cause))?;
-        rewards[..answer.rewards.len()].copy_from_slice(&answer.rewards);
-        self.latest = answer;
-        Ok(self.latest.utility)
+        self.steps += 1;
+        self.sum += utility;
+        self.pass_ended_episodes()?;
+        Ok(utility)
+    }
+
+    fn metrics(&self) -> Vec<(&str, f64)> {
+        self.metrics.iter().map(|(name, &number)| (name.as_str(), number)).collect()
     }
 
     fn broadcasts(&self, _step: u32) -> bool {
@@ -107,7 +121,12 @@ impl World for ForeignWorld {
     }
 
     fn verdict(&self, history: &[f64], _whole: bool) -> Verdict {
-        Verdict::new(Status::Finished, Some(history.iter().fold(0.0, |sum, step| sum + step)))
+        let value = history.iter().fold(0.0, |sum, step| sum + step);
+        let verdict = Verdict::new(Status::Finished, Some(value));
+        match self.rules.episodes {
+            Some(_) => verdict.with("episodes", &self.episodes),
+            None => verdict,
+        }
     }
 
     fn recall(rules: Rules, utilities: impl Iterator<Item = f64>) -> Rules {
@@ -115,15 +134,57 @@ impl World for ForeignWorld {
     }
 }
 
+impl ForeignWorld {
+    fn episode(&self) -> u32 {
+        self.episodes.len() as u32
+    }
+
+    /// Moves on to an episode that has a step to play, or to the end of the run.
+    fn pass_ended_episodes(&mut self) -> Result<(), Failure> {
+        while !self.is_over() && (self.latest.over || self.steps == self.rules.steps) {
+            self.episodes.push(self.sum);
+            (self.steps, self.sum) = (0, 0.0);
+            let (episode, is_over) = (self.episode(), self.is_over());
+            if let Backend::Program(program, session) = &mut self.backend {
+                session.close()?;
+                if !is_over {
+                    (**session, self.latest) = self.rules.reset(program, self.seed, episode)?;
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
 impl Rules {
-    fn reset(&self, seed: u64, settings: String) -> WorldRequest {
+    /// The most steps in a run.
+    pub(crate) fn total_steps(&self) -> u32 {
+        self.steps * self.episodes.unwrap_or(1)
+    }
+
+    /// Begins an episode of the run that has this seed.
+    fn reset(
+        &self,
+        program: &Program,
+        seed: u64,
+        episode: u32,
+    ) -> Result<(Session<WorldRequest, WorldAnswer>, WorldAnswer), Failure> {
         let ends = |ends: &[AgentId; 2]| {
             let [a, b] = ends.map(|end| self.agents[end].clone());
             v1::Ends { a, b }
         };
-        let (agents, links) = (self.agents.clone(), self.links.iter().map(ends).collect());
-        let reset = v1::Reset { seed, settings, agents, links, steps: self.steps };
-        WorldRequest { request: Some(Request::Reset(reset)) }
+        let reset = v1::Reset {
+            seed: seed.wrapping_add(episode.into()),
+            settings: program.settings.clone(),
+            agents: self.agents.clone(),
+            links: self.links.iter().map(ends).collect(),
+            steps: self.steps,
+            episode,
+        };
+        let reset = WorldRequest { request: Some(Request::Reset(reset)) };
+        let (mut session, answer) = Session::open(program.clone(), "/sepset.v1.World/Host", reset)?;
+        self.check(&answer).map_err(|cause| session.reject(cause))?;
+        Ok((session, answer))
     }
 
     fn check(&self, answer: &WorldAnswer) -> Result<(), String> {
@@ -142,17 +203,7 @@ impl Rules {
         if !answer.rewards.iter().chain([&answer.utility]).all(|number| number.is_finite()) {
             return Err("the world utility and every reward must be finite".into());
         }
-        for (v1::View { observation, legal }, agent) in answer.views.iter().zip(&self.agents) {
-            if !observation.is_empty() {
-                check_json(observation, format_args!("the observation of {agent}"))?;
-            }
-            let is_list =
-                || serde_json::from_str(legal).is_ok_and(|l: Vec<IgnoredAny>| !l.is_empty());
-            if !legal.is_empty() && !is_list() {
-                return Err(format!("the legal actions of {agent} are not a list of one or more"));
-            }
-        }
-        Ok(())
+        answer.views.iter().zip(&self.agents).try_for_each(|(view, agent)| view::check(view, agent))
     }
 }
 
@@ -163,9 +214,17 @@ mod tests {
     #[test]
     fn names_what_is_wrong_with_an_answer() {
         let (agents, source) = (vec!["a".into(), "b".into()], Source::Record(vec![]));
-        let rules = Rules { source, agents, links: vec![[0, 1]], steps: 1, broadcast: true };
+        let rules = Rules {
+            source,
+            agents,
+            links: vec![[0, 1]],
+            steps: 1,
+            episodes: None,
+            broadcast: true,
+        };
         let check = |spoil: fn(&mut WorldAnswer)| {
-            let view = v1::View { observation: "[1]".into(), legal: "[0, 1]".into() };
+            let view =
+                v1::View { observation: "[1]".into(), legal: "[0, 1]".into(), arrays: vec![] };
             let mut answer = WorldAnswer { views: vec![view; 2], ..WorldAnswer::default() };
             spoil(&mut answer);
             rules.check(&answer).err().unwrap_or_default()

@@ -1,17 +1,15 @@
-"""Policies, and the service that `sepset.v1.Policy` makes of one."""
+"""Policies, and what they answer with."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from random import Random
-from typing import Any
+from typing import Any, ClassVar, TypeAlias, TypeVar
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from sepset._json import decode, encode
-from sepset.v1 import external_pb2 as pb
+from sepset._seeding import seed_global_generators
 
 
 @dataclass(slots=True)
@@ -44,14 +42,29 @@ class Feedback:
     world_utility: float | None
     """None unless the scenario broadcasts it."""
     choices: Mapping[str, int | str]
-    """The value chosen for each of this agent's variables, if this life made a proposal."""
+    """The value chosen for each of this agent's variables, if it made a proposal."""
+
+
+Message: TypeAlias = Mapping[str, float | str] | Table | Sequence[Table]
+"""What a neighbour can be told: values by variable, or tables."""
+
+
+@dataclass(slots=True)
+class Wave:
+    """Messages for a policy to yield. The `yield` gives what it heard, by neighbour."""
+
+    to_all: Message | None = None
+    to_each: Mapping[str, Message] | None = None
 
 
 class Policy(ABC):
-    """One agent's way of deciding. Each life gets a new instance, made with no arguments.
+    """One agent's way of deciding. A run, or a restart, makes an instance with no arguments.
 
     These attributes are set before `__init__` is called.
     """
+
+    wants_arrays: ClassVar[bool] = False
+    """Whether NumPy arrays in an observation arrive as arrays, and not as lists."""
 
     name: str
     settings: Mapping[str, Any]
@@ -62,9 +75,13 @@ class Policy(ABC):
     """The variables that it shares with each neighbour."""
     seed: int
     """Derived from the run's seed and the agent's name."""
+    frozen: bool = False
+    """Whether the run is an evaluation, in which `learn` is never called."""
 
     step: int = 0
-    """The step being decided or learned from, counting from 0."""
+    """The step being decided or learned from, counting from 0 through all episodes."""
+    episode: int = 0
+    """The episode of that step."""
     down: Sequence[str] = ()
     """The neighbours whose links are down in this step."""
     legal: Sequence[Any] | None = None
@@ -78,81 +95,61 @@ class Policy(ABC):
 
     @abstractmethod
     def act(self, observation: Any) -> Any:
-        """Returns a `Proposal`, or an action: anything that JSON can hold."""
+        """Returns a `Proposal`, or an action: anything that JSON can hold. It may yield first."""
 
-    def learn(self, feedback: Feedback) -> None:  # noqa: B027
-        """Takes the feedback on a step."""
+    def learn(self, feedback: Feedback) -> Generator[Wave, Any, None] | None:
+        """Takes the feedback on a step. It may yield."""
+        return None
+
+    def share(self, message: Message) -> Wave:
+        """When yielded, tells every neighbour one message and waits for theirs."""
+        return Wave(to_all=message)
+
+    def send(self, messages: Mapping[str, Message]) -> Wave:
+        """When yielded, tells some neighbours a message each and waits for those of all."""
+        return Wave(to_each=messages)
+
+    def episode_ended(self) -> None:  # noqa: B027
+        """Follows an episode's last feedback."""
 
     def save(self) -> bytes | None:
         """All that it remembers between steps. None promises that it remembers nothing."""
         return None
 
     def restore(self, saved: bytes) -> None:
-        """Takes up what `save` returned in an earlier life."""
+        """Takes up what `save` returned before a restart, or at the end of a loaded run."""
         raise NotImplementedError("a policy that saves must also restore")
 
     def close(self) -> None:  # noqa: B027
-        """Ends a life, after its last feedback."""
+        """Ends a run."""
 
 
-def play(kind: type[Policy], requests: Iterator[pb.PolicyRequest]) -> Iterator[pb.PolicyAnswer]:
-    """Serves one life."""
-    policy = _start(kind, next(requests).start)
-    yield pb.PolicyAnswer()
-    learns = kind.learn is not Policy.learn
-    for request in requests:
-        if learns and request.HasField("feedback"):
-            _learn(policy, request.feedback)
-        match request.WhichOneof("request"):
-            case "observe":
-                yield _act(policy, request.observe)
-            case "save":
-                yield pb.PolicyAnswer(saved=policy.save())
-            case "restore":
-                policy.restore(request.restore)
-                yield pb.PolicyAnswer()
-            case _:
-                yield pb.PolicyAnswer()
-    policy.close()
+P = TypeVar("P", bound=Policy)
 
 
-def _start(kind: type[Policy], start: pb.Start) -> Policy:
+def make_policy(
+    kind: type[P],
+    name: str = "a0",
+    *,
+    settings: Mapping[str, Any] | None = None,
+    variables: Mapping[str, int | Sequence[str]] | None = None,
+    neighbours: Mapping[str, Sequence[str]] | None = None,
+    seed: int = 0,
+    frozen: bool = False,
+) -> P:
+    """Makes a policy as a run would, so that a test can call it with no fleet.
+
+    `variables` gives each one's states, or their number.
+    """
     policy = kind.__new__(kind)
-    policy.name, policy.seed, policy.settings = start.name, start.seed, decode(start.settings)
-    policy.variables = {v.name: tuple(v.states) or range(v.size) for v in start.variables}
-    policy.neighbours = {n.name: tuple(n.variables) for n in start.neighbours}
+    policy.name, policy.seed, policy.settings = name, seed, settings or {}
+    policy.variables = {
+        variable: range(values) if isinstance(values, int) else tuple(values)
+        for variable, values in (variables or {}).items()
+    }
+    policy.neighbours = {other: tuple(shared) for other, shared in (neighbours or {}).items()}
+    if frozen:
+        policy.frozen = True
+    seed_global_generators(seed)
     kind.__init__(policy)
     return policy
-
-
-def _learn(policy: Policy, given: pb.Feedback) -> None:
-    utility = given.world_utility if given.HasField("world_utility") else None
-    action, choices = decode(given.action), decode(given.choices)
-    _turn_to(policy, given.step, "learn")
-    policy.learn(Feedback(given.step, action, given.reward, utility, choices))
-
-
-def _turn_to(policy: Policy, step: int, call: str) -> None:
-    policy.step, policy._call = step, call
-    vars(policy).pop("random", None)
-
-
-def _act(policy: Policy, given: pb.Observation) -> pb.PolicyAnswer:
-    _turn_to(policy, given.step, "act")
-    policy.down, policy.legal = given.down, decode(given.view.legal)
-    decision = policy.act(decode(given.view.observation))
-    if not isinstance(decision, Proposal):
-        return pb.PolicyAnswer(action=encode(decision))
-    answer = pb.PolicyAnswer()
-    proposal = answer.proposal
-    for table in decision.tables:
-        cells = np.asarray(table.utilities, dtype="<f8")
-        variables = _names(table.variables)
-        proposal.tables.add(variables=variables, shape=cells.shape, cells=cells.tobytes())
-    proposal.act_on.extend(_names(decision.act_on))
-    proposal.actions.extend(map(encode, decision.actions))
-    return answer
-
-
-def _names(names: str | Sequence[str]) -> Sequence[str]:
-    return (names,) if isinstance(names, str) else names

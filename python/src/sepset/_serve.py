@@ -13,7 +13,8 @@ from typing import Any
 import grpc
 from google.protobuf.message import Message
 
-from sepset._policy import Policy, play
+from sepset._play import play
+from sepset._policy import Policy
 from sepset._world import World, host
 from sepset.v1 import external_pb2 as pb
 
@@ -21,9 +22,15 @@ _Life = Callable[[Iterator[Any]], Iterator[Message]]
 
 
 def serve(*kinds: type[Policy] | type[World]) -> None:
-    """Serves a policy class, a world class or one of each, until the runtime is done with them."""
+    """Serves a policy class, a world class or one of each, until the runtime is done with them.
+
+    In a file that is only being imported, as by a test, it does nothing.
+    """
     address = os.environ.get("SEPSET_ADDRESS")
     if address is None:
+        caller = sys._getframe(1)
+        if caller.f_code.co_name == "<module>" and caller.f_globals.get("__name__") != "__main__":
+            return
         sys.exit("this program is for sepset to start: name it as a `command` in a scenario")
     options = [("grpc.max_receive_message_length", -1)]
     server = grpc.server(ThreadPoolExecutor(1), [_service(kind) for kind in kinds], options=options)

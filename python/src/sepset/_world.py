@@ -4,9 +4,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from random import Random
-from typing import Any
+from typing import Any, TypeVar
 
-from sepset._json import decode, encode
+from sepset._json import decode, encode, write_observation
+from sepset._seeding import seed_global_generators
 from sepset.v1 import external_pb2 as pb
 
 
@@ -18,10 +19,12 @@ class Payoff:
     """The world utility. A run's value is its sum over the steps."""
     rewards: Mapping[str, float] = field(default_factory=dict)
     """By agent. One that is left out gets 0."""
+    metrics: Mapping[str, float] = field(default_factory=dict)
+    """Any other named numbers. The result has the sum of each."""
 
 
 class World(ABC):
-    """An environment. Each run gets a new instance, made with no arguments.
+    """An environment. Each episode gets a new instance, made with no arguments.
 
     The same seed and actions must always give the same run, because a restarted coordinator
     replays them. These attributes are set before `__init__` is called.
@@ -31,14 +34,17 @@ class World(ABC):
     settings: Mapping[str, Any]
     """From the scenario."""
     steps: int
-    """The most steps that the run has."""
+    """The most steps that the episode has."""
+    episode: int = 0
+    """Counts from 0."""
     seed: int
+    """The run's seed, plus `episode`."""
     random: Random
     """Seeded with `seed`."""
 
     @abstractmethod
     def observe(self, agent: str) -> Any:
-        """What one agent perceives now: anything that JSON can hold. None puts it out of play."""
+        """What one agent perceives now: JSON values and NumPy arrays. None puts it out of play."""
 
     @abstractmethod
     def step(self, actions: Mapping[str, Any]) -> Payoff:
@@ -53,35 +59,62 @@ class World(ABC):
         return True
 
     def is_over(self) -> bool:
-        """Whether the run has ended before its last step."""
+        """Whether the episode has ended before its last step."""
         return False
 
     def close(self) -> None:  # noqa: B027
-        """Ends a run."""
+        """Ends an episode."""
+
+
+W = TypeVar("W", bound=World)
+
+
+def make_world(
+    kind: type[W],
+    agents: int | Sequence[str],
+    *,
+    settings: Mapping[str, Any] | None = None,
+    steps: int = 100,
+    seed: int = 0,
+    episode: int = 0,
+) -> W:
+    """Makes a world as a run would, so that a test can call it with no fleet.
+
+    A number of `agents` are named a0, a1 and so on.
+    """
+    world = kind.__new__(kind)
+    world.agents = tuple([f"a{i}" for i in range(agents)] if isinstance(agents, int) else agents)
+    world.settings, world.steps, world.episode = settings or {}, steps, episode
+    world.seed, world.random = seed, Random(seed)
+    seed_global_generators(seed)
+    kind.__init__(world)
+    return world
 
 
 def host(kind: type[World], requests: Iterator[pb.WorldRequest]) -> Iterator[pb.WorldAnswer]:
-    """Serves one run."""
+    """Serves one episode."""
     reset = next(requests).reset
-    world = kind.__new__(kind)
-    agents = world.agents = tuple(reset.agents)
-    world.settings, world.steps = decode(reset.settings), reset.steps
-    world.seed, world.random = reset.seed, Random(reset.seed)
-    kind.__init__(world)
+    agents, settings = tuple(reset.agents), decode(reset.settings)
+    world = make_world(
+        kind, agents, settings=settings, steps=reset.steps, seed=reset.seed, episode=reset.episode
+    )
 
     def answer(payoff: Payoff) -> pb.WorldAnswer:
         if not isinstance(payoff, Payoff):
             raise TypeError(f"`step` must return a Payoff, not {type(payoff).__name__}")
         if strangers := payoff.rewards.keys() - agents:
             raise KeyError(f"rewards are given to {strangers}, but the agents are {agents}")
-        over = bool(world.is_over())
-        return pb.WorldAnswer(
-            views=() if over else [_view(world, agent) for agent in agents],
-            links_up=() if over else [bool(world.is_up(ends.a, ends.b)) for ends in reset.links],
+        answer = pb.WorldAnswer(
             rewards=[payoff.rewards.get(agent, 0.0) for agent in agents],
+            metrics={name: float(number) for name, number in payoff.metrics.items()},
             utility=payoff.utility,
-            over=over,
+            over=bool(world.is_over()),
         )
+        if not answer.over:
+            for agent in agents:
+                _write_view(world, agent, answer.views.add())
+            answer.links_up.extend(bool(world.is_up(ends.a, ends.b)) for ends in reset.links)
+        return answer
 
     yield answer(Payoff(0.0))
     for request in requests:
@@ -89,9 +122,9 @@ def host(kind: type[World], requests: Iterator[pb.WorldRequest]) -> Iterator[pb.
     world.close()
 
 
-def _view(world: World, agent: str) -> pb.View:
+def _write_view(world: World, agent: str, view: pb.View) -> None:
     observation = world.observe(agent)
-    if observation is None:
-        return pb.View()
-    legal = world.legal(agent)
-    return pb.View(observation=encode(observation), legal="" if legal is None else encode(legal))
+    if observation is not None:
+        write_observation(observation, view)
+        if (legal := world.legal(agent)) is not None:
+            view.legal = encode(legal)

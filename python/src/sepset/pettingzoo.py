@@ -1,21 +1,22 @@
-"""A world made of any PettingZoo parallel environment with discrete actions.
+"""A world made of any PettingZoo parallel environment.
 
     world:
       command: python -m sepset.pettingzoo
       settings: {env: mpe2.simple_spread_v4, arguments: {N: 3}}
 
-`env` is a module that has `parallel_env`. For anything else, override `PettingZoo.make`.
+`env` is a module that has `parallel_env`, or an id in PettingZoo's registry. For anything else,
+override `PettingZoo.make`.
 """
 
 import importlib
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
-from gymnasium.spaces import Discrete, MultiBinary, MultiDiscrete
-from pettingzoo import ParallelEnv
+import pettingzoo
+from pettingzoo import AECEnv, ParallelEnv
 
 from sepset import Payoff, World, serve
+from sepset._spaces import check_supported, legal_actions, to_member
 
 
 class PettingZoo(World):
@@ -27,16 +28,14 @@ class PettingZoo(World):
 
     def __init__(self) -> None:
         self.env = self.make()
+        if isinstance(self.env, AECEnv):
+            raise _turn_based(str(self.env))
         self.observations, self.infos = self.env.reset(seed=self.seed)
-        theirs = list(self.env.possible_agents)
-        if len(theirs) != len(self.agents):
-            raise ValueError(f"the scenario needs {len(theirs)} agents, for {theirs}")
-        if set(theirs) == set(self.agents):
-            theirs = list(self.agents)
-        self.ids = dict(zip(self.agents, theirs, strict=True))
-        for space in map(self.env.action_space, theirs):
-            if not isinstance(space, Discrete | MultiDiscrete | MultiBinary):
-                raise TypeError(f"actions must be discrete, and {space} is not")
+        self.ids: dict[str, Any] = {}
+        possible = list(getattr(self.env, "possible_agents", None) or ())
+        if possible and len(possible) != len(self.agents):
+            raise ValueError(f"the scenario needs {len(possible)} agents, for {possible}")
+        self._assign(possible or self.env.agents)
 
     def make(self) -> ParallelEnv[Any, Any, Any]:
         """Builds the environment from the scenario's settings."""
@@ -44,29 +43,24 @@ class PettingZoo(World):
             raise ValueError(
                 "the settings are `env`, such as mpe2.simple_spread_v4, and `arguments`"
             )
-        module = importlib.import_module(self.settings["env"])
-        env: ParallelEnv[Any, Any, Any] = module.parallel_env(**self.settings.get("arguments", {}))
+        name, arguments = self.settings["env"], self.settings.get("arguments", {})
+        is_module = all(part.isidentifier() for part in name.split("."))
+        build = _from_module if is_module else _from_registry
+        env: ParallelEnv[Any, Any, Any] = build(name, arguments)
         return env
 
     def observe(self, agent: str) -> Any:
-        theirs = self.ids[agent]
-        return _finite(self.observations[theirs]) if theirs in self.env.agents else None
+        return self.observations[self.ids[agent]] if self._is_playing(agent) else None
 
-    def legal(self, agent: str) -> Sequence[int] | None:
+    def legal(self, agent: str) -> Sequence[Any] | None:
         theirs = self.ids[agent]
-        space = self.env.action_space(theirs)
-        if not isinstance(space, Discrete):
-            return None
-        actions = range(space.start, space.start + space.n)
-        for holder in (self.observations[theirs], self.infos.get(theirs)):
-            if isinstance(holder, Mapping) and np.any(mask := holder.get("action_mask")):
-                return [actions[index] for index in np.flatnonzero(np.asarray(mask))]
-        return actions
+        return legal_actions(self.env.action_space(theirs), self._mask(theirs))
 
     def step(self, actions: Mapping[str, Any]) -> Payoff:
-        playing = (agent for agent in self.agents if self.ids[agent] in self.env.agents)
+        playing = filter(self._is_playing, self.agents)
         joint = {self.ids[agent]: self._action(agent, actions[agent]) for agent in playing}
         self.observations, paid, _, _, self.infos = self.env.step(joint)
+        self._assign(self.env.agents)
         rewards = {agent: float(paid.get(theirs, 0)) for agent, theirs in self.ids.items()}
         return Payoff(sum(rewards.values()), rewards)
 
@@ -76,26 +70,73 @@ class PettingZoo(World):
     def close(self) -> None:
         self.env.close()  # type: ignore[no-untyped-call]
 
+    def _assign(self, theirs: Sequence[Any]) -> None:
+        """Gives each of the environment's agents that is new one of the scenario's."""
+        known = set(self.ids.values())
+        if not (new := [agent for agent in theirs if agent not in known]):
+            return
+        free = [agent for agent in self.agents if agent not in self.ids]
+        if len(new) > len(free):
+            raise ValueError(
+                f"the scenario needs {len(known) + len(new)} agents or more, for {new}"
+            )
+        ours = new if set(new) <= set(free) else free
+        self.ids.update(zip(ours, new, strict=False))
+        # Rewards are added up in the scenario's order.
+        self.ids = {agent: self.ids[agent] for agent in self.agents if agent in self.ids}
+        for agent in new:
+            check_supported(self.env.action_space(agent))
+
+    def _is_playing(self, agent: str) -> bool:
+        return agent in self.ids and self.ids[agent] in self.env.agents
+
+    def _mask(self, theirs: Any) -> Any:
+        for holder in (self.observations[theirs], self.infos.get(theirs)):
+            if isinstance(holder, Mapping) and holder.get("action_mask") is not None:
+                return holder["action_mask"]
+        return None
+
     def _action(self, agent: str, action: Any) -> Any:
-        if legal := self.legal(agent):
-            return legal[0] if action is None else action
-        space: Any = self.env.action_space(self.ids[agent])
-        first = np.zeros(space.shape, space.dtype) + getattr(space, "start", 0)
-        chosen = first if action is None else np.asarray(action, space.dtype)
-        if not space.contains(chosen):
-            raise ValueError(f"{agent} chose {action}, which is not in {space}")
-        return chosen
+        theirs = self.ids[agent]
+        space = self.env.action_space(theirs)
+        try:
+            return to_member(space, action, self._mask(theirs))
+        except ValueError as error:
+            raise ValueError(f"{agent} chose {action!r:.80} from {space}, but {error}") from None
 
 
-def _finite(observation: Any) -> Any:
-    """JSON has no infinity, so the largest float stands for it."""
-    if isinstance(observation, Mapping):
-        return {key: _finite(value) for key, value in observation.items()}
-    if isinstance(observation, tuple):
-        return [_finite(value) for value in observation]
-    if isinstance(observation, np.ndarray) and observation.dtype.kind == "f":
-        return np.nan_to_num(observation, nan=np.nan)
-    return observation
+def _from_module(name: str, arguments: Mapping[str, Any]) -> Any:
+    module = importlib.import_module(name)
+    if hasattr(module, "parallel_env"):
+        return module.parallel_env(**arguments)
+    if hasattr(module, "env"):
+        raise _turn_based(name)
+    raise ValueError(f"the module {name} has no `parallel_env`")
+
+
+def _from_registry(name: str, arguments: Mapping[str, Any]) -> Any:
+    """As in Gymnasium, `module:id` first imports the module that registers the id."""
+    from pettingzoo.env_registry.exceptions import PettingZooRegistryError
+
+    module, _, name = name.rpartition(":")
+    if module:
+        importlib.import_module(module)
+    try:
+        spec = pettingzoo.spec("parallel", name)
+    except PettingZooRegistryError as unknown:
+        try:
+            pettingzoo.spec("aec", name)
+        except PettingZooRegistryError:
+            raise unknown from None
+        raise _turn_based(name) from None
+    return pettingzoo.make("parallel", spec, **arguments)
+
+
+def _turn_based(name: str) -> TypeError:
+    return TypeError(
+        f"{name} is turn-based (AEC), but in sepset all agents act at once: use a parallel "
+        "environment"
+    )
 
 
 if __name__ == "__main__":

@@ -1,5 +1,5 @@
 # PettingZoo's simple_spread: three agents cover three landmarks, and agree on who takes which.
-# It needs sepset's Python package with its `pettingzoo` extra, and `mpe2`: see docs/external.md.
+# It needs sepset's Python package with its `pettingzoo` extra, and `mpe2`: see docs/python.md.
 kind: external
 steps: 25
 world:

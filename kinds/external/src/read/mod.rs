@@ -19,7 +19,8 @@ use crate::process::{self, Program};
 use crate::world::Source;
 use crate::{External, Part, Rules};
 
-const KEYS: [&str; 7] = ["steps", "broadcast", "world", "policy", "agents", "variables", "links"];
+const KEYS: [&str; 8] =
+    ["steps", "episodes", "broadcast", "world", "policy", "agents", "variables", "links"];
 const WORLD_KEYS: [&str; 5] = ["command", "image", "settings", "startup", "timeout"];
 const POLICY_KEYS: [&str; 6] = ["command", "image", "settings", "startup", "timeout", "variables"];
 
@@ -32,6 +33,9 @@ pub fn external(document: &Document, limits: &Limits) -> Result<External, Refusa
     let root = document.root();
     root.check_keys(&KEYS)?;
     let steps = root.get("steps").map_or(Ok(100), |node| count(node, MOST_STEPS as usize))? as u32;
+    let most_episodes = (MOST_STEPS / steps) as usize;
+    let episodes = root.get("episodes").map(|node| count(node, most_episodes)).transpose()?;
+    let episodes = episodes.map(|episodes| episodes as u32);
     let broadcast = root.get("broadcast").map_or(Ok(true), Node::read)?;
 
     let world = Layers { nodes: vec![root.require("world")?], place: root.at("world") };
@@ -63,7 +67,7 @@ pub fn external(document: &Document, limits: &Limits) -> Result<External, Refusa
         parts.push(Part { program, own: own.into_values().collect(), place, most_cells });
     }
     let (agents, links) = (topology.agents.clone(), topology.ends());
-    let rules = Rules { source, agents, links, steps, broadcast };
+    let rules = Rules { source, agents, links, steps, episodes, broadcast };
     Ok(External { topology, rules, parts, images, memory })
 }
 

@@ -40,6 +40,7 @@ fn refuses_what_cannot_run() {
     for (key, value, cause) in [
         ("step", "3", "unknown key `step`"),
         ("steps", "0", "from 1 to"),
+        ("episodes", "1000001", "from 1 to 1000000"),
         ("agents", "1001", "from 1 to 1000"),
         ("agents", "[a, a]", "`a` is listed twice"),
         ("agents", "[coordinator]", "cannot be called"),
