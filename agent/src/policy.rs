@@ -25,7 +25,7 @@ use crate::{Exchange, Heard};
 /// | Mistake | What happens |
 /// | --- | --- |
 /// | It breaks one of these rules, or returns a [`Failure`]. | The agent exits. The others go on without it, in degraded steps, and the result's `missing` gives the cause. |
-/// | It waits for a neighbour that goes on to a later wave without sending. | The wait ends without that message. The step is degraded, and `missing` names the link. |
+/// | It waits for a neighbour that goes on to a later wave without sending. | The wait ends without that message. The step is degraded, and `missing` names the link, unless it was a [`Wait::gossip`]. |
 /// | Agents wait for each other in a cycle. | The run ends with an error. Under a deadline, the waits expire instead. |
 pub trait Policy: Sized + Send + 'static {
     /// This agent's own part of the scenario. No other process is given it.
@@ -83,6 +83,18 @@ pub trait Policy: Sized + Send + 'static {
         Ok(())
     }
 
+    /// Ends a run that has reached its last step. A failure here is the agent's, as at any step.
+    fn finish(&mut self) -> Result<(), Failure> {
+        Ok(())
+    }
+
+    /// What the run folder is to keep as the agent's file `saved`, if that has changed.
+    ///
+    /// It is asked for after each [`save`](Self::save) and after [`finish`](Self::finish).
+    fn take_export(&mut self) -> Option<Vec<u8>> {
+        None
+    }
+
     /// The choices behind its last action, private ones included, for the agent's own output.
     fn choices(&self) -> Option<Choices> {
         None
@@ -132,15 +144,26 @@ pub struct Wait {
     pub from: SmallVec<[PortId; 4]>,
     /// The share of the step's deadline, if it has one, after which to carry on without them.
     pub share: f32,
+    /// Whether a neighbour may go on without sending, and not be missed.
+    pub optional: bool,
 }
 
 impl Wait {
     /// The latest that a wait can end and still leave time to report.
     pub const LATEST: f32 = 0.8;
 
+    /// The share of the time left that one of many waves may take.
+    pub(crate) const SHARED: f32 = 0.4;
+
     /// A wait for these neighbours, for as long as the deadline allows.
     pub fn new(wave: Wave, from: impl IntoIterator<Item = PortId>) -> Self {
-        Self { wave, from: from.into_iter().collect(), share: Self::LATEST }
+        Self { wave, from: from.into_iter().collect(), share: Self::LATEST, optional: false }
+    }
+
+    /// A wait for neighbours that may have stopped talking, in a wave in which the agent has sent
+    /// to each of them. It shares the deadline with later waves, as [`Next::Share`] does.
+    pub fn gossip(wave: Wave, from: impl IntoIterator<Item = PortId>) -> Self {
+        Self { share: Self::SHARED, optional: true, ..Self::new(wave, from) }
     }
 
     /// A wait for children. The deeper give up first, so that their parents still hear from them.

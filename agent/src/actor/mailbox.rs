@@ -21,6 +21,10 @@ struct Queue {
 }
 
 impl Queue {
+    fn has_passed(&self, attempt: AttemptId, stamp: Stamp) -> bool {
+        self.passed.0 == attempt && self.passed.1 > stamp
+    }
+
     /// Drops the messages of `attempt` that come before `stamp`.
     fn drop_below(&mut self, attempt: AttemptId, stamp: Stamp) {
         let stale =
@@ -37,6 +41,8 @@ pub struct Mailbox {
     awaited: Vec<(u32, u32)>,
     slots: Vec<Option<Message>>,
     pending: usize,
+    /// Whether this wait does not miss a neighbour that has gone on without sending.
+    pub optional: bool,
     partial: bool,
 }
 
@@ -49,6 +55,7 @@ impl Mailbox {
             awaited: vec![],
             slots: vec![None; ports],
             pending: 0,
+            optional: false,
             partial: false,
         }
     }
@@ -68,6 +75,20 @@ impl Mailbox {
         (self.current, self.pending, self.partial) = (stamp, 0, false);
     }
 
+    /// Drops the messages that are now stale, and gives the ports that held any.
+    pub fn drop_unread(&mut self) -> impl Iterator<Item = PortId> {
+        let (attempt, current) = (self.attempt, self.current);
+        self.queues.iter_mut().enumerate().filter_map(move |(port, queue)| {
+            let held = queue.early.len();
+            queue.drop_below(attempt, current);
+            (queue.early.len() < held).then_some(port)
+        })
+    }
+
+    pub fn is_stale(&self, envelope: &Envelope) -> bool {
+        envelope.attempt == self.attempt && envelope.stamp < self.current
+    }
+
     /// Adds a port to the wait. Unless one `may_come`, only a message already here counts.
     pub fn expect(&mut self, port: PortId, may_come: bool) {
         let queue = &mut self.queues[port];
@@ -75,10 +96,9 @@ impl Mailbox {
             return;
         }
         self.awaited.push((port as u32, port as u32));
-        queue.drop_below(self.attempt, self.current);
         let is_due =
             |first: &mut Envelope| (first.attempt, first.stamp) == (self.attempt, self.current);
-        let has_passed = queue.passed.0 == self.attempt && queue.passed.1 > self.current;
+        let has_passed = queue.has_passed(self.attempt, self.current);
         if let Some(envelope) = queue.early.pop_front_if(is_due) {
             self.accept(port, envelope);
         } else if may_come && !has_passed {
@@ -131,9 +151,13 @@ impl Mailbox {
             && awaited.find(|&port| self.queues[port].pending) == Some(port)
     }
 
-    /// The awaited ports that have not delivered.
+    /// The awaited ports that have not delivered, and are missed.
     pub fn unheard(&self) -> impl Iterator<Item = PortId> {
-        self.awaited.iter().map(|&(port, _)| port as PortId).filter(|&p| self.slots[p].is_none())
+        self.awaited.iter().map(|&(port, _)| port as PortId).filter(|&port| {
+            let is_excused =
+                self.optional && self.queues[port].has_passed(self.attempt, self.current);
+            self.slots[port].is_none() && !is_excused
+        })
     }
 
     /// Whether an awaited message is missing, or came from an agent that lacked something itself.

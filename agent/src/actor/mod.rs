@@ -120,6 +120,10 @@ impl<P: Policy> Agent<P> {
                 self.detect_deadlock(channel.0, Some(label), effects);
             }
             Input::Received(Channel(port), Payload::Envelope(envelope)) => {
+                // Its sender may be waiting for a message that this agent will never send.
+                if self.mailbox.is_stale(&envelope) {
+                    effects.push(Effect::Probe(Channel(port)));
+                }
                 self.mailbox.receive(port, envelope)
             }
             Input::Received(_, Payload::Turn(turn)) if self.answers_to(turn.token) => {
@@ -136,6 +140,9 @@ impl<P: Policy> Agent<P> {
                     effects.push(Notice::ModelChanged(self.seat.id).into());
                     status = Status::Incomplete;
                 }
+                self.open = None;
+                self.policy.finish()?;
+                effects.extend(self.policy.take_export().map(Notice::Export).map(Effect::from));
                 effects.push(Effect::Host(Request::Exit(Ending::Finished(status))));
             }
             Input::Alarm => {

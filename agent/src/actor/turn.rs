@@ -13,9 +13,6 @@ use super::Agent;
 use super::checkpoint::StateLoss;
 use crate::{Exchange, Next, Policy, Sent, Wait};
 
-/// The share of the time left that a shared wave may take, leaving the rest for later waves.
-const SHARED_WAVE: f32 = 0.4;
-
 pub struct OpenTurn {
     report: Report,
     /// The observation, while the feedback that precedes it is being dealt with.
@@ -50,6 +47,7 @@ impl<P: Policy> Agent<P> {
         effects.push(Effect::Commit);
         let (state_loss, checkpoint) = self.checkpoints.begin(&self.policy, turn.number, now);
         effects.extend(checkpoint.map(Request::Checkpoint).map(Effect::Host));
+        effects.extend(self.policy.take_export().map(Notice::Export).map(Effect::from));
 
         self.neighbours.iter_mut().for_each(|neighbour| neighbour.absent = false);
         for port in turn.back.iter().filter_map(|&agent| self.seat.port(agent)) {
@@ -174,7 +172,7 @@ impl<P: Policy> Agent<P> {
             self.waves.send(&self.seat, sent.port, sent.wave)?;
         }
         assert!(self.open.is_none(), "the policy works on one turn at a time");
-        open.sharing = matches!(answer, Next::Share(..));
+        open.sharing = matches!(answer, Next::Share(..) | Next::Wait(Wait { optional: true, .. }));
         let wait = match answer {
             Next::Wait(wait) => {
                 self.waves.wait(&self.seat, &wait)?;
@@ -188,7 +186,7 @@ impl<P: Policy> Agent<P> {
                 for (port, _) in ports.filter(|(_, port)| port.says.is_some()) {
                     exchange.send(wave, port, message.clone())?;
                 }
-                Wait { share: SHARED_WAVE, ..Wait::new(wave, 0..self.seat.ports.len()) }
+                Wait { share: Wait::SHARED, ..Wait::new(wave, 0..self.seat.ports.len()) }
             }
             Next::Done(action) => {
                 self.close_exchange(&mut open, action, effects)?;
@@ -208,8 +206,8 @@ impl<P: Policy> Agent<P> {
         open.wait_ends = open.budget.as_ref().map(|Range { start, end }| {
             *start + end.saturating_sub(*start).mul_f32(wait.share.clamp(0.0, Wait::LATEST))
         });
-        effects.push(Effect::Passed(open.stamp));
-        self.mailbox.advance(open.stamp);
+        self.pass(open.stamp, effects);
+        self.mailbox.optional = wait.optional;
         for port in wait.from {
             if self.seat.hears(port) && self.up[port] {
                 let neighbour = self.neighbours[port];
@@ -218,6 +216,13 @@ impl<P: Policy> Agent<P> {
         }
         self.open = Some(open);
         Ok(())
+    }
+
+    /// Moves on to `stamp`. A neighbour whose message goes unread may be waiting for one in return.
+    fn pass(&mut self, stamp: Stamp, effects: &mut Vec<Effect>) {
+        effects.push(Effect::Passed(stamp));
+        self.mailbox.advance(stamp);
+        effects.extend(self.mailbox.drop_unread().map(|port| Effect::Probe(Channel(port))));
     }
 
     fn close_exchange(
@@ -230,8 +235,7 @@ impl<P: Policy> Agent<P> {
         let abstained = std::mem::take(&mut self.outbox.abstained) && action.is_some();
         let action = if abstained { self.policy.default_action() } else { action };
         let (moment, phase, partial) = (open.moment, open.stamp.phase, open.partial || abstained);
-        self.mailbox.advance(open.stamp.closing());
-        effects.push(Effect::Passed(open.stamp.closing()));
+        self.pass(open.stamp.closing(), effects);
         effects.push(Effect::Record(EventKind::Exchanged { moment, phase, partial }));
         if partial {
             open.report.partial.push(phase);

@@ -85,6 +85,8 @@ pub enum Effect {
     Passed(Stamp),
     /// Show this label to the neighbours, until the next [`Passed`](Self::Passed).
     Label(WaitLabel),
+    /// Tell the far end at once what has been [`Passed`](Self::Passed).
+    Probe(Channel),
     /// Treat the far end as silent until its next sign of life.
     GiveUp(Channel),
     /// Give the far end its whole patience again.
@@ -120,6 +122,8 @@ pub enum Notice {
     Progress(u32, u32),
     /// The agent's own choices, private ones included.
     Choices(Choices),
+    /// What the agent's output folder is to keep of its policy, in place of any earlier one.
+    Export(Vec<u8>),
     /// How often each fault has struck this process's transmissions since it last said.
     Fired(Fired),
     /// The coordinator's account of the whole run.

@@ -1,13 +1,14 @@
 //! Where a process's state, trace and notices go.
 
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Instant, UNIX_EPOCH};
 
 use sepset_link::Wiring;
 use sepset_link::actor::{Channel, Ending, Notice, Time};
 use sepset_link::event::Event;
+use sepset_trace::folder::{at, replace};
 use sepset_trace::telemetry::Telemetry;
 use sepset_trace::{Recorder, Recording};
 use sepset_wire::Host;
@@ -17,8 +18,15 @@ use super::Store;
 /// Whoever is told a process's notices.
 pub type NoticeSink = Box<dyn FnMut(&Notice) -> io::Result<()>>;
 
+/// Keeps what a policy has exported in its agent's output folder.
+pub fn write_export(output: &Path, bytes: &[u8]) -> io::Result<()> {
+    std::fs::create_dir_all(output).map_err(at(output))?;
+    replace(&output.join("saved"), bytes)
+}
+
 pub(super) struct Output {
     pub store: Option<Store>,
+    folder: Option<PathBuf>,
     notice_sink: NoticeSink,
     recorder: Option<Recorder>,
     pub telemetry: Option<Telemetry>,
@@ -29,7 +37,8 @@ pub(super) struct Output {
 impl Output {
     pub fn new(folder: Option<&Path>, run: &str, notice_sink: NoticeSink) -> Self {
         let store = folder.map(|folder| Store::new(folder, run));
-        Self { store, notice_sink, recorder: None, telemetry: None, began: None }
+        let folder = folder.map(Path::to_owned);
+        Self { store, folder, notice_sink, recorder: None, telemetry: None, began: None }
     }
 
     /// Opens the trace, and returns the logical clock at which it left off before a restart.
@@ -74,6 +83,9 @@ impl Host for Output {
     }
 
     fn notify(&mut self, notice: Notice) -> io::Result<()> {
+        if let Notice::Export(bytes) = &notice {
+            return self.folder.as_ref().map_or(Ok(()), |folder| write_export(folder, bytes));
+        }
         // The launcher may answer this one with a kill.
         if let (Notice::Reached(_), Some(recorder)) = (&notice, &mut self.recorder) {
             recorder.flush()?;

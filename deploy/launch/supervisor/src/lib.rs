@@ -81,7 +81,10 @@ impl Supervisor {
                 self.reached = Some(step);
                 self.handle_timeout(now);
             }
-            Notice::Progress(..) | Notice::Attempt(_) | Notice::ModelChanged(_) => {}
+            Notice::Progress(..)
+            | Notice::Export(_)
+            | Notice::Attempt(_)
+            | Notice::ModelChanged(_) => {}
             Notice::Choices(choices) => _ = self.choices.insert(from, choices),
             Notice::Fired(fired) => fired.into_iter().for_each(|(name, n)| self.count(name, n)),
             Notice::Outcome(outcome) => self.outcome = Some(*outcome),

@@ -108,6 +108,7 @@ impl<W: World, P: Policy<Observation = W::Observation, Action = W::Action>> Lock
         while self.runner.upcoming().is_some_and(|next| go_on(next.step, self.world().steps())) {
             self.round()?;
         }
+        self.agents.policies.iter_mut().try_for_each(P::finish)?;
         Ok((self.runner.outcome(), self.choices.into_iter().flatten().collect()))
     }
 }

@@ -198,6 +198,7 @@ impl LinkLayer {
             Effect::Step(step) => self.begin_step(step),
             Effect::Passed(stamp) => (self.passed, self.label) = (stamp, None),
             Effect::Label(label) => self.label = Some(label),
+            Effect::Probe(channel) => self.probe(channel),
             Effect::GiveUp(channel) => {
                 self.give_up(channel, PeerStatus::Silent);
                 self.probe(channel);
