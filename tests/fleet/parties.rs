@@ -4,6 +4,7 @@ use std::path::Path;
 use std::process::Command;
 use std::sync::atomic::{AtomicU8, Ordering};
 
+use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 
 use crate::support::{Ran, Running, Sandbox, wait_for};
@@ -47,16 +48,110 @@ fn edit(sandbox: &Sandbox, file: &str, old: &str, new: &str) {
 }
 
 fn start(sandbox: &Sandbox, party: &str) -> Running {
+    start_with(sandbox, party, &["--patience", "30s"])
+}
+
+fn start_with(sandbox: &Sandbox, party: &str, options: &[&str]) -> Running {
     let mut command = sandbox.command(&match party {
         "coordinator" => "coordinator --manifest manifest.yaml".into(),
         _ => format!("agent --manifest manifest.yaml --name {party} --subnet subnet.yaml"),
     });
-    command.current_dir(sandbox.path(party));
+    command.args(options).current_dir(sandbox.path(party));
     Running::new(command)
 }
 
 fn await_log(running: &Running, text: &str) {
     wait_for(text, || running.stderr().contains(text).then_some(()));
+}
+
+fn signal(running: &Running, signal: Signal) {
+    kill_process(Pid::from_child(&running.child), signal).unwrap();
+}
+
+/// The coordinator and the firms, once every firm has reported to a coordinator that is frozen.
+fn reported_to_a_frozen_coordinator(sandbox: &Sandbox) -> [Running; 4] {
+    let [coordinator, frame] = ["coordinator", "frame"].map(|party| start(sandbox, party));
+    // A firm that is frozen still counts as connected, and holds up the others' work.
+    await_log(&frame, "connected");
+    signal(&frame, Signal::STOP);
+    let [motor, battery] = ["motor", "battery"].map(|party| start(sandbox, party));
+    let has = |firm: &str, what: &str| {
+        let trace = sandbox.sepset(&format!("trace {firm}/runs/scooter-{firm}"));
+        trace.stdout.contains(what).then_some(())
+    };
+    wait_for("the turn", || has("motor", "turn 0").and(has("battery", "turn 0")));
+    signal(&coordinator, Signal::STOP);
+    signal(&frame, Signal::CONT);
+    for firm in FIRMS {
+        wait_for("a report", || has(firm, "report on turn 0"));
+    }
+    [coordinator, frame, motor, battery]
+}
+
+/// Has the battery maker forbid the voltage of the optimum.
+fn forbid_48v(sandbox: &Sandbox) {
+    let subnet = sandbox.read("battery/subnet.yaml");
+    let constraint = "constraints: [{over: [voltage], forbid: [[48V]]}]";
+    sandbox.write("battery/subnet.yaml", &format!("{subnet}{constraint}\n"));
+}
+
+#[track_caller]
+fn all_choose(parties: [Running; 4], voltage: &str) {
+    for (place, party) in parties.into_iter().enumerate() {
+        let said = party.finish().exits(0).stdout;
+        // The frame maker does not hold the voltage.
+        assert!(place == 1 || said.contains(&format!("voltage = {voltage}")), "{said}");
+    }
+}
+
+#[test]
+fn a_model_that_is_edited_after_its_report_is_solved_for_afresh() {
+    let sandbox = certified();
+    let [coordinator, frame, motor, battery] = reported_to_a_frozen_coordinator(&sandbox);
+    drop(battery);
+    forbid_48v(&sandbox);
+    let battery = start(&sandbox, "battery");
+    signal(&coordinator, Signal::CONT);
+    all_choose([coordinator, frame, motor, battery], "36V");
+    let verified = sandbox.sepset("verify motor/runs/scooter-motor");
+    assert!(!verified.stdout.contains("fail"), "{verified:?}");
+}
+
+#[test]
+fn a_party_that_restarts_with_the_same_model_carries_on() {
+    let sandbox = certified();
+    let [coordinator, frame, motor, battery] = reported_to_a_frozen_coordinator(&sandbox);
+    drop(battery);
+    let battery = start(&sandbox, "battery");
+    signal(&coordinator, Signal::CONT);
+    let log = coordinator.finish().exits(0).stderr;
+    assert_eq!(log.matches("attempt").count(), 1, "{log}");
+    for firm in [frame, motor, battery] {
+        firm.finish().exits(0);
+    }
+}
+
+#[test]
+fn a_new_run_takes_nothing_from_the_parties_that_the_last_one_left() {
+    let sandbox = certified();
+    let [coordinator, frame, motor, battery] = reported_to_a_frozen_coordinator(&sandbox);
+    drop((coordinator, battery));
+    shell(&sandbox, "rm -r coordinator/runs battery/runs").exits(0);
+    forbid_48v(&sandbox);
+    all_choose([start(&sandbox, "coordinator"), frame, motor, start(&sandbox, "battery")], "36V");
+}
+
+#[test]
+fn no_table_is_sent_in_a_run_that_a_party_never_joins() {
+    let sandbox = certified();
+    let firms = ["motor", "battery"].map(|firm| start_with(&sandbox, firm, &["--gather", "5s"]));
+    let said = start_with(&sandbox, "coordinator", &["--gather", "3s"]).finish().exits(4).stdout;
+    assert!(said.contains("agent frame"), "{said}");
+    for (firm, running) in ["motor", "battery"].into_iter().zip(firms) {
+        running.finish().exits(4);
+        let sent = sandbox.sepset(&format!("trace {firm}/runs/scooter-{firm} --kind send"));
+        assert_eq!(sent.exits(0).stdout, "");
+    }
 }
 
 #[test]
@@ -123,14 +218,11 @@ fn a_coordinator_that_was_stopped_gathers_its_fleet_again() {
     let sandbox = certified();
     let (first, frame) = (start(&sandbox, "coordinator"), start(&sandbox, "frame"));
     await_log(&first, "connected");
-    let id = rustix::process::Pid::from_child(&first.child);
-    rustix::process::kill_process(id, rustix::process::Signal::TERM).unwrap();
+    signal(&first, Signal::TERM);
     first.finish().exits(4);
 
     // Had it gone straight to its first turn, it would have given the others up by now.
-    let mut impatient = sandbox.command("coordinator --manifest manifest.yaml --patience 1ms");
-    impatient.current_dir(sandbox.path("coordinator"));
-    let mut second = Running::new(impatient);
+    let mut second = start_with(&sandbox, "coordinator", &["--patience", "1ms"]);
     await_log(&second, "connected");
     std::thread::sleep(std::time::Duration::from_millis(200));
     assert_eq!(second.child.try_wait().unwrap(), None);

@@ -2,9 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
+use sepset_launch::role::Store;
 use serde_json::{Map, Value};
 
-use crate::support::Sandbox;
+use crate::support::{Sandbox, fleet};
 
 const RUNS: [&str; 3] = ["design", "expedition", "congestion"];
 
@@ -47,6 +48,28 @@ fn run_folders_verify_and_make_a_report() {
         output(&sandbox, "report", &released(run), "--out report.html");
         assert!(sandbox.read("report.html").contains("data-step/0"));
     }
+}
+
+#[test]
+fn journals_and_checkpoints_are_read_and_carried_on() {
+    let read = |name: &str| std::fs::read(released(name)).unwrap();
+    let (journal, sandbox) = (read("congestion/coordinator/journal"), Sandbox::new());
+    // The header is its length, `sepset 1 `, and the run's id.
+    let run = std::str::from_utf8(&journal[10..=usize::from(journal[0])]).unwrap();
+    // A power cut has left a block of zeros behind it.
+    std::fs::write(sandbox.path("journal"), [&journal[..], &[0; 64]].concat()).unwrap();
+    let mut store = Store::new(&sandbox.path(""), run);
+    let entries = store.resume_journal().unwrap().unwrap();
+    assert_eq!(store.journal().unwrap().unwrap(), entries, "once written in the current format");
+
+    let fleet = fleet("{kind: congestion, agents: 6, steps: 120}");
+    let outcome = fleet.actors().salvage(fleet.setup(), &entries).unwrap();
+    let result: Value = serde_json::from_slice(&read("congestion/result.json")).unwrap();
+    assert_eq!(Value::from(outcome.history), result["history"]);
+
+    let checkpoint = Store::new(&released("congestion/agents/0-a0"), run).checkpoint().unwrap();
+    let seat = fleet.topology().seats(0).swap_remove(0);
+    assert!(fleet.actors().agent(seat, &Default::default(), Some(&checkpoint.unwrap())).is_ok());
 }
 
 #[test]

@@ -1,20 +1,15 @@
 //! `sepset cert`: certificates for separate parties, whose keys never leave them.
 
-use std::path::{Path, PathBuf};
+use std::io::Write;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
-use sepset_launch::role::stored::{AUTHORITY, KEY, read_pem, write_secret};
-use sepset_scenario::Refusal;
-use sepset_scenario::command::taken;
-use sepset_trace::folder::at;
-use sepset_wire::{Authority, SigningRequest};
+use sepset_launch::role::keys::{self, KeyFiles};
 
 use crate::args::{duration, name};
 use crate::exit::Exit;
-
-const AUTHORITY_KEY: &str = "authority-key.pem";
-const REQUEST: &str = "request.pem";
+use crate::terminal::Printout;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -48,41 +43,15 @@ enum Action {
     },
 }
 
-pub fn main(Args { action, keys }: &Args) -> Result<Exit> {
-    match action {
-        Action::Authority => {
-            let authority = Authority::new()?;
-            write_pair(
-                keys,
-                (AUTHORITY_KEY, &authority.key()),
-                (AUTHORITY, authority.certificate()),
-            )?;
-        }
-        Action::Request { name } => {
-            let (key, request) = SigningRequest::generate(name)?;
-            write_pair(keys, (KEY, &key), (REQUEST, &request))?;
-        }
-        Action::Sign { name, request: file, valid } => {
-            let key = keys.join(AUTHORITY_KEY);
-            let authority = Authority::from_pem(read_pem(&keys.join(AUTHORITY))?, &read_pem(&key)?)
-                .map_err(|error| Refusal::new(error).within(key.display()))?;
-            let request = SigningRequest::from_pem(&read_pem(file)?, name)
-                .map_err(|error| Refusal::new(error).within(file.display()))?;
-            print!("{}", authority.sign(&request, *valid)?);
-        }
-    }
+pub fn main(Args { action, keys: folder }: &Args) -> Result<Exit> {
+    let advise = |KeyFiles { secret, public }| {
+        format!("keep {} to yourself, and hand out {}\n", secret.display(), public.display())
+    };
+    let text = match action {
+        Action::Authority => advise(keys::create_authority(folder)?),
+        Action::Request { name } => advise(keys::create_request(folder, name)?),
+        Action::Sign { name, request, valid } => keys::sign(folder, name, request, *valid)?,
+    };
+    write!(Printout, "{text}")?;
     Ok(Exit::Done)
-}
-
-/// Writes a key and its public half, unless that would overwrite either.
-fn write_pair(folder: &Path, secret: (&str, &str), public: (&str, &str)) -> Result<()> {
-    let [kept, sent] = [secret.0, public.0].map(|name| folder.join(name));
-    if let Some(path) = [&kept, &sent].into_iter().find(|path| path.exists()) {
-        return Err(taken(path).hint("name another folder with --keys").into());
-    }
-    std::fs::create_dir_all(folder).map_err(at(folder))?;
-    write_secret(&kept, secret.1)?;
-    std::fs::write(&sent, public.1).map_err(at(&sent))?;
-    println!("keep {} to yourself, and hand out {}", kept.display(), sent.display());
-    Ok(())
 }

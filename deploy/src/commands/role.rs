@@ -1,21 +1,15 @@
 //! `sepset agent` and `sepset coordinator`: play one role of a fleet.
 
 use std::io::Write;
-use std::net::TcpListener;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
 use bytesize::ByteSize;
-use sepset_launch::PORT;
-use sepset_launch::compose::control_files::{self, Inbox};
-use sepset_launch::role::unsupervised::{self, Chosen};
-use sepset_launch::role::{self, Participant, ProcessConfig, Role, RunSettings, Store, stored};
+use sepset_launch::role::{DeployedRole, SeparateParty};
 use sepset_link::actor::{Ending, Timing};
-use sepset_model::{COORDINATOR, Status};
 use sepset_scenario::command::MEMORY;
-use sepset_scenario::{Document, Joining, Kinds, Limits, Refusal};
-use sepset_trace::folder::{Manifest, RESULT, at, slug};
+use sepset_scenario::{Document, Joining, Kinds, Limits};
 use sepset_trace::result::list_choices;
 use tracing::Level;
 
@@ -95,12 +89,10 @@ fn main(args: &Args, own: Option<(&str, &Path)>, kinds: &Kinds) -> Result<Exit> 
 }
 
 fn deployed(args: &Args, folder: &Path, output: &Path, kinds: &Kinds) -> Result<Exit> {
-    let role = stored::role(folder)?;
-    let everywhere = format!("0.0.0.0:{PORT}");
-    let standalone =
-        Standalone { keys: folder, output, address: args.listen.as_ref().unwrap_or(&everywhere) };
-    Ok(match standalone.play(role, args.supervised, kinds)? {
-        // The engine restarts whatever fails, and a new life cannot change a verdict.
+    let (listen, supervised) = (args.listen.as_deref(), args.supervised);
+    let ending = DeployedRole { folder, output, listen, supervised }.play(kinds, Printout)?;
+    Ok(match ending {
+        // A container engine restarts whatever fails, and a restart cannot change a verdict.
         Ending::Finished(_) => Exit::Done,
         ending => Exit::from(&ending),
     })
@@ -108,62 +100,17 @@ fn deployed(args: &Args, folder: &Path, output: &Path, kinds: &Kinds) -> Result<
 
 fn party(args: &Args, manifest: &Path, own: Option<(&str, &Path)>, kinds: &Kinds) -> Result<Exit> {
     let limits = Limits { memory: args.memory.0, ..Limits::default() };
-    let joining = Joining { manifest: &Document::read(manifest)?, own, limits };
-    let (fleet, agreement) = kinds.join(&joining)?;
-    let name = own.map_or(COORDINATOR, |(name, _)| name);
-    let is_mine = |participant: &Participant| participant.name() == name;
-    let participant = role::participants(&fleet).into_iter().find(is_mine).expect("it is listed");
-    let address = args.listen.as_deref().unwrap_or(agreement.address(participant.wiring().me));
-
-    let usual = || Path::new("runs").join(format!("{}-{}", slug(&agreement.name), slug(name)));
-    let output = &args.out.clone().unwrap_or_else(usual);
-    if output.join(RESULT).exists() || Chosen::read(output).is_ok_and(|old| old.status.is_some()) {
-        let refusal = Refusal::new("it holds a run that has ended").within(output.display());
-        return Err(refusal.hint("remove it, or name a new folder with --out").into());
-    }
-    let timing = Timing { gather: args.gather, patience: args.patience, ..Timing::default() };
-    let recording = Some(args.trace.options().recording(&fleet, &timing));
-    let settings =
-        RunSettings { run: agreement.run.clone(), timing, memory: args.memory.0, recording };
-    let run_name = manifest.file_stem().unwrap_or_default().to_string_lossy();
-    Manifest::new(&run_name, &fleet, "parties", timing).keep(participant.wiring().me, output)?;
-    let role = Role::new(&fleet, &settings, participant, |peer| agreement.address(peer).into());
-    let ending = Standalone { keys: &args.keys, output, address }.play(role, false, kinds)?;
-
-    if let (Some(_), &Ending::Finished(status)) = (own, &ending) {
-        let design = (status == Status::Optimal).then(|| Chosen::read(output)).transpose()?;
-        let design = design.map(|chosen| list_choices(chosen.choices())).unwrap_or_default();
-        write!(Printout, "status    {status}\n{design}")?;
+    let party = SeparateParty {
+        joining: Joining { manifest: &Document::read(manifest)?, own, limits },
+        keys: &args.keys,
+        output: args.out.as_deref(),
+        listen: args.listen.as_deref(),
+        timing: Timing { gather: args.gather, patience: args.patience, ..Timing::default() },
+        trace: args.trace.options(),
+    };
+    let (ending, choices) = party.play(kinds, Printout)?;
+    if let (Some(_), Ending::Finished(status)) = (own, &ending) {
+        write!(Printout, "status    {status}\n{}", choices.map(list_choices).unwrap_or_default())?;
     }
     Ok(Exit::from(&ending))
-}
-
-/// Where a process that no launcher starts has its keys, its output and its listener.
-struct Standalone<'a> {
-    keys: &'a Path,
-    output: &'a Path,
-    address: &'a str,
-}
-
-impl Standalone<'_> {
-    fn play(&self, role: Role, supervised: bool, kinds: &Kinds) -> Result<Ending> {
-        let Self { keys, output, address } = *self;
-        let name = role.participant.name();
-        let credentials = stored::credentials(keys, name)?;
-        let listener = TcpListener::bind(address).map_err(|error| {
-            Refusal::new(format_args!("cannot listen on {address}: {error}"))
-                .hint("name a free port on one of this machine's addresses with --listen")
-        })?;
-        std::fs::create_dir_all(output).map_err(at(output))?;
-        let (inbox, notice_sink) = if supervised {
-            (Some(Inbox::open(keys)?), control_files::notice_sink(output)?)
-        } else {
-            Store::new(output, &role.settings.run).discard_empty_journal()?;
-            (None, unsupervised::notice_sink(output.into(), role.participant.seed(), Printout))
-        };
-        let orders = unsupervised::orders(inbox)?;
-        tracing::info!("{name} listens on {address}, and waits for the rest of its fleet");
-        let config = ProcessConfig { role, credentials, output: Some(output.into()) };
-        Ok(role::play(config, Some(listener), orders, notice_sink, kinds))
-    }
 }

@@ -1,8 +1,11 @@
 //! One process of a fleet: what it is given, and how it plays its part.
 
+pub mod keys;
 mod output;
+mod standalone;
 mod store;
 pub mod stored;
+mod token;
 pub mod unsupervised;
 
 use std::net::TcpListener;
@@ -12,6 +15,7 @@ pub use output::NoticeSink;
 use output::Output;
 use sepset_coordinator::Setup;
 use sepset_link::actor::{Actor, Ending, Notice, Time, Timing};
+use sepset_link::attempt::Token;
 use sepset_link::fault::Fault;
 use sepset_link::{LinkLayer, Wiring};
 use sepset_model::{COORDINATOR, Failure, Party, Seat};
@@ -21,6 +25,7 @@ use sepset_trace::telemetry::Telemetry;
 use sepset_wire::{Credentials, Endpoint, Host, Orders};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
+pub use standalone::{DeployedRole, SeparateParty};
 pub use store::Store;
 
 use crate::error::Result;
@@ -154,9 +159,20 @@ pub struct ProcessConfig {
     pub output: Option<PathBuf>,
 }
 
-/// Plays a role to its end, or until `orders` end.
+/// Plays a role under a launcher to its end, or until `orders` end.
 pub fn play(
     config: ProcessConfig,
+    listener: Option<TcpListener>,
+    orders: Orders,
+    notice_sink: NoticeSink,
+    kinds: &Kinds,
+) -> Ending {
+    play_with_token(config, None, listener, orders, notice_sink, kinds)
+}
+
+fn play_with_token(
+    config: ProcessConfig,
+    token: Option<Token>,
     listener: Option<TcpListener>,
     orders: Orders,
     notice_sink: NoticeSink,
@@ -165,7 +181,7 @@ pub fn play(
     let wiring = config.role.participant.wiring();
     let _span = tracing::error_span!("process", name = wiring.name).entered();
     let mut output = Output::new(config.output.as_deref(), &config.role.settings.run, notice_sink);
-    let ending = drive(config, wiring, listener, orders, kinds, &mut output);
+    let ending = drive(config, token, wiring, listener, orders, kinds, &mut output);
     let ending = ending.unwrap_or_else(|error| Ending::Broken(error.to_string()));
     let ending = output.close(&ending).map_or_else(|e| Ending::Broken(e.to_string()), |()| ending);
     match output.notify(Notice::Ended(ending.clone())) {
@@ -176,6 +192,7 @@ pub fn play(
 
 fn drive(
     ProcessConfig { mut role, credentials, output: folder }: ProcessConfig,
+    token: Option<Token>,
     wiring: Wiring,
     listener: Option<TcpListener>,
     orders: Orders,
@@ -184,7 +201,8 @@ fn drive(
 ) -> Result<Ending> {
     let RunSettings { run, timing, memory, recording } = role.settings.clone();
     let mut link_layer =
-        LinkLayer::new(wiring, &role.faults, role.participant.seed(), timing.patience, Time::ZERO);
+        LinkLayer::new(wiring, &role.faults, role.participant.seed(), timing.patience, Time::ZERO)
+            .with_token(token);
     let endpoint = Endpoint {
         run,
         credentials,

@@ -14,10 +14,10 @@ use super::Role;
 
 const ROLE: &str = "role.json";
 /// The file with the certificate of the authority that the fleet trusts.
-pub const AUTHORITY: &str = "authority.pem";
+pub(super) const AUTHORITY: &str = "authority.pem";
 const CERTIFICATE: &str = "certificate.pem";
 /// The file with the process's private key.
-pub const KEY: &str = "key.pem";
+pub(super) const KEY: &str = "key.pem";
 
 /// The name and text of each file in a role's folder.
 pub(crate) type Files = [(&'static str, String); 4];
@@ -58,7 +58,7 @@ pub fn credentials(folder: &Path, name: &str) -> Result<Credentials, Refusal> {
 }
 
 /// The text of a key or a certificate.
-pub fn read_pem(file: &Path) -> Result<String, Refusal> {
+pub(super) fn read_pem(file: &Path) -> Result<String, Refusal> {
     let text = fs::read_to_string(file).map_err(|error| Refusal::new(error).within(file.display()));
     Ok(text?.trim_start_matches('\u{feff}').into())
 }

@@ -1,13 +1,14 @@
 //! A process with no launcher: it stores its own results, and a signal stops it.
 
-use std::io::{self, Read, Write};
+use std::fs;
+use std::io::{self, ErrorKind, Read, Write};
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 
 use sepset_link::actor::{Ending, Notice};
 use sepset_model::{Choices, Outcome, Status};
 use sepset_scenario::Refusal;
-use sepset_trace::folder::{FORMAT, RESULT, read_versioned, replace};
+use sepset_trace::folder::{FORMAT, RESULT, at, read_versioned};
 use sepset_trace::result::RunResult;
 use sepset_wire::Orders;
 use serde::{Deserialize, Serialize};
@@ -15,7 +16,8 @@ use serde_json::{Map, Value, json};
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
 
-use super::NoticeSink;
+use super::store::replace_durably;
+use super::{NoticeSink, Participant};
 use crate::cancel::stop_signals;
 use crate::compose::control_files::{Inbox, POLL};
 
@@ -45,13 +47,14 @@ impl Chosen {
         self.assignment.iter().filter_map(choice).collect()
     }
 
+    /// A power cut must not bring back the choices of an earlier attempt, so this waits for the disk.
     fn write(&self, output: &Path) -> io::Result<()> {
-        replace(&output.join(CHOICES), &serde_json::to_vec_pretty(self)?)
+        replace_durably(&output.join(CHOICES), &serde_json::to_vec_pretty(self)?)
     }
 }
 
 /// Orders that end at a signal to stop, which a container's first process would otherwise ignore.
-pub fn orders(mut inbox: Option<Inbox>) -> io::Result<Orders> {
+pub(super) fn orders(mut inbox: Option<Inbox>) -> io::Result<Orders> {
     let (mut signals, handler) = UnixStream::pair()?;
     for signal in stop_signals() {
         signal_hook::low_level::pipe::register(signal, handler.try_clone()?)?;
@@ -70,8 +73,16 @@ pub fn orders(mut inbox: Option<Inbox>) -> io::Result<Orders> {
 
 /// Keeps a process's results in its output folder, and logs how it fares. A result is also
 /// written to `printout`, in words.
-pub fn notice_sink(output: PathBuf, seed: u64, mut printout: impl Write + 'static) -> NoticeSink {
-    let mut tenths_logged = 0;
+pub(super) fn notice_sink(
+    output: PathBuf,
+    participant: &Participant,
+    mut printout: impl Write + 'static,
+) -> NoticeSink {
+    let (seed, mut tenths_logged) = (participant.seed(), 0);
+    let agents = match participant {
+        Participant::Agent(_) => vec![],
+        Participant::Coordinator(setup) => setup.agents.clone(),
+    };
     Box::new(move |notice| {
         match notice {
             Notice::Choices(choices) => {
@@ -83,8 +94,23 @@ pub fn notice_sink(output: PathBuf, seed: u64, mut printout: impl Write + 'stati
                 let result = RunResult::new(Outcome::clone(outcome), seed, None);
                 // It is stored even if nobody is reading, and printed even if the disk is full.
                 let _ = write!(printout, "{result:#}");
-                replace(&output.join(RESULT), &serde_json::to_vec(&result)?)?;
+                replace_durably(&output.join(RESULT), &serde_json::to_vec(&result)?)?;
             }
+            Notice::Attempt(attempt) => {
+                tracing::info!("the fleet has gathered, and attempt {attempt} begins");
+                // The agents are about to replace the choices that an earlier result went with.
+                let result = output.join(RESULT);
+                match fs::remove_file(&result) {
+                    Err(error) if error.kind() == ErrorKind::NotFound => {}
+                    removed => removed.map_err(at(&result))?,
+                }
+            }
+            &Notice::ModelChanged(agent) => match agents.get(agent) {
+                Some(name) => {
+                    tracing::info!("{name} is back with another model, or another folder")
+                }
+                None => tracing::error!("the run ended before this model could take part in it"),
+            },
             &Notice::Progress(done, steps @ 2..) => {
                 let tenths = u64::from(done) * 10 / u64::from(steps);
                 if std::mem::replace(&mut tenths_logged, tenths) != tenths {
