@@ -10,6 +10,7 @@ mod faults;
 mod formats;
 mod library;
 mod parties;
+mod privacy;
 mod processes;
 mod released;
 mod schema;

@@ -9,7 +9,9 @@ use std::time::Duration;
 
 use sepset_scenario::Refusal;
 use sepset_supervisor::Command;
-use sepset_trace::folder::{at, read_json};
+use sepset_trace::folder::read_json;
+use sepset_trace::private;
+use sepset_trace::serve::is_same_secret;
 use sepset_wire::accept;
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt};
@@ -17,7 +19,6 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::{mpsc, oneshot};
 
 use crate::error::{Context, Result};
-use crate::role::stored::write_secret;
 use crate::{Error, json_line};
 
 const FILE: &str = "control.json";
@@ -54,9 +55,7 @@ impl FaultServer {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
         let contact = Contact { address: listener.local_addr()?, token: super::random_id()? };
         let file = folder.join(FILE);
-        let draft = file.with_added_extension("part");
-        write_secret(&draft, &serde_json::to_string(&contact)?)?;
-        std::fs::rename(&draft, &file).map_err(at(&file))?;
+        private::replace(&file, &serde_json::to_vec(&contact)?)?;
         let (sender, requests) = mpsc::channel(1);
         tokio::spawn(async move {
             loop {
@@ -87,7 +86,7 @@ async fn serve(
     let mut lines = tokio::io::BufReader::new((&mut stream).take(LONGEST_REQUEST));
     lines.read_line(&mut text).await.ok()?;
     let (given, request): (String, Request) = serde_json::from_str(&text).ok()?;
-    if given != token {
+    if !is_same_secret(&given, &token) {
         return None;
     }
     let (reply, answer) = oneshot::channel();

@@ -7,9 +7,9 @@ use sepset_link::actor::Timing;
 use sepset_link::fault::Fault;
 use sepset_model::Outcome;
 use sepset_scenario::{Fleet, Refusal, Scenario};
-use sepset_trace::Recording;
 use sepset_trace::folder::{Manifest, RunFolder};
 use sepset_trace::result::RunResult;
+use sepset_trace::{Lock, Recording, private};
 
 use crate::error::Result;
 use crate::launch::Launch;
@@ -178,7 +178,7 @@ impl<'a> Run<'a> {
         }
         let fleet = self.scenario.fleet(self.seed)?;
         let prepared = self.prepare(&fleet)?;
-        let folder = self.create_folder(&fleet)?;
+        let (folder, _lock) = self.create_folder(&fleet)?.unzip();
         let path = folder.as_ref().map(|folder| folder.path.clone());
         if let Some(path) = &path {
             notify(Update::Folder(path.clone()));
@@ -218,7 +218,7 @@ impl<'a> Run<'a> {
         })
     }
 
-    fn create_folder(&self, fleet: &Fleet) -> Result<Option<RunFolder>> {
+    fn create_folder(&self, fleet: &Fleet) -> Result<Option<(RunFolder, Lock)>> {
         let manifest =
             || Manifest::new(self.scenario.name(), fleet, self.back_end.name(), self.timing);
         Ok(match &self.record {
@@ -240,7 +240,7 @@ impl<'a> Run<'a> {
         }
         // A real coordinator's journal is all that is left of a run that is stopped.
         let needs_scratch = folder.is_none() && self.back_end != BackEnd::Sim;
-        let scratch = needs_scratch.then(scratch_folder).transpose()?;
+        let scratch = needs_scratch.then(private::temporary_dir).transpose()?;
         let scratch = scratch.as_ref().map(|scratch| scratch.path());
         let state: Option<&Path> = folder.map(|folder| &*folder.path).or(scratch);
         let settings = RunSettings {
@@ -257,10 +257,4 @@ impl<'a> Run<'a> {
             Prepared::Compose(prepared) => compose::run(&launch, *prepared),
         }
     }
-}
-
-fn scratch_folder() -> std::io::Result<tempfile::TempDir> {
-    use std::os::unix::fs::PermissionsExt;
-    let private = std::fs::Permissions::from_mode(0o700);
-    tempfile::Builder::new().prefix("sepset-").permissions(private).tempdir()
 }

@@ -65,7 +65,7 @@ pub fn main(args: &Args) -> Result<Exit> {
     let mut merge = folder.merge();
     match args.summary {
         true => summarise(&mut merge, topology, &filter, args.json)?,
-        false => list(&mut merge, topology, &filter, args)?,
+        false => list(&mut merge, &folder, &filter, args)?,
     }
     Ok(remark(&merge))
 }
@@ -85,13 +85,14 @@ fn filter(args: &Args, topology: &Topology) -> Result<Filter, Refusal> {
     })
 }
 
-fn list(merge: &mut Merge, topology: &Topology, filter: &Filter, args: &Args) -> io::Result<()> {
+fn list(merge: &mut Merge, folder: &RunFolder, filter: &Filter, args: &Args) -> io::Result<()> {
+    let topology = &folder.manifest.topology;
     let names = if args.json { Names::quoted(topology) } else { Names::plain(topology) };
     let print = if args.json { print::json } else { print::text };
     let (mut lines, mut out) = (String::new(), io::stdout().lock());
     let mut write = |lines: &mut String| out.write_all(lines.as_bytes()).map(|()| lines.clear());
     loop {
-        let live = args.follow && !merge.has_ended();
+        let live = args.follow && !folder.has_ended(merge);
         merge.drain(live, |author, event| {
             if filter.admits(author, event) {
                 print(&mut lines, &names, author, event);

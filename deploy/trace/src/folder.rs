@@ -14,8 +14,9 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 pub use crate::at;
+pub use crate::private::replace;
 use crate::result::RunResult;
-use crate::{Author, Merge};
+use crate::{Author, Lock, Merge, private};
 
 /// The version of the folder's layout and of every file in it.
 pub const FORMAT: u32 = 1;
@@ -89,7 +90,7 @@ impl Manifest {
     /// Makes a separate party's output folder a run folder, so that its trace can be read.
     #[doc(hidden)]
     pub fn keep(self, owner: Party, output: &Path) -> io::Result<()> {
-        fs::create_dir_all(output).map_err(at(output))?;
+        private::create_dir(output)?;
         let manifest = Self { owner: Some(owner), ..self };
         replace(&output.join(MANIFEST), &serde_json::to_vec(&manifest)?)
     }
@@ -107,24 +108,26 @@ pub struct RunFolder {
 impl RunFolder {
     /// Makes the folder at `path`. Nothing is ever overwritten.
     #[doc(hidden)]
-    pub fn create(path: &Path, manifest: Manifest) -> Result<Self, FolderError> {
+    pub fn create(path: &Path, manifest: Manifest) -> Result<(Self, Lock), FolderError> {
         claim(path)?;
-        Ok(Self::begin(path.to_owned(), manifest)?)
+        Self::begin(path.to_owned(), manifest)
     }
 
     /// Makes a new folder within `parent`, named by the time and the scenario.
     #[doc(hidden)]
-    pub fn create_under(parent: &Path, manifest: Manifest) -> io::Result<Self> {
+    pub fn create_under(parent: &Path, manifest: Manifest) -> Result<(Self, Lock), FolderError> {
         let time = manifest.started.replace(['-', ':', 'Z'], "").replace('T', "-");
         Self::begin(fresh(parent, &format!("{time}-{}", slug(&manifest.name)))?, manifest)
     }
 
-    fn begin(path: PathBuf, manifest: Manifest) -> io::Result<Self> {
-        // Two runs may both have found the folder empty.
-        let file = path.join(MANIFEST);
-        let created = fs::File::create_new(&file).map_err(at(&file))?;
-        io::Write::write_all(&mut &created, &serde_json::to_vec(&manifest)?).map_err(at(&file))?;
-        Ok(Self { path, manifest })
+    fn begin(path: PathBuf, manifest: Manifest) -> Result<(Self, Lock), FolderError> {
+        let lock = Lock::take(&path)?;
+        // Two runs may both have found the folder empty, so this must be a new file.
+        private::create(
+            &path.join(MANIFEST),
+            serde_json::to_vec(&manifest).map_err(io::Error::from)?,
+        )?;
+        Ok((Self { path, manifest }, lock))
     }
 
     /// Opens the folder of a run that has started.
@@ -161,6 +164,27 @@ impl RunFolder {
         Merge::new(self.manifest.topology.agents.len(), |author| self.trace(author))
     }
 
+    /// Whether a launcher, or a process of a fleet that has none, is still running it.
+    pub fn is_live(&self) -> bool {
+        self.written_folders().any(|folder| Lock::is_held(&folder))
+    }
+
+    fn written_folders(&self) -> impl Iterator<Item = PathBuf> {
+        let agents = (0..self.manifest.topology.agents.len()).map(Party::Agent);
+        let outputs = agents.chain([Party::Coordinator]).map(|party| self.output(party));
+        std::iter::once(self.path.clone()).chain(outputs)
+    }
+
+    /// Whether no more will be written to the traces that `merge` reads.
+    ///
+    /// A deployed fleet that has yet to start has not ended, and a run that was killed has.
+    #[doc(hidden)]
+    pub fn has_ended(&self, merge: &Merge) -> bool {
+        let first = self.output(self.manifest.owner.unwrap_or(Party::Coordinator));
+        let has_begun = self.trace(None).exists() || Lock::was_taken(&first);
+        (has_begun || merge.has_ended()) && !self.is_live()
+    }
+
     /// Where the result has been stored. With no launcher, the coordinator has the only one.
     #[doc(hidden)]
     pub fn result_file(&self) -> Option<PathBuf> {
@@ -176,6 +200,12 @@ impl RunFolder {
     /// The result, if the run has ended and somebody stored it.
     pub fn result(&self) -> Result<Option<RunResult>, Refusal> {
         self.result_file().map(|file| read_json(&file)).transpose()
+    }
+
+    /// Takes back the result of a run that is about to be resumed.
+    #[doc(hidden)]
+    pub fn reopen(&self) -> io::Result<()> {
+        [RESULT, PICTURE].iter().try_for_each(|name| remove(&self.path.join(name)))
     }
 
     /// Stores the result, which marks the run as ended.
@@ -204,31 +234,35 @@ pub fn slug(name: &str) -> String {
     if slug.is_empty() { "x".into() } else { slug.trim_end_matches('-').into() }
 }
 
-/// Makes a folder, unless it exists and is empty.
+/// Makes a private folder, or takes over one that is empty.
 pub fn claim(path: &Path) -> Result<(), FolderError> {
     if path.exists() && !path.read_dir().is_ok_and(|mut entries| entries.next().is_none()) {
         return Err(taken(path).hint("name a new folder with --out").into());
     }
-    Ok(fs::create_dir_all(path).map_err(at(path))?)
+    private::create_dir(path)?;
+    private::close_dir(path);
+    Ok(())
 }
 
 /// Makes a new folder `name` in `parent`, or `name-2` and so on if that is taken.
 fn fresh(parent: &Path, name: &str) -> io::Result<PathBuf> {
-    fs::create_dir_all(parent).map_err(at(parent))?;
+    private::create_dir(parent)?;
     let (mut path, mut number) = (parent.join(name), 1_u64);
     loop {
-        match fs::create_dir(&path) {
+        match private::create_new_dir(&path) {
             Err(error) if error.kind() == ErrorKind::AlreadyExists => number += 1,
-            made => return made.map_err(at(&path)).map(|()| path),
+            made => return made.map(|()| path),
         }
         path = parent.join(format!("{name}-{number}"));
     }
 }
 
-/// Writes a file whole or not at all.
-pub fn replace(path: &Path, contents: &[u8]) -> io::Result<()> {
-    let draft = path.with_added_extension("part");
-    fs::write(&draft, contents).and_then(|()| fs::rename(&draft, path)).map_err(at(path))
+/// Removes a file, or a folder with all that is in it, if it is there.
+pub fn remove(path: &Path) -> io::Result<()> {
+    match if path.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) } {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+        removed => removed.map_err(at(path)),
+    }
 }
 
 /// Reads a stored JSON file.

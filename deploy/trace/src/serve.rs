@@ -8,13 +8,14 @@ use std::net::TcpListener;
 use std::rc::Rc;
 
 use hyper::body::Incoming;
-use hyper::header::{CACHE_CONTROL, CONTENT_TYPE, HOST};
+use hyper::header::{CACHE_CONTROL, CONTENT_TYPE, HOST, REFERRER_POLICY};
 use hyper::http::uri::Authority;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper::{Request, Response, StatusCode};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use sepset_wire::accept;
+use subtle::ConstantTimeEq;
 
 use crate::folder::{FolderError, RunFolder};
 use crate::report::{ReportData, page};
@@ -30,17 +31,25 @@ pub struct RunServer {
     metrics: Metrics,
     /// Without this, only the metrics are served.
     data: Option<ReportData>,
+    /// What each path must begin with.
+    token: Option<String>,
 }
 
 impl RunServer {
-    /// The page and the metrics, for this machine's own browsers.
-    pub fn whole(folder: RunFolder) -> Self {
-        Self { data: Some(ReportData::new(0..=u32::MAX)), ..Self::metrics(folder) }
+    /// The page and the metrics, for this machine's own browsers, under `/TOKEN/`.
+    ///
+    /// Every user of a machine can reach its loopback, and the page shows private choices.
+    pub fn whole(folder: RunFolder, token: String) -> Self {
+        Self {
+            data: Some(ReportData::new(0..=u32::MAX)),
+            token: Some(token),
+            ..Self::metrics(folder)
+        }
     }
 
-    /// The metrics alone.
+    /// The metrics alone, for anybody. They hold no choice or state.
     pub fn metrics(folder: RunFolder) -> Self {
-        Self { merge: folder.merge(), folder, metrics: Metrics::default(), data: None }
+        Self { merge: folder.merge(), folder, metrics: Metrics::default(), data: None, token: None }
     }
 
     /// Answers requests until the process ends.
@@ -66,20 +75,35 @@ impl RunServer {
 
     fn answer(&mut self, request: &Request<Incoming>) -> hyper::http::Result<Response<String>> {
         let failure = |status, text: &str| (status, (TEXT, format!("{text}\n")));
-        let (status, (media, body)) = match self.data.is_none() || is_local(request) {
-            false => failure(StatusCode::FORBIDDEN, "this page is served as localhost only"),
-            true => match self.find(request.uri().path()) {
+        let (status, (media, body)) = match self.authorise(request) {
+            Err(reason) => failure(StatusCode::FORBIDDEN, reason),
+            Ok(path) => match self.find(path) {
                 Ok(Some(found)) => (StatusCode::OK, found),
                 Ok(None) => failure(StatusCode::NOT_FOUND, "not found"),
                 Err(error) => failure(StatusCode::INTERNAL_SERVER_ERROR, &error.to_string()),
             },
         };
         let response = Response::builder().status(status).header(CONTENT_TYPE, media);
-        response.header(CACHE_CONTROL, "no-store").body(body)
+        response.header(CACHE_CONTROL, "no-store").header(REFERRER_POLICY, "no-referrer").body(body)
+    }
+
+    /// The path that is asked for, after any token.
+    fn authorise<'a>(&self, request: &'a Request<Incoming>) -> Result<&'a str, &'static str> {
+        let path = request.uri().path();
+        let Some(token) = &self.token else { return Ok(path) };
+        if !is_local(request) {
+            return Err("this page is served as localhost only");
+        }
+        match path.get(1..).and_then(|path| path.split_at_checked(token.len())) {
+            Some((given, rest)) if rest.starts_with('/') && is_same_secret(given, token) => {
+                Ok(rest)
+            }
+            _ => Err("use the whole address that `sepset watch` printed"),
+        }
     }
 
     fn find(&mut self, path: &str) -> Result<Option<(&'static str, String)>, FolderError> {
-        let ended = self.merge.has_ended();
+        let ended = self.folder.has_ended(&self.merge);
         let has_result = ended && self.folder.result_file().is_some();
         if matches!(path, "/metrics" | "/overview") {
             self.merge.drain(!ended, |author, event| {
@@ -117,4 +141,9 @@ fn is_local(request: &Request<Incoming>) -> bool {
     let host =
         request.headers().get(HOST).and_then(|host| Authority::try_from(host.as_bytes()).ok());
     host.is_some_and(|host| matches!(host.host(), "localhost" | "127.0.0.1" | "[::1]"))
+}
+
+/// Compares two secrets in a time that does not show where they differ.
+pub fn is_same_secret(a: &str, b: &str) -> bool {
+    a.as_bytes().ct_eq(b.as_bytes()).into()
 }

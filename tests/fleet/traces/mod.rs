@@ -46,14 +46,23 @@ fn assert_causal(events: &[Value]) {
 }
 
 /// The address in the first URL that a command announces.
+/// The address that a server printed, with any token, up to its last slash.
 fn address(command: &Running) -> String {
     wait_for("an address", || {
-        Some(command.stderr().split_once("http://")?.1.split_once('/')?.0.into())
+        let printed = command.stderr();
+        let (line, _) = printed.split_once("http://")?.1.split_once('\n')?;
+        Some(line.rsplit_once('/')?.0.into())
     })
 }
 
+/// The host and the port alone.
+fn without_token(address: &str) -> &str {
+    address.split('/').next().unwrap()
+}
+
 fn get(address: &str, host: &str, path: &str) -> String {
-    let mut stream = TcpStream::connect(address).unwrap();
+    let mut stream = TcpStream::connect(without_token(address)).unwrap();
+    let path = format!("{}{path}", &address[without_token(address).len()..]);
     write!(stream, "GET {path} HTTP/1.1\r\nHost: {host}\r\nConnection: close\r\n\r\n").unwrap();
     let mut response = String::new();
     stream.read_to_string(&mut response).unwrap();
@@ -171,6 +180,39 @@ fn a_running_fleet_can_be_followed_watched_and_scraped() {
 }
 
 #[test]
+fn watch_serves_nothing_without_its_token() {
+    let sandbox = Sandbox::new();
+    sandbox.write("chain.json", &crate::support::chain());
+    sandbox.sepset("run chain.json --on sim --out run").exits(0);
+    let watchers = [(); 2].map(|()| sandbox.start("watch run"));
+    let [first, second] = watchers.each_ref().map(address);
+    assert!(get(&first, "localhost", "/run").contains("secret_a0"));
+    let (bare, others) = (without_token(&first), &second[without_token(&second).len()..]);
+    for address in [bare, &format!("{bare}{others}"), &first[..first.len() - 1]] {
+        for path in ["/", "/run", "/overview", "/step/0", "/metrics"] {
+            assert!(get(address, "localhost", path).starts_with("HTTP/1.1 403"), "{address}{path}");
+        }
+    }
+    let with_token = |token| {
+        let mut command = sandbox.command("watch run");
+        command.env("SEPSET_WATCH_TOKEN", token);
+        Running::new(command)
+    };
+    assert!(address(&with_token("one-that-i-chose")).ends_with("/one-that-i-chose"));
+    with_token("short").finish().exits(2);
+}
+
+#[test]
+fn a_follower_ends_when_the_launcher_is_killed() {
+    let sandbox = Sandbox::new();
+    sandbox.write("small.yaml", "{kind: congestion, agents: 2, steps: 2}");
+    let fleet = held(&sandbox, "small.yaml");
+    let follower = sandbox.start("trace run --follow");
+    drop(fleet);
+    follower.finish().exits(0);
+}
+
+#[test]
 #[cfg(target_os = "linux")]
 fn servers_outlast_a_shortage_of_files() {
     use rustix::process::{Pid, Resource, Rlimit, getrlimit, prlimit};
@@ -190,7 +232,7 @@ fn servers_outlast_a_shortage_of_files() {
     let watcher = sandbox.start("watch run");
     let watched = address(&watcher);
     assert!(get(&watched, "localhost", "/run").starts_with("HTTP/1.1 200"));
-    starve(&watcher, || TcpStream::connect(&watched).unwrap());
+    starve(&watcher, || TcpStream::connect(without_token(&watched)).unwrap());
     assert!(get(&watched, "localhost", "/run").starts_with("HTTP/1.1 200"));
     starve(&fleet, || sandbox.start("fault run go")).finish().exits(0);
     fleet.finish().exits(0);

@@ -2,14 +2,15 @@
 
 use std::collections::BTreeMap;
 use std::fmt::{self, Write};
-use std::fs::{self, DirBuilder, File};
-use std::os::unix::fs::{DirBuilderExt, chown};
+use std::fs::{File, Permissions};
+use std::os::unix::fs::{PermissionsExt, chown};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use sepset_model::{Failure, Party};
 use sepset_scenario::Fleet;
 use sepset_trace::folder::{at, output_name};
+use sepset_trace::private;
 use sepset_wire::Authority;
 
 use super::docker;
@@ -19,7 +20,7 @@ use super::networks::Networks;
 use crate::Worker;
 use crate::containers::{Deployment, NOBODY, OUTPUT, ROLE, arguments, quoted};
 use crate::error::Result;
-use crate::role::{RunSettings, stored};
+use crate::role::RunSettings;
 
 pub(crate) const FILE: &str = "compose.yaml";
 
@@ -109,10 +110,15 @@ impl<'a> Project<'a> {
         }
         // Compose 1 refuses a `name` in the file.
         let name = format!("COMPOSE_PROJECT_NAME={}\n", deployment.name());
-        let jaeger = self.jaeger().map(|jaeger| (jaeger::CONFIG, jaeger.config()));
-        for (file, text) in [(".env", name), (FILE, self.to_string())].into_iter().chain(jaeger) {
+        for (file, text) in [(".env", name), (FILE, self.to_string())] {
             let path = self.folder.join(file);
-            fs::write(&path, text).map_err(at(&path))?;
+            private::create(&path, text)?;
+        }
+        if let Some(jaeger) = self.jaeger() {
+            // Jaeger's own user must read it, and it holds nothing private.
+            let path = self.folder.join(jaeger::CONFIG);
+            let file = private::create(&path, jaeger.config())?;
+            file.set_permissions(Permissions::from_mode(0o644)).map_err(at(&path))?;
         }
         Ok(())
     }
@@ -250,13 +256,12 @@ fn hand_over(path: &Path) -> std::io::Result<()> {
 
 /// Makes a folder that only the containers' user can enter.
 fn make_folder(path: &Path) -> std::io::Result<()> {
-    path.parent().map_or(Ok(()), fs::create_dir_all).map_err(at(path))?;
-    DirBuilder::new().recursive(true).mode(0o700).create(path).map_err(at(path))?;
+    private::create_dir(path)?;
     hand_over(path)
 }
 
 /// Makes a file that only the containers' user can read.
 pub(crate) fn make_file(path: &Path, text: &str) -> std::io::Result<File> {
-    let file = stored::write_secret(path, text)?;
+    let file = private::create(path, text)?;
     hand_over(path).map(|()| file)
 }

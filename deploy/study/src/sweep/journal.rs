@@ -6,7 +6,7 @@ use std::io::{self, BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-use sepset_trace::folder::at;
+use sepset_trace::{at, private};
 use serde::{Deserialize, Serialize};
 
 use super::SweepRun;
@@ -37,8 +37,8 @@ impl Journal {
     /// Opens the journal of a folder, and makes either if need be.
     pub fn open(folder: &Path) -> io::Result<Self> {
         let path = folder.join(FILE);
-        let open = |()| File::options().read(true).append(true).create(true).open(&path);
-        let file = std::fs::create_dir_all(folder).and_then(open);
+        private::create_dir(folder)?;
+        let file = private::options().read(true).append(true).create(true).open(&path);
         let file = file.map_err(at(&path))?;
         match file.try_lock() {
             Ok(()) => Ok(Self { path, file: Mutex::new(file) }),

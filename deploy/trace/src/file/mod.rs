@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Author, StoredEvent, StoredEventKind};
+use crate::{Author, StoredEvent, StoredEventKind, private};
 
 /// The name of the trace in a process's output folder.
 pub const FILE: &str = "trace";
@@ -48,9 +48,16 @@ fn checksum(before: u32, block: &[u8]) -> u32 {
     hasher.finalize()
 }
 
-/// Puts the path into an error about it.
+/// Puts the path into an error about it. The error itself stays as the source.
 pub fn at(path: &Path) -> impl FnOnce(io::Error) -> io::Error {
-    move |error| io::Error::new(error.kind(), format!("{}: {error}", path.display()))
+    move |source| io::Error::new(source.kind(), PathError { path: path.to_owned(), source })
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("{}: {source}", path.display())]
+struct PathError {
+    path: PathBuf,
+    source: io::Error,
 }
 
 pub struct Writer {
@@ -132,9 +139,9 @@ impl Writer {
             Some(file) => file,
             None => {
                 if self.written == 0 {
-                    self.path.parent().map_or(Ok(()), fs::create_dir_all)?;
+                    self.path.parent().map_or(Ok(()), private::create_dir)?;
                 }
-                let file = File::options().append(true).create(true).open(&self.path)?;
+                let file = private::options().append(true).create(true).open(&self.path)?;
                 // A kill may have left a torn block.
                 if file.metadata()?.len() > self.written {
                     file.set_len(self.written)?;
