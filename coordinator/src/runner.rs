@@ -3,9 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use sepset_link::fault::Fault;
-use sepset_model::{
-    AgentId, Failure, Feedback, Moment, Outcome, Party, Status, Stream, Topology, Traffic, Verdict,
-};
+use sepset_model::{AgentId, Failure, Feedback, Moment, Outcome, Party, Stream, Topology, Traffic};
 use serde::{Deserialize, Serialize};
 
 use crate::World;
@@ -170,11 +168,14 @@ impl<W: World> WorldRunner<W> {
         let rounds = self.world.rounds_per_step();
         let step = self.round / rounds;
         self.rewards.fill(0.0);
-        let utility = self.world.act(actions, &mut self.rewards)?;
-        self.add_metrics()?;
         if actions.iter().any(Option::is_none) {
             self.degrade(step);
         }
+        if self.degraded.contains(&step) {
+            self.world.degraded();
+        }
+        let utility = self.world.act(actions, &mut self.rewards)?;
+        self.add_metrics()?;
         match self.history.get_mut(step as usize) {
             Some(so_far) => *so_far += utility,
             None => self.history.push(utility),
@@ -212,11 +213,11 @@ impl<W: World> WorldRunner<W> {
         Some(Feedback { action, reward: self.rewards[agent], world_utility: self.broadcast })
     }
 
-    /// The run so far. It is incomplete unless the last round has been played.
+    /// The run so far. Unless the last round has been played, the world judges it as interrupted.
     pub fn outcome(&self) -> Outcome {
         let mut verdict = match self.upcoming() {
             None => self.world.verdict(&self.history, self.degraded.is_empty()),
-            Some(_) => Verdict::new(Status::Incomplete, None),
+            Some(_) => self.world.interrupted(),
         };
         if !self.metrics.is_empty() {
             verdict = verdict.with("metrics", &self.metrics);

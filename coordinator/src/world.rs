@@ -1,6 +1,6 @@
 //! What a coordinator hosts.
 
-use sepset_model::{AgentId, Data, Failure, Verdict};
+use sepset_model::{AgentId, Data, Failure, Status, Verdict};
 
 /// An environment. The same rules, seed and actions must always give the same run, because a
 /// restarted coordinator rebuilds its world by applying the actions in its journal again.
@@ -37,6 +37,9 @@ pub trait World: Sized + Send + 'static {
         Vec::new()
     }
 
+    /// Tells it, before [`act`](Self::act), that a fault kept an agent or a message out of this step.
+    fn degraded(&mut self) {}
+
     /// Applies one round's joint action, and returns its world utility.
     ///
     /// An absent agent has `None`, and takes the world's default action. `rewards` starts at zero.
@@ -63,6 +66,16 @@ pub trait World: Sized + Send + 'static {
 
     /// Judges a run that reached its end. `whole` says that no step was degraded.
     fn verdict(&self, history: &[f64], whole: bool) -> Verdict;
+
+    /// Judges a run that was stopped before its end. A search can give its best so far.
+    fn interrupted(&self) -> Verdict {
+        Verdict::new(Status::Incomplete, None)
+    }
+
+    /// How the run stands, in a few words for its progress line.
+    fn status(&self) -> Option<String> {
+        None
+    }
 
     /// The rules with which a launcher replays an unfinished run, given each round's utility.
     ///

@@ -30,6 +30,15 @@ pub enum StoredMessage {
     Tables(Vec<(SmallVec<[Var; 4]>, Vec<f64>)>),
     /// The link refused it, so it may have named something private.
     Withheld,
+    /// Rows of values, of which only the shape is kept.
+    Rows {
+        /// The variable of each column.
+        variables: SmallVec<[Var; 4]>,
+        /// How many rows there were.
+        count: u32,
+        /// Whether each had a utility.
+        has_utilities: bool,
+    },
 }
 
 impl StoredPayload {
@@ -77,6 +86,7 @@ impl StoredPayload {
         match self {
             Self::Envelope { message: StoredMessage::Values(_), .. } => "values",
             Self::Envelope { message: StoredMessage::Tables(_), .. } => "tables",
+            Self::Envelope { message: StoredMessage::Rows { .. }, .. } => "rows",
             Self::Envelope { message: StoredMessage::Withheld, .. } => "withheld",
             Self::Turn { .. } => "turn",
             Self::Report { .. } => "report",
@@ -106,6 +116,11 @@ impl StoredMessage {
     fn of(message: &Message, cells: bool) -> Self {
         match message {
             Message::Values(values) => Self::Values(values.iter().collect()),
+            Message::Rows(rows) => Self::Rows {
+                variables: rows.columns().iter().map(|&(variable, _)| variable).collect(),
+                count: rows.len() as u32,
+                has_utilities: !rows.utilities().is_empty(),
+            },
             Message::Tables(tables) => Self::Tables(
                 tables
                     .iter()
@@ -125,6 +140,7 @@ impl StoredMessage {
                 all.dedup();
                 all
             }
+            Self::Rows { variables, .. } => variables.iter().copied().collect(),
             Self::Withheld => SmallVec::new(),
         }
     }

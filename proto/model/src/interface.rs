@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-use crate::{Message, Scope, Table, Values, Var, Variable};
+use crate::{Message, Rows, Scope, Table, Values, Var, Variable};
 
 /// The variables that may cross a link in one direction: its sepset. It is cheap to clone.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -84,6 +84,7 @@ impl Interface {
             Message::Values(values) if self.filled_by(values) => Ok(()),
             Message::Values(values) => self.admit_values(values),
             Message::Tables(tables) => self.admit_tables(tables),
+            Message::Rows(rows) => self.admit_rows(rows),
         }
     }
 
@@ -125,6 +126,20 @@ impl Interface {
             }
         }
         distinct(&values.scope)
+    }
+
+    fn admit_rows(&self, rows: &Rows) -> Result<(), InterfaceViolation> {
+        for (id, column) in rows.columns() {
+            let variable = self.get(*id).ok_or(InterfaceViolation::Outside(*id))?;
+            let last = column.iter().fold(0, |last, &position| position.max(last));
+            if usize::from(last) >= variable.domain.size() {
+                return Err(InterfaceViolation::Domain(variable.name.clone()));
+            }
+        }
+        if !rows.utilities().iter().fold(true, |valid, &x| valid & (x < f64::INFINITY)) {
+            return Err(InterfaceViolation::Malformed("a utility is NaN or positive infinity"));
+        }
+        distinct(&rows.columns().iter().map(|&(id, _)| id).collect::<SmallVec<[Var; 8]>>())
     }
 
     fn admit_tables(&self, tables: &[Table]) -> Result<(), InterfaceViolation> {
@@ -180,6 +195,22 @@ mod tests {
     fn table(axes: &[(u32, usize)], fill: f64) -> Message {
         let cells = vec![fill; axes.iter().map(|axis| axis.1).product()];
         Message::Tables(vec![Table::new(axes.iter().map(|&(v, n)| (Var(v), n)), cells)])
+    }
+
+    fn rows(columns: &[(u32, [u16; 2])], utilities: &[f64]) -> Message {
+        let columns = columns.iter().map(|&(id, positions)| (Var(id), positions.into()));
+        Message::Rows(Rows::new(columns, utilities.into()))
+    }
+
+    #[test]
+    fn holds_rows_to_the_same_variables_and_domains() {
+        let admit = |message| interface().admit(&message);
+        assert_eq!(admit(rows(&[(4, [9, 0]), (1, [0, 1])], &[1.0, f64::NEG_INFINITY])), Ok(()));
+        assert_eq!(admit(rows(&[(2, [0, 0])], &[])), Err(InterfaceViolation::Outside(Var(2))));
+        let beyond = InterfaceViolation::Domain("voltage".into());
+        assert_eq!(admit(rows(&[(1, [0, 2])], &[])), Err(beyond));
+        assert!(admit(rows(&[(1, [0, 1]), (1, [0, 1])], &[])).is_err());
+        assert!(admit(rows(&[], &[f64::NAN])).is_err());
     }
 
     #[test]

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use crate::{Scope, Table, Var};
+use crate::{Rows, Scope, Table, Var};
 
 /// A peer message. Clones share their tables.
 #[derive(Clone, Debug, PartialEq)]
@@ -11,6 +11,8 @@ pub enum Message {
     Tables(Vec<Table>),
     /// Values of interface variables.
     Values(Values),
+    /// Many rows of their values, with or without a utility for each.
+    Rows(Rows),
 }
 
 /// A value for each of some variables.
@@ -47,7 +49,7 @@ impl Message {
     pub fn tables(&self) -> Option<&[Table]> {
         match self {
             Self::Tables(tables) => Some(tables),
-            Self::Values(_) => None,
+            _ => None,
         }
     }
 
@@ -56,7 +58,16 @@ impl Message {
     pub fn values(&self) -> Option<&Values> {
         match self {
             Self::Values(values) => Some(values),
-            Self::Tables(_) => None,
+            _ => None,
+        }
+    }
+
+    /// The rows, if that is what this message holds.
+    #[inline]
+    pub fn rows(&self) -> Option<&Rows> {
+        match self {
+            Self::Rows(rows) => Some(rows),
+            _ => None,
         }
     }
 
@@ -65,18 +76,20 @@ impl Message {
         let mut variables: Vec<Var> = match self {
             Self::Tables(tables) => tables.iter().flat_map(Table::scope).copied().collect(),
             Self::Values(values) => values.scope.to_vec(),
+            Self::Rows(rows) => rows.columns().iter().map(|&(variable, _)| variable).collect(),
         };
         variables.sort_unstable();
         variables.dedup();
         variables
     }
 
-    /// The size of the numbers as they travel: 8 bytes for a cell, and 4 for a value.
+    /// The size of the numbers as they travel: 8 bytes for a cell, 4 for a value, and 2 in a row.
     #[inline]
     pub fn bytes(&self) -> u64 {
         match self {
             Self::Tables(tables) => tables.iter().map(|t| 8 * t.cells().len() as u64).sum(),
             Self::Values(values) => 4 * values.values.len() as u64,
+            Self::Rows(rows) => rows.bytes(),
         }
     }
 }

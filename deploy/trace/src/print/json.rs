@@ -111,6 +111,7 @@ fn envelope(line: &mut String, names: &Names, message: &StoredMessage) {
                 line.text("}")
             })
         }
+        StoredMessage::Rows { count, .. } => other(line, "rows", count),
         StoredMessage::Withheld => {}
     }
 }

@@ -95,6 +95,13 @@ fn message(line: &mut String, names: &Names, payload: &StoredPayload) {
                 line.text(&if cells.is_empty() { ")".into() } else { format!(") {cells:?}") })
             })
         }
+        StoredPayload::Envelope {
+            message: StoredMessage::Rows { variables, count, .. }, ..
+        } => line
+            .number(*count)
+            .text(" rows(")
+            .list(variables, ", ", |line, &v| line.text(names.variable(v)))
+            .text(")"),
         StoredPayload::Envelope { message: StoredMessage::Withheld, .. } => {
             line.text("a refused message, not recorded")
         }

@@ -177,6 +177,12 @@ impl TurnDiagram {
                 let scope = std::iter::once(scopes.number(&message.variables()));
                 (3, *partial, scope.chain(values.iter().map(|&(_, x)| x.into())).collect())
             }
+            // Rows are a sparse table, and are drawn as one.
+            StoredPayload::Envelope {
+                message: StoredMessage::Rows { variables, .. },
+                partial,
+                ..
+            } => (2, *partial, smallvec![scopes.number(variables)]),
             &StoredPayload::Absent { agent, .. } => (4, false, smallvec![agent as i64]),
             StoredPayload::Envelope { message: StoredMessage::Withheld, .. }
             | StoredPayload::Finish(_) => return None,

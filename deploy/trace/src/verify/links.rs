@@ -81,6 +81,11 @@ fn admit(
             let table = scope.iter().fold(8_u64, |bytes, id| bytes.saturating_mul(size(id) as u64));
             Ok(sum.saturating_add(table))
         })?,
+        StoredMessage::Rows { variables, count, has_utilities } => {
+            let size = |&id| interface.get(id).map_or(0, |variable| variable.domain.size());
+            interface.admit_axes(variables.iter().map(|id| (*id, size(id))))?;
+            u64::from(*count) * (2 * variables.len() as u64 + 8 * u64::from(*has_utilities))
+        }
         StoredMessage::Withheld => {
             return Err(InterfaceViolation::Malformed("its content was not recorded"));
         }

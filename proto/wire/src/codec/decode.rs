@@ -12,6 +12,7 @@ use sepset_model::{
 };
 
 use super::decode_token;
+use super::rows::Arriving;
 use crate::v1;
 
 /// The length of a `traceparent` of the W3C's version 00. Any other is ignored.
@@ -24,10 +25,16 @@ pub struct Decoder {
     hears: Option<Interface>,
     /// The most bytes of cells in one message.
     memory: u64,
-    assembly: Option<Assembly>,
+    assembly: Option<Incomplete>,
 }
 
-/// A message whose cells are still arriving.
+/// A message whose chunks are still arriving.
+enum Incomplete {
+    Tables(Assembly),
+    Rows(Frame, Arriving),
+}
+
+/// Tables whose cells are still arriving.
 struct Assembly {
     /// Its tables are moved in as they fill.
     frame: Frame,
@@ -47,7 +54,12 @@ impl Decoder {
         let context = (traceparent.len() == TRACEPARENT).then(|| traceparent.into());
         let frame = |body| Frame { acknowledged, floor, clock, context: context.clone(), body };
         let body = match (body.ok_or(INCOMPLETE)?, self.assembly.take()) {
-            (v1::frame::Body::Chunk(cells), Some(assembly)) => return self.fill(assembly, &cells),
+            (v1::frame::Body::Chunk(cells), Some(Incomplete::Tables(assembly))) => {
+                return self.fill(assembly, &cells);
+            }
+            (v1::frame::Body::Chunk(numbers), Some(Incomplete::Rows(frame, rows))) => {
+                return self.fill_rows(frame, rows, &numbers);
+            }
             (v1::frame::Body::Data(v1::Data { number, attempt, token, payload }), None) => {
                 let (attempt, token) = (AttemptId(attempt), decode_token(&token)?);
                 let payload = match payload.ok_or(INCOMPLETE)? {
@@ -97,6 +109,11 @@ impl Decoder {
                 };
                 Ok(Some(frame(Message::Values(Values { scope, values: values.into() }))))
             }
+            v1::envelope::Message::Rows(mut header) => {
+                let numbers = std::mem::take(&mut header.numbers);
+                let rows = Arriving::new(header, hears, self.memory)?;
+                self.fill_rows(frame(Message::Tables(vec![])), rows, &numbers)
+            }
             v1::envelope::Message::Tables(v1::Tables { tables, cells }) => {
                 let mut room = self.memory / 8;
                 let mut unfilled = Vec::with_capacity(tables.len());
@@ -116,6 +133,23 @@ impl Decoder {
                 )
             }
         }
+    }
+
+    /// Puts the rows in place of the frame's message, once all their numbers have come.
+    fn fill_rows(
+        &mut self,
+        mut frame: Frame,
+        mut arriving: Arriving,
+        bytes: &[u8],
+    ) -> Result<Option<Frame>, InterfaceViolation> {
+        let Some(rows) = arriving.take(bytes)? else {
+            self.assembly = Some(Incomplete::Rows(frame, arriving));
+            return Ok(None);
+        };
+        if let Body::Data(_, Payload::Envelope(envelope)) = &mut frame.body {
+            envelope.message = Message::Rows(rows);
+        }
+        Ok(Some(frame))
     }
 
     fn fill(
@@ -147,7 +181,7 @@ impl Decoder {
         if unfilled.is_empty() {
             return Ok(Some(assembly.frame));
         }
-        self.assembly = Some(assembly);
+        self.assembly = Some(Incomplete::Tables(assembly));
         Ok(None)
     }
 }

@@ -59,6 +59,14 @@ fn envelope(envelope: Envelope, says: Option<&Interface>, chunks: &mut Vec<Bytes
                 values: values.values.into_vec(),
             })
         }
+        Message::Rows(rows) => {
+            let (mut header, numbers) = super::rows::encode(&rows);
+            match inline {
+                true => header.numbers = numbers,
+                false => chunks.extend(pieces(numbers)),
+            }
+            v1::envelope::Message::Rows(header)
+        }
         Message::Tables(tables) => {
             let axes = |table: &Table| {
                 let (variables, sizes) = table.axes().map(|(v, size)| (v.0, size as u32)).unzip();

@@ -2,6 +2,7 @@
 
 mod decode;
 mod encode;
+mod rows;
 
 use bytes::Bytes;
 pub use decode::Decoder;
@@ -123,6 +124,9 @@ mod tests {
             envelope(Message::Values([(Var(3), 4)].into_iter().collect())),
             envelope(Message::Values([].into_iter().collect())),
             envelope(Message::Tables(vec![])),
+            envelope(Message::Rows(Rows::default())),
+            envelope(Message::Rows(Rows::new([], vec![1.5, f64::NEG_INFINITY]))),
+            envelope(Message::Rows(Rows::new([(Var(3), [7, 499].into())], vec![]))),
             envelope(Message::Tables(vec![
                 table(&[(Var(3), 500)]),
                 Table::constant(f64::NEG_INFINITY),
@@ -136,6 +140,15 @@ mod tests {
         ] {
             assert_eq!(cross(body, 1 << 20), Ok(1));
         }
+    }
+
+    #[test]
+    fn many_rows_travel_in_chunks_unless_they_pass_the_memory_limit() {
+        let column = |id, size| (Var(id), (0..200_001).map(|row| (row % size) as u16).collect());
+        let utilities = (0..200_001).map(f64::from).collect();
+        let rows = Message::Rows(Rows::new([column(0, 600), column(3, 500)], utilities));
+        assert_eq!(cross(envelope(rows.clone()), 4 << 20), Ok(4));
+        assert!(matches!(cross(envelope(rows), 2 << 20), Err(InterfaceViolation::Malformed(_))));
     }
 
     #[test]
