@@ -127,7 +127,7 @@ pub use sepset_launch::{
     BackEnd, Cancel, Deploy, Error, Run, Target, TraceOptions, Update, Worker, gather,
 };
 #[doc(inline)]
-pub use sepset_study::sweep::{Axis, Summary, Sweep, SweepResult, SweepRun, Welch};
+pub use sepset_study::sweep::{Axis, Summary, Sweep, SweepResult, SweepRun, TTest};
 #[doc(inline)]
 pub use sepset_trace::{
     folder::{FolderError, Manifest, RunFolder},

@@ -45,7 +45,7 @@ fn results_do_not_depend_on_the_number_of_threads() {
         let flags = format!("--baseline utility=eeu --threads {threads} --out t{threads}");
         sandbox.sepset(&format!("{sweep} {flags}")).exits(0).stdout
     });
-    assert!(one.contains("Welch p"), "{one}");
+    assert!(one.contains("paired p"), "{one}");
     assert_eq!((one, outputs(&sandbox, "t1")), (many, outputs(&sandbox, "t5")));
     assert_eq!(sandbox.read("t1/runs.csv").lines().count(), 1 + 4 * 9);
 }

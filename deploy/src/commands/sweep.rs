@@ -22,7 +22,7 @@ pub struct Args {
     /// Runs for each combination, on the seeds S, S+1, …
     #[arg(long, value_name = "N", default_value_t = 25)]
     runs: usize,
-    /// Compare the other values of a varied key with this one, by Welch's test
+    /// Compare the other values of a varied key with this one, by a paired t-test over the seeds
     #[arg(long, value_name = "KEY=VALUE", value_parser = key_and_value)]
     baseline: Vec<(String, String)>,
     /// The varied key to plot the value against [default: the numeric one with most values]

@@ -92,7 +92,7 @@ impl<'a> Sweep<'a> {
         Self { runs, ..self }
     }
 
-    /// Compares the other values of a varied key with this one, by Welch's test.
+    /// Compares the other values of a varied key with this one, seed by seed.
     pub fn baseline(mut self, key: &str, value: impl Into<Value>) -> Self {
         self.baseline.push((key.into(), value.into()));
         self
@@ -165,8 +165,9 @@ impl<'a> Sweep<'a> {
             let mut plots = Plots::new(&result.grid, across);
             let values = plots.values(&result.summaries, value_label)?;
             let curves = plots.curves(&result.summaries, &result.runs)?;
+            let metrics = plots.metrics(&result.summaries, &result.runs)?;
             plots.notes.into_iter().map(Update::Note).for_each(&mut self.observer);
-            folder.finish(&result, values, curves)?;
+            folder.finish(&result, values, curves, &metrics)?;
         }
         Ok(result)
     }

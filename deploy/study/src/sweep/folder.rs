@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use sepset_launch::Error;
 use sepset_scenario::Refusal;
-use sepset_trace::folder::{MANIFEST, at, replace};
+use sepset_trace::folder::{MANIFEST, at, replace, slug};
 
 use super::SweepResult;
 use super::journal::Journal;
@@ -13,6 +13,9 @@ use super::journal::Journal;
 /// Written last, so that it marks a sweep as finished.
 const SUMMARY: &str = "summary.json";
 const FILES: [&str; 4] = ["runs.csv", "value.svg", "curves.svg", SUMMARY];
+
+/// The folder of the metrics' plots.
+const METRICS: &str = "metric-plots";
 
 pub(super) struct SweepFolder {
     pub path: PathBuf,
@@ -23,7 +26,7 @@ pub(super) struct SweepFolder {
 impl SweepFolder {
     /// Opens a folder, and marks its sweep as unfinished.
     pub fn open(path: PathBuf) -> Result<Self, Error> {
-        let mut files = FILES.iter().chain([&MANIFEST]).map(|name| path.join(name));
+        let mut files = FILES.iter().chain([&MANIFEST, &METRICS]).map(|name| path.join(name));
         if !Journal::is_in(&path)
             && let Some(taken) = files.find(|file| file.exists())
         {
@@ -50,13 +53,31 @@ impl SweepFolder {
         result: &SweepResult,
         values: Option<String>,
         curves: Option<String>,
+        metrics: &[(&str, String)],
     ) -> io::Result<()> {
+        store_metrics(&self.path.join(METRICS), metrics)?;
         let summary = serde_json::to_string(&result.summaries)? + "\n";
         for (name, text) in FILES.iter().zip([Some(result.csv()), values, curves, Some(summary)]) {
             store(&self.path.join(name), text.as_deref())?;
         }
         Ok(())
     }
+}
+
+/// Writes each metric's plot, in place of those of an earlier sweep.
+fn store_metrics(folder: &Path, plots: &[(&str, String)]) -> io::Result<()> {
+    for entry in std::fs::read_dir(folder).into_iter().flatten() {
+        let file = entry?.path();
+        if file.extension().is_some_and(|extension| extension == "svg") {
+            store(&file, None)?;
+        }
+    }
+    for (number, (name, plot)) in (1..).zip(plots) {
+        std::fs::create_dir_all(folder).map_err(at(folder))?;
+        // Two names may have one slug.
+        store(&folder.join(format!("{number}-{}.svg", slug(name))), Some(plot))?;
+    }
+    Ok(())
 }
 
 /// Writes a file, or removes what an earlier sweep left under its name.

@@ -17,5 +17,5 @@ mod tests;
 pub use builder::{Sweep, SweepResult};
 pub use grid::Axis;
 pub use run::SweepRun;
-pub use statistics::Welch;
+pub use statistics::TTest;
 pub use summary::Summary;

@@ -1,4 +1,4 @@
-//! Decides what a sweep's two plots show: value against a varied key, and learning curves.
+//! Decides what a sweep's plots show: value and metrics against a varied key, and learning curves.
 
 use sepset_model::Failure;
 
@@ -7,6 +7,7 @@ use super::SweepRun;
 use super::chart::{Chart, Panel, Point, Scale, Style};
 use super::grid::Grid;
 use super::statistics::Sample;
+use super::summary::{metric_names, metric_sample};
 
 /// With more learning curves than this, each level of the horizontal key gets a panel.
 const MOST_TOGETHER: usize = 8;
@@ -38,6 +39,34 @@ impl<'a> Plots<'a> {
         summaries: &[Summary],
         meaning: &str,
     ) -> Result<Option<String>, Failure> {
+        self.means(summaries, meaning, |cell| Some((summaries[cell].mean?, summaries[cell].ci95)))
+    }
+
+    /// The same plot for each of the world's metrics, with its name.
+    pub fn metrics<'r>(
+        &mut self,
+        summaries: &[Summary],
+        runs: &'r [Vec<SweepRun>],
+    ) -> Result<Vec<(&'r str, String)>, Failure> {
+        let names = metric_names(runs);
+        if names.len() > MOST_PANELS {
+            self.notes.push(format!("only the first {MOST_PANELS} metrics are plotted"));
+        }
+        let mut plots = vec![];
+        for name in names.into_iter().take(MOST_PANELS) {
+            let mean = |cell: usize| metric_sample(&runs[cell], name).map(|s| (s.mean, s.ci95()));
+            plots.extend(self.means(summaries, name, mean)?.map(|plot| (name, plot)));
+        }
+        Ok(plots)
+    }
+
+    /// Plots each cell's mean, with half the width of its interval, against the horizontal key.
+    fn means(
+        &mut self,
+        summaries: &[Summary],
+        meaning: &str,
+        mean: impl Fn(usize) -> Option<(f64, Option<f64>)>,
+    ) -> Result<Option<String>, Failure> {
         let Some(across) = self.across else { return Ok(None) };
         let axis = &self.grid.axes[across];
         let (scale, xs) = match axis.numbers() {
@@ -49,8 +78,8 @@ impl<'a> Plots<'a> {
         };
         let series = |&first: &usize| {
             let point = |(level, &x)| {
-                let row = &summaries[self.grid.moved(first, across, level)];
-                Some(Point { x, y: row.mean?, margin: row.ci95.unwrap_or(0.0) })
+                let (y, margin) = mean(self.grid.moved(first, across, level))?;
+                Some(Point { x, y, margin: margin.unwrap_or(0.0) })
             };
             let mut points: Vec<_> = xs.iter().enumerate().filter_map(point).collect();
             points.sort_by(|a, b| a.x.total_cmp(&b.x));

@@ -1,5 +1,7 @@
 //! What a sweep keeps of one run.
 
+use std::collections::BTreeMap;
+
 use sepset_model::Status;
 use sepset_trace::result::RunResult;
 use serde::{Deserialize, Serialize};
@@ -25,6 +27,9 @@ pub struct SweepRun {
     pub messages: u64,
     /// The size of the numbers in those messages.
     pub bytes: u64,
+    /// The sum of each of the world's metrics.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub metrics: BTreeMap<String, f64>,
     /// The world utility, averaged over spans of [`SweepRun::span`] steps.
     pub curve: Vec<f32>,
     /// Whether the curve is a share of the optimum, which it is if the world states one.
@@ -34,6 +39,7 @@ pub struct SweepRun {
 impl SweepRun {
     pub(super) fn new(result: &RunResult) -> Self {
         let history = &result.history;
+        let metrics = result.detail.get("metrics");
         let optimum = result.detail.get("world").and_then(|world| world["optimum"].as_f64());
         let optimum = optimum.filter(|&optimum| optimum > 0.0);
         let mean = |span: &[f64]| span.iter().sum::<f64>() / span.len() as f64;
@@ -47,9 +53,17 @@ impl SweepRun {
             degraded_steps: result.degraded_steps,
             messages: result.messages,
             bytes: result.bytes,
+            metrics: metrics
+                .and_then(|sums| Deserialize::deserialize(sums).ok())
+                .unwrap_or_default(),
             curve: points.take_while(|point| point.is_finite()).collect(),
             relative: optimum.is_some(),
         }
+    }
+
+    /// The sum of one metric, which is 0 if the world never gave it.
+    pub fn metric(&self, name: &str) -> f64 {
+        self.metrics.get(name).copied().unwrap_or(0.0)
     }
 
     /// The steps behind each point. A power of two, so that runs of unequal length line up.

@@ -225,8 +225,9 @@ fn build_hash() -> io::Result<u64> {
     Ok(hash((env!("CARGO_PKG_VERSION"), program.len(), program.modified()?)))
 }
 
-/// The parts stand for the files that a scenario names.
+/// The parts and the faults stand for the files that a scenario names.
 fn plan_hash(fleet: &Fleet) -> u64 {
     let parts = (0..fleet.topology().agents.len()).map(|agent| fleet.part(agent));
-    parts.fold(hash(fleet.rules().get()), |so_far, part| hash((so_far, part.get())))
+    let shared = hash((fleet.rules().get(), format!("{:?}", fleet.faults)));
+    parts.fold(shared, |so_far, part| hash((so_far, part.get())))
 }

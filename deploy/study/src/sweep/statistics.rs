@@ -1,4 +1,4 @@
-//! Means with their uncertainty, and Welch's test of the difference between two.
+//! Means with their uncertainty, and t-tests of the difference between two.
 
 use serde::Serialize;
 use statrs::distribution::{ContinuousCDF, StudentsT};
@@ -12,19 +12,31 @@ pub(super) struct Sample {
     pub sd: Option<f64>,
 }
 
-/// How a mean differs from a baseline's, without assuming equal variances.
+/// How a mean differs from a baseline's.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-pub struct Welch {
+pub struct TTest {
     /// The mean, less the baseline's.
     pub difference: f64,
     /// Half the width of the difference's 95% interval.
     pub ci95: f64,
-    /// The statistic. Two samples that do not vary have none.
+    /// The statistic. There is none if nothing varies.
     pub t: Option<f64>,
     /// Its degrees of freedom.
     pub df: Option<f64>,
     /// The two-sided p-value.
     pub p: f64,
+}
+
+impl TTest {
+    fn new(difference: f64, variance: f64, df: f64) -> Option<Self> {
+        if variance == 0.0 {
+            let p = if difference == 0.0 { 1.0 } else { 0.0 };
+            return Some(Self { difference, ci95: 0.0, t: None, df: None, p });
+        }
+        let (t, student) = (difference / variance.sqrt(), student(df)?);
+        let ci95 = variance.sqrt() * student.inverse_cdf(0.975);
+        Some(Self { difference, ci95, t: Some(t), df: Some(df), p: 2.0 * student.sf(t.abs()) })
+    }
 }
 
 impl Sample {
@@ -46,19 +58,17 @@ impl Sample {
         Some(self.variance_of_mean()?.sqrt() * student(self.df())?.inverse_cdf(0.975))
     }
 
-    /// Compares the mean with a baseline's. Each sample must have two values or more.
-    pub fn against(&self, baseline: &Self) -> Option<Welch> {
+    /// Tests the mean of differences that were taken seed by seed. It takes two or more.
+    pub fn paired(&self) -> Option<TTest> {
+        TTest::new(self.mean, self.variance_of_mean()?, self.df())
+    }
+
+    /// Welch's test, which takes the samples as independent. Each must have two values or more.
+    pub fn against(&self, baseline: &Self) -> Option<TTest> {
         let (ours, theirs) = (self.variance_of_mean()?, baseline.variance_of_mean()?);
-        let (difference, variance) = (self.mean - baseline.mean, ours + theirs);
-        if variance == 0.0 {
-            let p = if difference == 0.0 { 1.0 } else { 0.0 };
-            return Some(Welch { difference, ci95: 0.0, t: None, df: None, p });
-        }
-        let share = |part: f64| (part / variance).powi(2);
+        let share = |part: f64| (part / (ours + theirs)).powi(2);
         let df = 1.0 / (share(ours) / self.df() + share(theirs) / baseline.df());
-        let (t, student) = (difference / variance.sqrt(), student(df)?);
-        let ci95 = variance.sqrt() * student.inverse_cdf(0.975);
-        Some(Welch { difference, ci95, t: Some(t), df: Some(df), p: 2.0 * student.sf(t.abs()) })
+        TTest::new(self.mean - baseline.mean, ours + theirs, df)
     }
 
     fn variance_of_mean(&self) -> Option<f64> {
@@ -92,11 +102,13 @@ mod tests {
             &[a.mean, a.sd.unwrap(), a.ci95().unwrap()],
             &[5.3000000, 2.7294688, 3.3890832],
         );
-        let Welch { t, df, p, ci95, .. } = a.against(&b).unwrap();
+        let TTest { t, df, p, ci95, .. } = a.against(&b).unwrap();
         assert_near(
             &[t.unwrap(), df.unwrap(), p, ci95],
             &[2.7994770, 4.9437326, 0.0384960, 3.3477127],
         );
+        let TTest { t, p, ci95, .. } = a.paired().unwrap();
+        assert_near(&[t.unwrap(), p, ci95], &[4.3419292, 0.0122344, 3.3890832]);
         let ci95 =
             |size| Sample { size, mean: 0.0, sd: Some(f64::sqrt(size as f64)) }.ci95().unwrap();
         assert_near(&[2, 300, 1_000_000].map(ci95), &[12.7062047, 1.9679297, 1.9599664]);

@@ -6,6 +6,7 @@ use sepset_scenario::command::aligned;
 use super::Summary;
 use super::SweepRun;
 use super::grid::Grid;
+use super::summary::metric_names;
 
 /// A heading, and what stands under it for one summary.
 type Column<'a> = (&'a str, &'a dyn Fn(&Summary) -> Option<String>);
@@ -23,8 +24,8 @@ pub(super) fn table(grid: &Grid, summaries: &[Summary]) -> String {
         ("mean", &|row| Some(number(row.mean))),
         ("sd", &|row| Some(number(row.sd))),
         ("95% ±", &|row| Some(number(row.ci95))),
-        ("vs baseline", &|row| Some(format!("{:+.digits$}", row.welch?.difference))),
-        ("Welch p", &|row| Some(p(row.welch?.p))),
+        ("vs baseline", &|row| Some(format!("{:+.digits$}", row.paired?.difference))),
+        ("paired p", &|row| Some(p(row.paired?.p))),
         ("messages", &|row| Some(format!("{:.0}", row.messages))),
         ("bytes", &|row| Some(ByteSize(row.bytes.round() as u64).to_string())),
         ("degraded steps", &|row| {
@@ -54,19 +55,26 @@ pub(super) fn csv(grid: &Grid, runs: &[Vec<SweepRun>]) -> csv::Result<String> {
     let results =
         ["seed", "status", "value", "steps_played", "degraded_steps", "messages", "bytes"];
     let keys = grid.axes.iter().map(|axis| as_text(axis.key.clone()));
-    csv.write_record(keys.chain(results.map(String::from)))?;
+    let metrics = metric_names(runs);
+    let heading = |&name: &&str| {
+        let is_taken = results.contains(&name) || grid.axes.iter().any(|axis| axis.key == name);
+        if is_taken { format!("metrics.{name}") } else { as_text(name.into()) }
+    };
+    csv.write_record(keys.chain(results.map(String::from)).chain(metrics.iter().map(heading)))?;
     for (cell, runs) in runs.iter().enumerate() {
         let settings = grid.settings(cell).map(|(_, level)| match level.value.as_number() {
             Some(number) => number.to_string(),
             None => as_text(level.label()),
         });
         let settings: Vec<_> = settings.collect();
-        for SweepRun { seed, status, value, steps, degraded_steps, messages, bytes, .. } in runs {
+        for run in runs {
+            let SweepRun { seed, status, value, steps, degraded_steps, messages, bytes, .. } = run;
             settings.iter().try_for_each(|setting| csv.write_field(setting))?;
             let value = value.map(|value| value.to_string()).unwrap_or_default();
             let fields: [&dyn ToString; 7] =
                 [seed, status, &value, steps, degraded_steps, messages, bytes];
-            csv.write_record(fields.map(ToString::to_string))?;
+            let sums = metrics.iter().map(|name| run.metric(name).to_string());
+            csv.write_record(fields.map(ToString::to_string).into_iter().chain(sums))?;
         }
     }
     csv.flush()?;

@@ -86,3 +86,24 @@ fn values_of_any_size_are_plotted() {
         }
     }
 }
+
+#[test]
+fn a_small_gain_on_every_seed_is_found_and_metrics_reach_the_csv_and_a_plot() {
+    let grid = grid(&["steps=1,2"]);
+    let cell = |gains: [f64; 3]| {
+        let seeded = |(luck, gain): (f64, f64)| SweepRun {
+            metrics: [("=hits".into(), gain), ("value".into(), 1.0)].into(),
+            ..run(Some(luck + gain), vec![])
+        };
+        [0.0, 100.0, 200.0].into_iter().zip(gains).map(seeded).collect()
+    };
+    let runs = [cell([0.0; 3]), cell([1.0, 1.25, 0.75])];
+    let baseline = grid.baseline(&[("steps".into(), 1.into())]).unwrap();
+    let summaries = Summary::all(&grid, &runs, &baseline);
+    let [paired, welch] = [summaries[1].paired, summaries[1].welch].map(Option::unwrap);
+    assert!(paired.difference == 1.0 && paired.p < 0.05 && welch.p > 0.9, "{paired:?} {welch:?}");
+    assert_eq!(summaries[1].metrics["=hits"], 1.0);
+    let csv = csv(&grid, &runs).unwrap();
+    assert!(csv.contains(",bytes,'=hits,metrics.value\n") && csv.ends_with(",0.75,1\n"), "{csv}");
+    assert_eq!(Plots::new(&grid, None).metrics(&summaries, &runs).unwrap().len(), 2);
+}
