@@ -6,7 +6,7 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use clap_complete::Shell;
 use sepset_launch::{Error, WORKER_COMMAND};
 use sepset_model::Failure;
-use sepset_scenario::{Kinds, Refusal, SCHEMA};
+use sepset_scenario::{Kinds, Refusal};
 use sepset_trace::folder::FolderError;
 use tracing::Level;
 
@@ -186,7 +186,7 @@ fn dispatch(command: Command, kinds: Kinds) -> anyhow::Result<Exit> {
         Command::Report(args) => report::main(&args),
         Command::Watch(args) => watch::main(&args),
         Command::Verify(args) => verify::main(&args),
-        Command::Schema => print(SCHEMA.as_bytes()),
+        Command::Schema => print(format!("{:#}\n", kinds.schema()).as_bytes()),
         Command::Completions { shell } => {
             let mut script = vec![];
             clap_complete::generate(shell, &mut visible(&kinds), "sepset", &mut script);

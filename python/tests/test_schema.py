@@ -1,14 +1,14 @@
 """The JSON Schema, as an editor would apply it."""
 
 import json
-from pathlib import Path
+import subprocess
 
 import jsonschema
 import pytest
 import yaml
+from conftest import PROGRAM, ROOT
 
-ROOT = Path(__file__).resolve().parents[2]
-SCHEMA = json.loads((ROOT / "deploy/scenario/schema.json").read_text())
+SCHEMA = json.loads(subprocess.check_output([PROGRAM, "schema"]))
 FILES = {path: yaml.safe_load(path.read_text()) for path in (ROOT / "examples").rglob("*.yaml")}
 
 

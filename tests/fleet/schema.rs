@@ -17,7 +17,7 @@ fn each_object_of_the_schema_has_the_keys_that_its_reader_offers() {
         ("utility", subnet("utilities: {u: {zzz: 0}}")),
         ("constraint", subnet("constraints: [{zzz: 0}]")),
         ("expedition", "{kind: expedition, zzz: 0}".into()),
-        ("map", "{kind: expedition, map: {zzz: 0}}".into()),
+        ("MapKeys", "{kind: expedition, map: {zzz: 0}}".into()),
         ("congestion", "{kind: congestion, zzz: 0}".into()),
         ("external", "{kind: external, zzz: 0}".into()),
         ("world", format!("{{{external}, zzz: 0}}}}")),

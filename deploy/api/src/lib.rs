@@ -19,8 +19,9 @@ pub use sepset_model::{
 };
 pub use sepset_scenario::{
     Agreement, Document, Example, File, Files, Fleet, Forest, Input, Joining, Kind, Kinds, Limits,
-    MOST_DEPTH, Node, Plan, Position, Refusal, Scenario, Source, check_agent_name, check_name,
-    command, compose, composed, examples, faults, listed, nearest, quoted, suggest,
+    MOST_DEPTH, Node, Plan, Position, Refusal, Scenario, Source, WorldView, check_agent_name,
+    check_name, command, compose, composed, examples, faults, keys, listed, nearest, quoted,
+    suggest,
 };
 /// The generated code of the gRPC package `sepset.v1`.
 #[cfg(feature = "grpc")]

@@ -1,8 +1,10 @@
 //! Kinds of scenario: what ties a world and a policy to the keys of a file.
 
+use schemars::{Schema, SchemaGenerator};
 use sepset_agent::Policy;
 use sepset_coordinator::World;
 use sepset_model::{AgentId, Choices, Outcome, Party, Topology};
+use serde_json::Value;
 
 use crate::command::Subcommand;
 use crate::{Agreement, Document, Files, Input, Joining, Node, Refusal};
@@ -43,6 +45,9 @@ pub trait Kind: Sized + Send + Sync + 'static {
     /// The commands that it adds to the command line.
     const COMMANDS: &'static [Subcommand] = &[];
 
+    /// How the report shows its world. By default that is its [`picture`](Self::picture).
+    const VIEW: WorldView = WorldView::script("");
+
     /// What its coordinator hosts.
     type World: World;
     /// What its agents decide with.
@@ -55,6 +60,14 @@ pub trait Kind: Sized + Send + Sync + 'static {
     ///
     /// Sizes are worked out here, so that what is too large is refused before anything starts.
     fn read(document: &Document, limits: &Limits) -> Result<Self, Refusal>;
+
+    /// The JSON Schema of the keys that [`read`](Self::read) takes, which editors use.
+    ///
+    /// Derive it from the struct that is read, as [`keys`](crate::keys) shows. By default an
+    /// editor accepts any keys.
+    fn schema(_generator: &mut SchemaGenerator) -> Schema {
+        Schema::default()
+    }
 
     /// Reads files that have no key `kind`, if they are in a format that it imports.
     ///
@@ -107,6 +120,22 @@ pub trait Kind: Sized + Send + Sync + 'static {
     /// A picture of a completed outcome, as an SVG document.
     fn picture(&self, _outcome: &Outcome) -> Option<String> {
         None
+    }
+}
+
+/// A kind's own part of the report page. It works from the stored result alone.
+#[derive(Clone, Copy, Debug)]
+pub struct WorldView {
+    /// JavaScript that defines `drawWorld`, as `docs/traces.md` describes.
+    pub script: &'static str,
+    /// Makes the `data` that the script is given, from the JSON of the run's result.
+    pub data: fn(&Value) -> Value,
+}
+
+impl WorldView {
+    /// A script that needs only the result.
+    pub const fn script(script: &'static str) -> Self {
+        Self { script, data: |_| Value::Null }
     }
 }
 

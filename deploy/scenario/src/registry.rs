@@ -16,7 +16,7 @@ use serde_json::value::{RawValue, to_raw_value};
 use crate::command::Subcommand;
 use crate::{
     Agreement, Document, Example, Files, Fleet, Input, Joining, Kind, Limits, Node, Plan, Refusal,
-    suggest,
+    WorldView, schema, suggest,
 };
 
 type Rules<K> = <<K as Kind>::World as World>::Rules;
@@ -43,6 +43,8 @@ pub struct KindEntry {
     pub(crate) read: fn(&Document, &Limits) -> Result<Erased, Refusal>,
     import: fn(&Files, &Input) -> Result<Option<Read>, Refusal>,
     join: fn(&Joining) -> Result<Option<Joined>, Refusal>,
+    schema: schema::Describe,
+    view: WorldView,
     examples: &'static [Example],
     commands: &'static [Subcommand],
     /// Makes an agent from its part, its seat and the checkpoint of an earlier life.
@@ -67,6 +69,8 @@ impl Kinds {
                     (Fleet { kind: Arc::new(kind), plan, seed: 0, faults: vec![] }, agreement)
                 }))
             },
+            schema: K::schema,
+            view: K::VIEW,
             examples: K::EXAMPLES,
             commands: K::COMMANDS,
             agent: |part, seat, timing, saved| agent::<K>(parse(part)?, seat, timing, saved),
@@ -93,6 +97,16 @@ impl Kinds {
     pub fn join(&self, joining: &Joining) -> Result<(Fleet, Agreement), Refusal> {
         let joined = self.0.iter().find_map(|entry| (entry.join)(joining).transpose());
         joined.unwrap_or_else(|| Err(Refusal::new("no kind in this program runs between parties")))
+    }
+
+    /// A JSON Schema of their scenarios, for editors. The readers alone decide what is valid.
+    pub fn schema(&self) -> serde_json::Value {
+        schema::compose(&self.0.iter().map(|entry| (entry.name, entry.schema)).collect::<Vec<_>>())
+    }
+
+    /// How the report shows a world of this kind, which may be another program's.
+    pub fn view(&self, name: &str) -> WorldView {
+        self.find(name).map_or(WorldView::script(""), |entry| entry.view)
     }
 
     /// Every kind's examples.

@@ -1,69 +1,107 @@
 //! The keys of a congestion scenario, their defaults and their limits.
 
+use schemars::JsonSchema;
 use sepset_api::collectives::Exploration;
+use sepset_api::keys::{AnyOf, Count, Fraction, Number, Optional, Switch};
 use sepset_api::{Node, Refusal};
+use serde::Deserialize;
 
 use super::Congestion;
 use crate::model::{Game, Rules, Utility};
 
-const KEYS: [&str; 10] = [
-    "agents",
-    "actions",
-    "steps",
-    "capacity",
-    "utility",
-    "communication",
-    "broadcast",
-    "broadcast_every",
-    "epsilon",
-    "epsilon_decay",
-];
+const MOST_ACTIONS: u32 = 10_000;
+const DEFAULT_ACTIONS: usize = 7;
+const DEFAULT_CAPACITY: f64 = 5.0;
 
-const MOST_AGENTS: usize = 1_000_000;
-const MOST_ACTIONS: usize = 10_000;
-const MOST_STEPS: u32 = 100_000_000;
+type Steps = Count<1, 100_000_000>;
+
+/// Learners in the congestion game.
+#[derive(Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Keys {
+    /// N, the number of agents.
+    agents: Count<1, 1_000_000>,
+    /// K, the number of actions. A list of capacities gives it too.
+    #[schemars(extend("default" = DEFAULT_ACTIONS))]
+    actions: Optional<Count<1, MOST_ACTIONS>>,
+    /// The number of episodes.
+    steps: Steps,
+    /// c, for all actions or for each.
+    #[schemars(with = "AnyOf<Capacity, Vec<Capacity>>", extend("default" = DEFAULT_CAPACITY))]
+    capacity: Optional<Node>,
+    /// What each learner is rewarded with.
+    utility: Utility,
+    /// B, the share of the fleet that an agent hears. It needs a `utility` that uses it.
+    communication: Fraction,
+    /// Whether the world utility G is sent. It is on where the utility needs G.
+    broadcast: Optional<Switch>,
+    /// G is sent after every n-th step.
+    broadcast_every: Steps,
+    /// The chance of a random action.
+    epsilon: Fraction,
+    /// What each step multiplies `epsilon` by.
+    epsilon_decay: Fraction,
+}
+
+impl Default for Keys {
+    fn default() -> Self {
+        Self {
+            agents: Count(100),
+            actions: Optional(None),
+            steps: Count(1000),
+            capacity: Optional(None),
+            utility: Utility::default(),
+            communication: Number(0.4),
+            broadcast: Optional(None),
+            broadcast_every: Count(1),
+            epsilon: Number(0.05),
+            epsilon_decay: Number(1.0),
+        }
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[schemars(inline, extend("exclusiveMinimum" = 0))]
+struct Capacity(f64);
 
 pub fn read(root: &Node) -> Result<Congestion, Refusal> {
-    root.check_keys(&KEYS)?;
-    let agents = root.bounded("agents", 100, 1..=MOST_AGENTS)?;
-    let steps = root.bounded("steps", 1000, 1..=MOST_STEPS)?;
-    let game = Game::new(agents, capacities(root)?);
-    let communication = root.bounded("communication", 0.4, 0.0..=1.0)?;
-    let utility = match (root.get("utility"), root.get("communication")) {
-        (Some(utility), _) => utility.read()?,
-        (None, None) => Utility::default(),
-        (None, Some(level)) => {
-            let cause = "`communication` has no effect on the default utility, `tree`";
-            return Err(level.refuse(cause).hint("set `utility` to btu, ttu, beu, eeu or relay"));
-        }
-    };
-    let broadcast = root.get("broadcast").map_or(Ok(utility.needs_broadcast()), Node::read)?;
+    let keys: Keys = root.read()?;
+    let utility = keys.utility;
+    if let (None, Some(level)) = (root.get("utility"), root.get("communication")) {
+        let cause = "`communication` has no effect on the default utility, `tree`";
+        return Err(level.refuse(cause).hint("set `utility` to btu, ttu, beu, eeu or relay"));
+    }
+    let broadcast = keys.broadcast.0.map_or(utility.needs_broadcast(), |Switch(on)| on);
     if utility.needs_broadcast() && !broadcast {
         let cause = format!("`{}` needs the broadcast of the world utility", utility.name());
         let hint = "remove `broadcast`, or choose a utility such as `eeu` or `tree`";
         return Err(root.at("broadcast").refuse(cause).hint(hint));
     }
-    let every = root.bounded("broadcast_every", 1, 1..=MOST_STEPS)?;
-    let exploration = Exploration {
-        epsilon: root.bounded("epsilon", 0.05, 0.0..=1.0)?,
-        decay: root.bounded("epsilon_decay", 1.0, 0.0..=1.0)?,
-    };
-    let rules = Rules { game, steps, broadcast_every: broadcast.then_some(every) };
-    Ok(Congestion { rules, utility, communication, exploration })
+    Ok(Congestion {
+        rules: Rules {
+            game: Game::new(keys.agents.0 as usize, capacities(&keys)?),
+            steps: keys.steps.0,
+            broadcast_every: broadcast.then_some(keys.broadcast_every.0),
+        },
+        utility,
+        communication: keys.communication.0,
+        exploration: Exploration { epsilon: keys.epsilon.0, decay: keys.epsilon_decay.0 },
+    })
 }
 
 /// One capacity for each action. A list says how many actions there are, unless `actions` does.
-fn capacities(root: &Node) -> Result<Vec<f64>, Refusal> {
-    let capacity = |node: &Node| match node.read::<f64>() {
-        Ok(capacity) if capacity > 0.0 && capacity.is_finite() => Ok(capacity),
+fn capacities(keys: &Keys) -> Result<Vec<f64>, Refusal> {
+    let capacity = |node: &Node| match node.read() {
+        Ok(Capacity(capacity)) if capacity > 0.0 => Ok(capacity),
         _ => Err(node.expected("a `capacity` above 0")),
     };
-    let actions = |default| root.bounded("actions", default, 1..=MOST_ACTIONS);
-    let Some(list) = root.get("capacity").filter(|node| node.is_list()) else {
-        return Ok(vec![root.get("capacity").map_or(Ok(5.0), capacity)?; actions(7)?]);
+    let (given, actions) = (keys.capacity.0.as_ref(), keys.actions.0.map(|count| count.0 as usize));
+    let Some(list) = given.filter(|node| node.is_list()) else {
+        let each = given.map_or(Ok(DEFAULT_CAPACITY), capacity)?;
+        return Ok(vec![each; actions.unwrap_or(DEFAULT_ACTIONS)]);
     };
     let listed = list.items()?.len();
-    let actions = actions(listed.clamp(1, MOST_ACTIONS))?;
+    let actions = actions.unwrap_or(listed.clamp(1, MOST_ACTIONS as usize));
     if listed != actions {
         let cause = format!("`capacity` lists {listed} numbers, but `actions` is {actions}");
         return Err(list.refuse(cause).hint("give one number, or one for each action"));

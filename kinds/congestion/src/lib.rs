@@ -9,9 +9,12 @@ mod tests;
 mod world;
 
 use bytesize::ByteSize;
+use schemars::{JsonSchema, Schema, SchemaGenerator};
 use sepset_api::collectives::Exploration;
 use sepset_api::command::Subcommand;
-use sepset_api::{Document, Example, Kind, Limits, Outcome, Plan, Refusal, Topology, examples};
+use sepset_api::{
+    Document, Example, Kind, Limits, Outcome, Plan, Refusal, Topology, WorldView, examples,
+};
 
 use crate::model::{Hearing, Rules, Utility, tree};
 use crate::policy::{Part, Player};
@@ -40,6 +43,7 @@ impl Kind for Congestion {
 
     const EXAMPLES: &[Example] = examples!["congestion.yaml", "congestion-paper.yaml"];
     const COMMANDS: &[Subcommand] = &[Subcommand::of::<measure::command::Measure>()];
+    const VIEW: WorldView = WorldView::script(include_str!("page.js"));
 
     type World = crate::world::Congestion;
     type Policy = Player;
@@ -48,6 +52,10 @@ impl Kind for Congestion {
         let scenario = keys::read(document.root())?;
         scenario.fit(limits).map_err(|refusal| document.root().at("agents").locate(refusal))?;
         Ok(scenario)
+    }
+
+    fn schema(generator: &mut SchemaGenerator) -> Schema {
+        keys::Keys::json_schema(generator)
     }
 
     fn plan(&self, seed: u64) -> Plan<Self> {

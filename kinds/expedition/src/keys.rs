@@ -2,34 +2,66 @@
 
 use std::sync::Arc;
 
+use schemars::JsonSchema;
+use sepset_api::keys::{AnyOf, Count, Name, Optional, Switch};
 use sepset_api::{Document, Forest, Node, Refusal, Topology};
 use serde::Deserialize;
 
-use super::{Expedition, Planner, map};
-use crate::model::{Rules, Terrain};
+use super::map::{self, MapKeys};
+use super::{Expedition, Planner};
+use crate::model::{Rewards, Rules, Terrain};
 
-const KEYS: [&str; 11] = [
-    "terrain",
-    "map",
-    "rewards",
-    "planner",
-    "groups",
-    "group_size",
-    "links",
-    "horizon",
-    "radius",
-    "steps",
-    "broadcast",
-];
-
-const MOST_GROUPS: usize = 10_000;
-const MOST_GROUP_SIZE: usize = 1_000;
 const MOST_AGENTS: usize = 100_000;
-const MOST_HORIZON: u32 = 8;
-const MOST_RADIUS: i32 = 1_000;
-const MOST_STEPS: u32 = 100_000_000;
 
-#[derive(Clone, Copy, PartialEq, Deserialize)]
+/// Groups of agents that explore a grid, and earn most by meeting.
+#[derive(Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Keys {
+    /// How each seed's map is made. It is `dense` unless there is a `map`.
+    terrain: Optional<TerrainName>,
+    /// Your own map, or the file that holds it.
+    #[schemars(with = "AnyOf<String, MapKeys>")]
+    map: Optional<Node>,
+    /// Whether a generated terrain's high cells pay a lone agent.
+    rewards: Rewards,
+    /// How agents decide.
+    planner: Planner,
+    /// The number of groups in the team.
+    groups: Count<1, 10_000>,
+    /// The number of agents in a group.
+    group_size: Count<1, 1_000>,
+    /// The first group's hypertree, which the others copy. The default is a chain.
+    #[schemars(with = "Vec<[Name; 2]>")]
+    links: Optional<Node>,
+    /// The number of actions in a step.
+    horizon: Count<1, 8>,
+    /// The reach of perception and of links, in cells.
+    radius: Count<1, 1_000>,
+    /// The number of steps. The default is 40 on barren terrain, and otherwise 20.
+    steps: Optional<Count<1, 100_000_000>>,
+    /// Whether each step's team reward is sent to the agents.
+    broadcast: Switch,
+}
+
+impl Default for Keys {
+    fn default() -> Self {
+        Self {
+            terrain: Optional(None),
+            map: Optional(None),
+            rewards: Rewards::default(),
+            planner: Planner::default(),
+            groups: Count(2),
+            group_size: Count(3),
+            links: Optional(None),
+            horizon: Count(2),
+            radius: Count(10),
+            steps: Optional(None),
+            broadcast: Switch(false),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 enum TerrainName {
     Barren,
@@ -39,38 +71,35 @@ enum TerrainName {
 }
 
 pub fn read(document: &Document) -> Result<Expedition, Refusal> {
-    let root = document.root();
-    root.check_keys(&KEYS)?;
-    let planner = root.get("planner").map_or(Ok(Planner::default()), Node::read)?;
-    let groups = root.bounded("groups", 2, 1..=MOST_GROUPS)?;
-    let group_size = root.bounded("group_size", 3, 1..=MOST_GROUP_SIZE)?;
+    let keys: Keys = document.root().read()?;
+    let (groups, group_size) = (keys.groups.0 as usize, keys.group_size.0 as usize);
     if groups * group_size > MOST_AGENTS {
         let cause = format!("{groups} groups of {group_size} are more than {MOST_AGENTS} agents");
-        return Err(root.at("groups").refuse(cause));
+        return Err(document.root().at("groups").refuse(cause));
     }
-    let terrain = terrain(document, groups, group_size)?;
-    let usual_steps = if terrain == Terrain::Barren { 40 } else { 20 };
+    let terrain = terrain(document, &keys)?;
+    let default_steps = if terrain == Terrain::Barren { 40 } else { 20 };
     let rules = Rules {
         terrain,
-        rewards: root.get("rewards").map(Node::read).transpose()?.unwrap_or_default(),
+        rewards: keys.rewards,
         groups,
         group_size,
-        radius: root.bounded("radius", 10, 1..=MOST_RADIUS)?,
-        steps: root.bounded("steps", usual_steps, 1..=MOST_STEPS)?,
-        horizon: root.bounded("horizon", 2, 1..=MOST_HORIZON)?,
-        replans: planner == Planner::Route,
-        broadcast: root.get("broadcast").map_or(Ok(false), Node::read)?,
+        radius: keys.radius.0 as i32,
+        steps: keys.steps.0.map_or(default_steps, |Count(steps)| steps),
+        horizon: keys.horizon.0,
+        replans: keys.planner == Planner::Route,
+        broadcast: keys.broadcast.0,
     };
-    let links = match root.get("links") {
+    let links = match &keys.links.0 {
         Some(list) => hypertree(list, group_size)?,
         None => (1..group_size).map(|member| [member - 1, member]).collect(),
     };
-    Ok(Expedition { rules, planner, links })
+    Ok(Expedition { rules, planner: keys.planner, links })
 }
 
-fn terrain(document: &Document, groups: usize, group_size: usize) -> Result<Terrain, Refusal> {
+fn terrain(document: &Document, keys: &Keys) -> Result<Terrain, Refusal> {
     let root = document.root();
-    match (root.get("terrain").map(Node::read).transpose()?, root.get("map")) {
+    match (keys.terrain.0, &keys.map.0) {
         (Some(TerrainName::Barren), None) => Ok(Terrain::Barren),
         (Some(TerrainName::Dense) | None, None) => Ok(Terrain::Dense),
         (Some(TerrainName::Path), None) => Ok(Terrain::Path),
@@ -82,8 +111,8 @@ fn terrain(document: &Document, groups: usize, group_size: usize) -> Result<Terr
             if let Some(rewards) = root.get("rewards") {
                 return Err(rewards.refuse("`rewards` has no effect on a map, which gives its own"));
             }
-            let map = map::read(given, document.folder(), groups, group_size)?;
-            Ok(Terrain::Map(Arc::new(map)))
+            let (groups, group_size) = (keys.groups.0 as usize, keys.group_size.0 as usize);
+            Ok(Terrain::Map(Arc::new(map::read(given, document.folder(), groups, group_size)?)))
         }
         (Some(_), Some(_)) => {
             let cause = "`terrain` asks for a generated map, but `map` gives one";

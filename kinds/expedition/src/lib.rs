@@ -11,14 +11,15 @@ mod team;
 mod tests;
 mod world;
 
-use sepset_api::{Document, Example, Kind, Limits, Outcome, Plan, Refusal, examples};
-use serde::Deserialize;
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use sepset_api::{Document, Example, Kind, Limits, Outcome, Plan, Refusal, WorldView, examples};
+use serde::{Deserialize, Serialize};
 
 use crate::model::{Record, Rules, Terrain};
 use crate::policy::Explorer;
 
 /// How a team plans.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 enum Planner {
     /// The paper's collaborative design network.
@@ -64,6 +65,8 @@ impl Kind for Expedition {
         "social-convention-s2-mirrored.yaml",
     ];
 
+    const VIEW: WorldView = WorldView { script: include_str!("page.js"), data: picture::for_page };
+
     type World = crate::world::Expedition;
     type Policy = Explorer;
 
@@ -71,6 +74,10 @@ impl Kind for Expedition {
         let scenario = keys::read(document)?;
         scenario.fit(document.root(), limits)?;
         Ok(scenario)
+    }
+
+    fn schema(generator: &mut SchemaGenerator) -> Schema {
+        keys::Keys::json_schema(generator)
     }
 
     fn plan(&self, _seed: u64) -> Plan<Self> {

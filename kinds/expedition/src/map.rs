@@ -3,31 +3,77 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use schemars::JsonSchema;
+use sepset_api::keys::{Count, Fraction, Number, Optional};
 use sepset_api::{Document, Node, Refusal};
+use serde::Deserialize;
 
 use crate::model::{Cell, Field, Map, Site};
 
-const KEYS: [&str; 6] = ["width", "height", "base", "slip", "starts", "cells"];
+type Side = Count<1, 100_000>;
+type Reward = Number<-1_000_000, 1_000_000>;
 
-const MOST_SIDE: i32 = 100_000;
-const REWARDS: std::ops::RangeInclusive<f64> = -1_000_000.0..=1_000_000.0;
+/// A map of your own. A cell is written `[x, y]`.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct MapKeys {
+    /// The number of cells from west to east.
+    #[serde(default = "default_side")]
+    width: Side,
+    /// The number of cells from north to south.
+    #[serde(default = "default_side")]
+    height: Side,
+    /// What an ordinary cell pays.
+    #[serde(default = "default_base")]
+    base: Reward,
+    /// The chance that a move turns into another.
+    #[serde(default = "default_slip")]
+    slip: Fraction,
+    /// A cell for each group, or one for each agent.
+    #[schemars(with = "Vec<[u32; 2]>")]
+    starts: Node,
+    /// The cells that are not ordinary.
+    #[schemars(with = "Vec<SiteKeys>")]
+    cells: Node,
+}
+
+fn default_side() -> Side {
+    Count(80)
+}
+
+fn default_base() -> Reward {
+    Number(0.05)
+}
+
+fn default_slip() -> Fraction {
+    Number(0.1)
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct SiteKeys {
+    /// The cell.
+    #[schemars(with = "[u32; 2]")]
+    at: Node,
+    /// What it pays an agent that comes alone. The default is `base`.
+    #[serde(default)]
+    u: Optional<Reward>,
+    /// What it pays each of two that come together. The default is `u`.
+    #[serde(default)]
+    b: Optional<Reward>,
+}
 
 /// Reads the value of `map`: a file's name, or the keys that the file would hold.
 pub fn read(given: &Node, folder: &Path, groups: usize, group_size: usize) -> Result<Map, Refusal> {
-    let root = &match given.is_map() {
-        true => given.clone(),
-        false => Document::read(&folder.join(given.as_written().text()?))?.root().clone(),
+    let keys: MapKeys = match given.is_map() {
+        true => given.read()?,
+        false => Document::read(&folder.join(given.as_written().text()?))?.root().read()?,
     };
-    root.check_keys(&KEYS)?;
-    let field = Field {
-        width: root.bounded("width", 80, 1..=MOST_SIDE)?,
-        height: root.bounded("height", 80, 1..=MOST_SIDE)?,
-        base: root.bounded("base", 0.05, REWARDS)?,
-        slip: root.bounded("slip", 0.1, 0.0..=1.0)?,
-    };
-    let starts = starts(root.require("starts")?, &field, groups, group_size)?;
+    let (width, height) = (keys.width.0 as i32, keys.height.0 as i32);
+    let field = Field { width, height, base: keys.base.0, slip: keys.slip.0 };
+    let starts = starts(&keys.starts, &field, groups, group_size)?;
     let (mut sites, mut listed) = (vec![], BTreeSet::new());
-    for entry in root.require("cells")?.items()? {
+    for entry in keys.cells.items()? {
         let site = site(entry, &field)?;
         if !listed.insert(site.at) {
             return Err(entry.refuse(format!("the cell {} is listed twice", site.at)));
@@ -50,9 +96,9 @@ fn starts(list: &Node, field: &Field, groups: usize, size: usize) -> Result<Vec<
 }
 
 fn site(entry: &Node, field: &Field) -> Result<Site, Refusal> {
-    entry.check_keys(&["at", "u", "b"])?;
-    let u = entry.bounded("u", field.base, REWARDS)?;
-    Ok(Site { at: cell(entry.require("at")?, field)?, u, b: entry.bounded("b", u, REWARDS)? })
+    let keys: SiteKeys = entry.read()?;
+    let u = keys.u.0.map_or(field.base, |Number(u)| u);
+    Ok(Site { at: cell(&keys.at, field)?, u, b: keys.b.0.map_or(u, |Number(b)| b) })
 }
 
 fn cell(node: &Node, field: &Field) -> Result<Cell, Refusal> {

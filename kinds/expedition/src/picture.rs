@@ -1,6 +1,11 @@
 //! Draws a run as SVG: the map, each agent's track, and where they met.
+//!
+//! The same map goes into `picture.svg` and into the report, where `page.js` replays it.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use serde_json::{Value, json};
 
 use crate::model::{Cell, Record, Site};
 
@@ -76,8 +81,7 @@ impl View {
 /// The whole document. `title` is the program's own words, and never a user's.
 pub fn draw(record: &Record, title: &str) -> String {
     let view = View::around(record);
-    let (width, height) = view.size();
-    let (left, bottom) = ((WIDTH - width) / 2.0, HEADER + height);
+    let bottom = HEADER + view.size().1;
     let total = (bottom + FOOTER).ceil();
     let (recorded, actions) = (record.recorded(), record.actions);
     let shown =
@@ -98,16 +102,36 @@ pub fn draw(record: &Record, title: &str) -> String {
         format!(r#"<title>{title}</title><rect width="100%" height="100%" fill="white"/>"#),
         format!(r#"<text x="{MARGIN}" y="30" font-size="18" font-weight="600">{title}</text>"#),
         format!(r#"<text x="{MARGIN}" y="50" fill="{MUTED}">{facts}</text>"#),
-        format!(
-            r##"<rect x="{left:.1}" y="{HEADER}" width="{width:.1}" height="{height:.1}" fill="#fafaf7" stroke="#d0d5dd"/>"##
-        ),
+        map(record, &view),
     ];
-    svg.push(grid(&view));
-    svg.extend(sites(record, &view));
-    svg.extend((0..record.tracks.len()).map(|agent| track(record, &view, agent)));
-    svg.extend(visits(record, &view));
     svg.extend(legend(record, bottom));
     svg.join("\n") + "\n</svg>\n"
+}
+
+/// The map of a stored result and the agents' colours, unless the result has no record to draw.
+pub fn for_page(result: &Value) -> Value {
+    let record = Record::deserialize(&result[Record::KEY]);
+    let Some(record) = record.ok().filter(Record::is_drawable) else { return Value::Null };
+    let map = map(&record, &View::around(&record));
+    let named = 0..record.tracks.len().min(MOST_NAMED);
+    json!({
+        "svg": format!(r#"<svg xmlns="http://www.w3.org/2000/svg">{map}</svg>"#),
+        "colours": named.map(|agent| colour(&record, agent)).collect::<Value>(),
+    })
+}
+
+fn map(record: &Record, view: &View) -> String {
+    let (width, height) = view.size();
+    let left = (WIDTH - width) / 2.0;
+    let ground = format!(
+        r##"<rect x="{left:.1}" y="{HEADER}" width="{width:.1}" height="{height:.1}" fill="#fafaf7" stroke="#d0d5dd"/>"##
+    );
+    let tracks: String = (0..record.tracks.len()).map(|agent| track(record, view, agent)).collect();
+    let mut parts = vec![ground, grid(view)];
+    parts.extend(sites(record, view));
+    parts.push(format!(r#"<g class="tracks">{tracks}</g>"#));
+    parts.extend(visits(record, view));
+    parts.join("\n")
 }
 
 /// What a site pays each at best, or takes at worst, beyond an ordinary cell.
@@ -119,8 +143,9 @@ fn worth(record: &Record, site: &Site) -> f64 {
 fn sites(record: &Record, view: &View) -> impl Iterator<Item = String> {
     let most = record.sites.iter().map(|site| worth(record, site).abs()).fold(1e-9, f64::max);
     let shown = record.sites.iter().filter(|site| view.shows(site.at));
-    shown.map(move |site| {
-        site_mark(view.centre(site.at), 0.9 * view.scale, worth(record, site) / most)
+    shown.map(move |site @ Site { at, u, b }| {
+        let mark = site_mark(view.centre(*at), 0.9 * view.scale, worth(record, site) / most);
+        format!("<g><title>{at} pays {u:.2} alone, and {b:.2} each to two</title>{mark}</g>")
     })
 }
 
@@ -147,12 +172,11 @@ fn track(record: &Record, view: &View, agent: usize) -> String {
     let (unit, colour) = (view.unit(), colour(record, agent));
     let lane = ((agent % record.group_size % 3) as f64 - 1.0) * 0.2 * unit;
     let in_lane = |&cell: &Cell| (view.centre(cell).0 + lane, view.centre(cell).1 + lane);
-    let mut points: Vec<_> = record.tracks[agent].iter().map(in_lane).collect();
-    points.dedup();
+    let points: Vec<_> = record.tracks[agent].iter().map(in_lane).collect();
     let (Some(&start), Some(&end)) = (points.first(), points.last()) else { return String::new() };
     let points: Vec<_> = points.iter().map(|(x, y)| format!("{x:.1},{y:.1}")).collect();
     format!(
-        r#"<g><title>a{agent}</title><polyline points="{}" fill="none" stroke="{colour}" stroke-width="{:.1}" stroke-linejoin="round"/>{}{}</g>"#,
+        r#"<g class="track"><title>a{agent}</title><polyline points="{}" fill="none" stroke="{colour}" stroke-width="{:.1}" stroke-linejoin="round"/>{}{}</g>"#,
         points.join(" "),
         (0.14 * unit).max(1.0),
         start_mark(start, unit, colour),
@@ -162,17 +186,27 @@ fn track(record: &Record, view: &View, agent: usize) -> String {
 
 /// A mark on each site that was taken, by a meeting or by one agent alone.
 fn visits(record: &Record, view: &View) -> Vec<String> {
-    let mut alone: BTreeSet<Cell> = record.tracks.iter().flatten().copied().collect();
+    let mut first_visits = BTreeMap::new();
+    for (action, &cell) in record.tracks.iter().flat_map(|track| track.iter().enumerate()) {
+        let first = first_visits.entry(cell).or_insert(action);
+        *first = action.min(*first);
+    }
     let mut marks = vec![];
     for meeting in &record.meetings {
-        alone.remove(&meeting.at);
+        first_visits.remove(&meeting.at);
         let agents: Vec<_> = meeting.agents.iter().map(|agent| format!("a{agent}")).collect();
         let (agents, action, reward) = (agents.join(", "), meeting.action, meeting.reward);
         let mark = met_mark(view.centre(meeting.at), view.unit());
-        marks.push(format!("<g><title>{agents}: {reward:.2} at action {action}</title>{mark}</g>"));
+        marks.push(format!(
+            r#"<g data-action="{action}"><title>{agents}: {reward:.2} at action {action}</title>{mark}</g>"#
+        ));
     }
-    let alone = record.sites.iter().filter(|site| alone.contains(&site.at));
-    marks.extend(alone.map(|site| alone_mark(view.centre(site.at), view.unit())));
+    for site in &record.sites {
+        if let Some(action) = first_visits.get(&site.at) {
+            let mark = alone_mark(view.centre(site.at), view.unit());
+            marks.push(format!(r#"<g data-action="{action}">{mark}</g>"#));
+        }
+    }
     marks
 }
 

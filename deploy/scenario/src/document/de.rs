@@ -1,5 +1,6 @@
 //! Reads a node as any type that serde can build. The type decides what a scalar means.
 
+use std::cell::Cell;
 use std::fmt::Display;
 use std::slice;
 
@@ -136,9 +137,13 @@ impl<'a> Deserializer<'a> for &'a Node {
 
     fn deserialize_newtype_struct<V: Visitor<'a>>(
         self,
-        _: &'static str,
+        name: &'static str,
         visitor: V,
     ) -> Result<V::Value, Refusal> {
+        if name == WHOLE_NODE {
+            HANDED_OVER.set(Some(self.clone()));
+            return visitor.visit_unit();
+        }
         visitor.visit_newtype_struct(self)
     }
 
@@ -237,5 +242,21 @@ impl<'a> de::MapAccess<'a> for Entries<'a> {
 
     fn next_value_seed<S: DeserializeSeed<'a>>(&mut self, seed: S) -> Result<S::Value, Refusal> {
         self.value.visit(seed)
+    }
+}
+
+/// The name under which a [`Node`] asks to be read whole.
+const WHOLE_NODE: &str = "$sepset::Node";
+
+thread_local! {
+    /// Serde's data model has no room for a node, so one is handed to its reader beside it.
+    static HANDED_OVER: Cell<Option<Node>> = const { Cell::new(None) };
+}
+
+/// A field of this type keeps its value unread, with its place. Only a document can supply one.
+impl<'a> serde::Deserialize<'a> for Node {
+    fn deserialize<D: Deserializer<'a>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_newtype_struct(WHOLE_NODE, de::IgnoredAny)?;
+        HANDED_OVER.take().ok_or_else(|| de::Error::custom("only a document has nodes"))
     }
 }

@@ -7,6 +7,7 @@ mod optimum;
 
 pub use game::Game;
 pub use links::{Hearing, parent, tree};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// One of the K actions, from 0.
@@ -24,7 +25,7 @@ pub struct Rules {
 }
 
 /// The private utility that each agent learns from.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Utility {
     /// The world utility itself.

@@ -39,6 +39,15 @@ impl Record {
         self.tracks.first().map_or(0, |track| track.len().saturating_sub(1) as u64)
     }
 
+    /// Whether it has whole tracks on its own grid. A stored one may have been edited.
+    pub fn is_drawable(&self) -> bool {
+        let is_whole = |track: &Vec<Cell>| {
+            track.len() as u64 == self.recorded() + 1
+                && track.iter().all(|&cell| self.field.contains(cell))
+        };
+        self.group_size > 0 && !self.tracks.is_empty() && self.tracks.iter().all(is_whole)
+    }
+
     /// What the team would have earned in the whole run on ordinary cells alone.
     pub fn floor(&self) -> f64 {
         self.actions as f64 * self.tracks.len() as f64 * self.field.base

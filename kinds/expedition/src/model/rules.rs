@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use schemars::JsonSchema;
 use sepset_api::AgentId;
 use serde::{Deserialize, Serialize};
 
@@ -45,7 +46,7 @@ pub enum Terrain {
 }
 
 /// What a generated terrain's high cells pay.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Rewards {
     /// Nearly all pay well only to two.
