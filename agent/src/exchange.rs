@@ -1,6 +1,8 @@
 //! A policy's only way to its neighbours.
 
-use sepset_model::{Failure, InterfaceViolation, Message, Moment, PortId, Seat, Traffic, Wave};
+use sepset_model::{
+    Failure, InterfaceViolation, Message, Moment, PortId, Seat, Traffic, TreeReport, TreeView, Wave,
+};
 
 use crate::value_index::{ValueIndex, sole_value};
 
@@ -32,13 +34,31 @@ pub struct Exchange<'a> {
     moment: Moment,
     up: &'a [bool],
     outbox: &'a mut Outbox,
+    tree: Option<(&'a TreeView, &'a mut TreeReport)>,
 }
 
 impl<'a> Exchange<'a> {
     /// An exchange in which `up` says, for each port, whether its link works.
     #[inline]
     pub fn new(seat: &'a Seat, moment: Moment, up: &'a [bool], outbox: &'a mut Outbox) -> Self {
-        Self { seat, moment, up, outbox }
+        Self { seat, moment, up, outbox, tree: None }
+    }
+
+    /// Puts the exchange on the round's spanning forest, with a report for the policy to add to.
+    #[inline]
+    #[must_use]
+    pub fn on_tree(self, tree: Option<(&'a TreeView, &'a mut TreeReport)>) -> Self {
+        Self { tree, ..self }
+    }
+
+    /// The agent's place in this round's spanning forest, if the world forms one.
+    #[inline]
+    pub fn tree(&self) -> Option<&'a TreeView> {
+        self.tree.as_ref().map(|(view, _)| *view)
+    }
+
+    pub(crate) fn tree_report(&mut self) -> &mut TreeReport {
+        self.tree.as_mut().expect("the engine has checked that there is a tree").1
     }
 
     /// The agent and its declared links.
@@ -65,6 +85,9 @@ impl<'a> Exchange<'a> {
     #[inline]
     pub fn send(&mut self, wave: Wave, port: PortId, message: Message) -> Result<(), Failure> {
         self.admit(port, &message)?;
+        if let Some((view, report)) = &mut self.tree {
+            report.off_tree |= !view.place.is_next_to(self.seat.ports[port].peer);
+        }
         if self.up[port] {
             self.outbox.traffic += Traffic { messages: 1, bytes: message.bytes() };
             self.outbox.sent.push(Sent { port, wave, message });

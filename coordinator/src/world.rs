@@ -40,6 +40,19 @@ pub trait World: Sized + Send + 'static {
     /// Tells it, before [`act`](Self::act), that a fault kept an agent or a message out of this step.
     fn degraded(&mut self) {}
 
+    /// Whether each round gets a spanning forest of the links that are up, for policies that use
+    /// a `GraphEngine`. A lost link then degrades a step only if no other can stand in for it.
+    fn forms_trees(&self) -> bool {
+        false
+    }
+
+    /// How much such a forest should prefer a link, by its position. `None` keeps it out.
+    ///
+    /// Of equal links, it prefers those whose ends last named more of the same variables.
+    fn link_weight(&self, _link: usize) -> Option<u32> {
+        Some(0)
+    }
+
     /// Applies one round's joint action, and returns its world utility.
     ///
     /// An absent agent has `None`, and takes the world's default action. `rewards` starts at zero.

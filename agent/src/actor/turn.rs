@@ -7,7 +7,7 @@ use sepset_link::event::EventKind;
 use sepset_link::protocol::{
     Envelope, ExchangeInput, Payload, Phase, Report, Stamp, Turn, WaitLabel,
 };
-use sepset_model::{Data, Failure, Moment, PortId};
+use sepset_model::{Data, Failure, Moment, PortId, TreeReport, TreeView};
 
 use super::Agent;
 use super::checkpoint::StateLoss;
@@ -23,6 +23,8 @@ pub struct OpenTurn {
     moment: Moment,
     stamp: Stamp,
     sharing: bool,
+    /// Its place in the spanning forest of the open exchange, and what it will say of that.
+    tree: Option<(TreeView, TreeReport)>,
     partial: bool,
     pub wait_ends: Option<Time>,
 }
@@ -71,6 +73,7 @@ impl<P: Policy> Agent<P> {
             moment: input.moment,
             stamp: Stamp::default(),
             sharing: false,
+            tree: None,
             partial: false,
             wait_ends: None,
         };
@@ -89,7 +92,8 @@ impl<P: Policy> Agent<P> {
             if open.sharing {
                 open.rebase(now);
             }
-            let exchange = &mut Exchange::new(&self.seat, open.moment, &self.up, &mut self.outbox);
+            let exchange = &mut Exchange::new(&self.seat, open.moment, &self.up, &mut self.outbox)
+                .on_tree(open.tree.as_mut().map(|(view, report)| (&*view, report)));
             let answer = match open.stamp.phase {
                 Phase::Plan => self.policy.plan(self.mailbox.heard(), exchange)?.map(Some),
                 Phase::Learn => self.policy.learn(self.mailbox.heard(), exchange)?.map(|()| None),
@@ -143,6 +147,7 @@ impl<P: Policy> Agent<P> {
         phase: Phase,
         input: &ExchangeInput,
     ) -> Result<Answer<P>, Failure> {
+        open.tree = input.tree.clone().map(|view| (view, TreeReport::default()));
         open.moment = input.moment;
         open.stamp = Stamp::opening(input.moment.round, phase);
         open.partial = open.state_loss.covers_next_exchange() || input.partial;
@@ -153,7 +158,8 @@ impl<P: Policy> Agent<P> {
         for port in input.down.iter().filter_map(|&agent| self.seat.port(agent)) {
             self.up[port] = false;
         }
-        let exchange = &mut Exchange::new(&self.seat, input.moment, &self.up, &mut self.outbox);
+        let exchange = &mut Exchange::new(&self.seat, open.moment, &self.up, &mut self.outbox)
+            .on_tree(open.tree.as_mut().map(|(view, report)| (&*view, report)));
         Ok(match phase {
             Phase::Plan => self.policy.observe(decode(input)?, exchange)?.map(Some),
             Phase::Learn => self.policy.feedback(decode(input)?, exchange)?.map(|()| None),
@@ -181,7 +187,8 @@ impl<P: Policy> Agent<P> {
             Next::Share(wave, message) => {
                 self.waves.share(wave)?;
                 let mut exchange =
-                    Exchange::new(&self.seat, open.moment, &self.up, &mut self.outbox);
+                    Exchange::new(&self.seat, open.moment, &self.up, &mut self.outbox)
+                        .on_tree(open.tree.as_mut().map(|(view, report)| (&*view, report)));
                 let ports = self.seat.ports.iter().enumerate();
                 for (port, _) in ports.filter(|(_, port)| port.says.is_some()) {
                     exchange.send(wave, port, message.clone())?;
@@ -237,6 +244,13 @@ impl<P: Policy> Agent<P> {
         let (moment, phase, partial) = (open.moment, open.stamp.phase, open.partial || abstained);
         self.pass(open.stamp.closing(), effects);
         effects.push(Effect::Record(EventKind::Exchanged { moment, phase, partial }));
+        if let Some((_, mut report)) = open.tree.take() {
+            let silent = self.neighbours.iter().zip(&self.seat.ports).filter(|(far, _)| far.silent);
+            report.silent = silent.map(|(_, port)| port.peer).collect();
+            if report != TreeReport::default() {
+                open.report.trees.push((phase, report));
+            }
+        }
         if partial {
             open.report.partial.push(phase);
             self.checkpoints.note_partial();

@@ -11,6 +11,7 @@
 mod algebra;
 mod buckets;
 pub mod exact;
+mod graph;
 mod kernel;
 mod maximise;
 pub mod order;
@@ -21,9 +22,10 @@ mod tests;
 
 pub use algebra::{Algebra, Axes, Axis, Factor, MaxSum, Sizes, SumProduct, cells};
 pub use buckets::{Buckets, Strategy};
+pub use graph::{Assumption, GraphEngine, Offer};
 pub use kernel::has_threads;
 use sepset_model::hypertree::Place;
-use sepset_model::{AgentId, Failure, Interface, Message, PortId, Table, Values, Var, Wave};
+use sepset_model::{AgentId, Failure, Interface, Message, PortId, Scope, Table, Values, Var, Wave};
 use smallvec::SmallVec;
 pub use solution::Solution;
 
@@ -40,6 +42,8 @@ pub struct Engine {
     depth: u32,
     parent: Option<PortId>,
     children: SmallVec<[PortId; 4]>,
+    /// The variables whose values each child needs. Without these, it is sent its whole interface.
+    scopes: Vec<Scope>,
     /// Whether every neighbour in the tree has been heard, so far.
     whole: bool,
     /// What is yet to be maximised over: at first its own tables, and later those that it sent.
@@ -194,11 +198,22 @@ impl Engine {
         solution.whole = self.whole;
         solution.extend(&self.buckets);
         self.buckets.clear();
-        for &child in &self.children {
+        for (index, &child) in self.children.iter().enumerate() {
             let interface = says(exchange, child)?;
-            let variables = interface.variables().iter();
-            let values = variables.map(|variable| solution.value(variable)).collect();
-            let values = Values { scope: interface.scope().clone(), values };
+            let value = |variable| solution.value(variable);
+            let values = match self.scopes.get(index) {
+                Some(scope) => {
+                    let variables = scope.iter().filter_map(|&id| interface.get(id));
+                    Values { scope: scope.clone(), values: variables.map(value).collect() }
+                }
+                None => {
+                    let variables = interface.variables().iter();
+                    Values {
+                        scope: interface.scope().clone(),
+                        values: variables.map(value).collect(),
+                    }
+                }
+            };
             exchange.send(self.wave + 1, child, Message::Values(values))?;
         }
         Ok(Next::Done(solution))

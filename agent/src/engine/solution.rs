@@ -40,6 +40,12 @@ impl Solution {
         self.slot(variable).map_or(0, |slot| self.positions[slot].1 as usize)
     }
 
+    /// Whether a value was chosen for a variable. None is for one that no table names, or whose
+    /// owner is out of reach.
+    pub fn is_chosen(&self, variable: Var) -> bool {
+        self.slot(variable).is_some()
+    }
+
     /// The chosen value of a variable. For named states it is the same as the position.
     pub fn value(&self, variable: &Variable) -> i32 {
         variable.domain.range().start().wrapping_add(self.position(variable.id) as i32)

@@ -1,11 +1,12 @@
 //! One open turn: who is asked, who has answered, and what they said.
 
-use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use sepset_link::actor::{Channel, Effect};
 use sepset_link::attempt::AttemptId;
+use sepset_link::event::EventKind;
 use sepset_link::protocol::{ExchangeInput, Payload, Phase, Report, Turn};
-use sepset_model::{AgentId, Data, Failure, Moment, Traffic};
+use sepset_model::{AgentId, Data, Failure, Moment, SpanningForest};
 
 use super::committed::{CommittedState, JournalEntry, Missing, Round};
 use crate::World;
@@ -35,6 +36,7 @@ struct ExchangeInputs {
     /// Each agent's neighbours that are down, unless none is.
     down: Vec<Vec<AgentId>>,
     partial: bool,
+    forest: Option<Arc<SpanningForest>>,
 }
 
 impl ExchangeInputs {
@@ -51,13 +53,14 @@ impl ExchangeInputs {
             by_agent[b].push(a);
         }
         by_agent.iter_mut().for_each(|neighbours| neighbours.sort_unstable());
-        Self { moment: *moment, down: by_agent, partial: !silent.is_empty() }
+        Self { moment: *moment, down: by_agent, partial: !silent.is_empty(), forest: down.forest }
     }
 
     fn take(&mut self, agent: AgentId, data: &impl Data) -> Result<ExchangeInput, Failure> {
         let data = postcard::to_stdvec(data).map_err(Failure::new)?.into();
         let down = self.down.get_mut(agent).map(std::mem::take).unwrap_or_default();
-        Ok(ExchangeInput { moment: self.moment, down, partial: self.partial, data })
+        let tree = self.forest.as_ref().map(|forest| forest.view(agent).clone());
+        Ok(ExchangeInput { moment: self.moment, down, tree, partial: self.partial, data })
     }
 }
 
@@ -81,9 +84,7 @@ impl<A: Data> Barrier<A> {
             waiting: 0,
             entry: JournalEntry {
                 actions: round.as_ref().map(|_| vec![None; committed.agents()]),
-                degraded: BTreeSet::new(),
-                missing: BTreeSet::new(),
-                traffic: Traffic::default(),
+                ..JournalEntry::default()
             },
             round,
         };
@@ -91,6 +92,11 @@ impl<A: Data> Barrier<A> {
             committed.owed.as_ref().map(|round| ExchangeInputs::new(committed, round, silent));
         let mut plan =
             barrier.round.as_ref().map(|round| ExchangeInputs::new(committed, round, silent));
+        if let Some(ExchangeInputs { moment, forest: Some(forest), .. }) = &plan {
+            let parents = (0..committed.agents()).map(|agent| forest.view(agent).place.parent);
+            let (moment, turn, parents) = (*moment, barrier.number, parents.collect());
+            effects.push(Effect::Record(EventKind::Tree { moment, turn, parents }));
+        }
         for agent in 0..committed.agents() {
             let feedback = learn.as_ref().and_then(|_| committed.runner.feedback(agent));
             let plays = barrier
@@ -156,6 +162,7 @@ impl<A: Data> Barrier<A> {
         }
         self.release(agent);
         self.entry.traffic += report.traffic;
+        self.entry.trees.extend(report.trees.into_iter().map(|(phase, tree)| (agent, phase, tree)));
         report.partial.into_iter().for_each(|phase| self.degrade(phase));
         let known = report.unheard.into_iter().filter(|&from| from < self.asked.len());
         self.entry.missing.extend(known.map(|from| Missing::Message(from, agent)));

@@ -1,9 +1,11 @@
 //! The committed state of a run, which a journal of closed turns rebuilds.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use sepset_link::fault::Fault;
-use sepset_model::{AgentId, Failure, Moment, Outcome, Party, Traffic};
+use sepset_link::protocol::Phase;
+use sepset_model::{AgentId, Failure, Moment, Outcome, Party, Traffic, TreeReport};
 use serde::{Deserialize, Serialize};
 
 use super::attempt::Attempt;
@@ -29,15 +31,59 @@ pub struct JournalEntry<A> {
     pub degraded: BTreeSet<u32>,
     pub missing: BTreeSet<Missing>,
     pub traffic: Traffic,
+    /// What agents said of their trees. The journal holds it as a [`Note`].
+    #[serde(skip)]
+    pub trees: TreeReports,
 }
 
 /// What the journal holds of a turn: its entry, and the utility that its step had then reached.
 ///
-/// An [`Attempt`] follows them, if it differs from the last one in the journal.
+/// Any [`Note`]s follow them.
 type Journalled<A> = (JournalEntry<A>, Option<f64>);
+
+pub type TreeReports = Vec<(AgentId, Phase, TreeReport)>;
+
+/// What only some turns have. Journals store the position of a variant, so new ones go last.
+#[derive(Serialize, Deserialize)]
+pub enum Note {
+    /// The attempt, where it differs from the last one in the journal.
+    Attempt(Attempt),
+    /// What agents said of their trees.
+    Trees(TreeReports),
+    /// The silent agents that forests leave out from now on. This is written before a turn opens,
+    /// so that a restart gives it the same forest. Its entry is empty, and closes no turn.
+    SilentAgents(Vec<AgentId>),
+}
+
+impl<A> Default for JournalEntry<A> {
+    fn default() -> Self {
+        let (degraded, missing, traffic, trees) = Default::default();
+        Self { actions: None, degraded, missing, traffic, trees }
+    }
+}
 
 /// A round, with what was announced as down in it.
 pub type Round = (Moment, Down);
+
+/// What became of a turn's round.
+#[derive(Clone, Copy)]
+pub enum Applied {
+    /// The turn held only feedback.
+    NoRound,
+    /// It was played, and its step has this utility so far.
+    Played(f64),
+    /// It lost a message, and is to be asked again on the links that remain.
+    Retried,
+}
+
+impl Applied {
+    pub fn utility(self) -> Option<f64> {
+        match self {
+            Self::Played(utility) => Some(utility),
+            Self::NoRound | Self::Retried => None,
+        }
+    }
+}
 
 pub struct CommittedState<W: World> {
     pub runner: WorldRunner<W>,
@@ -59,19 +105,37 @@ impl<W: World> CommittedState<W> {
         for (turn, bytes) in journal.iter().enumerate() {
             let damaged =
                 || Failure::new(format_args!("turn {turn} of the journal does not fit this run"));
-            let ((entry, utility), rest): (Journalled<W::Action>, _) =
+            let ((mut entry, utility), mut rest): (Journalled<W::Action>, _) =
                 postcard::take_from_bytes(bytes).map_err(|_| damaged())?;
-            if !rest.is_empty() {
-                let attempt = postcard::from_bytes(rest).ok();
-                let fits = |attempt: &Attempt| attempt.tokens.len() == committed.agents();
-                committed.attempt = attempt.filter(fits).ok_or_else(damaged)?;
+            let (agents, mut closes_a_turn) = (committed.agents(), true);
+            while !rest.is_empty() {
+                let note;
+                (note, rest) = postcard::take_from_bytes(rest).map_err(|_| damaged())?;
+                match note {
+                    Note::Attempt(attempt) if attempt.tokens.len() == agents => {
+                        committed.attempt = attempt;
+                    }
+                    Note::Trees(trees) if trees.iter().all(|report| report.0 < agents) => {
+                        entry.trees = trees;
+                    }
+                    Note::SilentAgents(silent) => {
+                        committed.runner.set_silent_agents(silent);
+                        closes_a_turn = false;
+                    }
+                    Note::Attempt(_) | Note::Trees(_) => return Err(damaged()),
+                }
+            }
+            if !closes_a_turn {
+                continue;
             }
             let round = match &entry.actions {
                 Some(actions) if actions.len() != committed.agents() => return Err(damaged()),
                 Some(_) => Some(committed.announce().ok_or_else(damaged)?),
                 None => None,
             };
-            if committed.apply(entry, round)?.map(f64::to_bits) != utility.map(f64::to_bits) {
+            if committed.apply(entry, round)?.utility().map(f64::to_bits)
+                != utility.map(f64::to_bits)
+            {
                 return Err(Failure::new(format_args!(
                     "the world did not repeat step {} from the same seed and actions",
                     committed.runner.history().len().saturating_sub(1)
@@ -96,25 +160,61 @@ impl<W: World> CommittedState<W> {
         Some((moment, self.runner.announce(moment)))
     }
 
-    /// Closes a turn, in which `round` was played, and returns the utility of its step so far.
+    /// Has forests leave out these agents. If that is a change, it returns the journal's record of it.
+    pub fn leave_out_of_forests(&mut self, silent: &[AgentId]) -> Option<Vec<u8>> {
+        if !self.runner.world().forms_trees() || self.runner.silent_agents() == silent {
+            return None;
+        }
+        self.runner.set_silent_agents(silent.to_vec());
+        let empty: Journalled<W::Action> = Default::default();
+        let record = postcard::to_stdvec(&(empty, Note::SilentAgents(silent.to_vec())));
+        Some(record.expect("numbers can be encoded"))
+    }
+
+    /// Closes a turn, which asked for the actions of `round`.
     pub fn apply(
         &mut self,
         entry: JournalEntry<W::Action>,
         round: Option<Round>,
-    ) -> Result<Option<f64>, Failure> {
+    ) -> Result<Applied, Failure> {
+        let JournalEntry { actions, degraded, missing, traffic, trees } = entry;
         self.turns += 1;
-        self.owed = None;
-        self.runner.traffic += entry.traffic;
-        self.missing.extend(entry.missing);
-        entry.degraded.into_iter().for_each(|step| self.runner.degrade(step));
-        if let (Some(mut actions), Some((moment, mut down))) = (entry.actions, round) {
-            let absent = (0..actions.len()).filter(|&agent| actions[agent].is_none());
-            self.runner.leave_out(&mut down, absent);
-            self.runner.play(&mut actions)?;
-            self.owed = self.runner.world().gives_feedback().then_some((moment, down));
-            return Ok(self.runner.history().last().copied());
+        self.runner.traffic += traffic;
+        self.missing.extend(&missing);
+        let learned = self.owed.take();
+        for (phase, (moment, down)) in [(Phase::Learn, &learned), (Phase::Plan, &round)]
+            .into_iter()
+            .filter_map(|(phase, round)| Some((phase, round.as_ref()?)))
+        {
+            let reports = trees.iter().filter(move |report| report.1 == phase);
+            let reports = reports.map(|(agent, _, report)| (*agent, report));
+            self.runner.judge_exchange(moment.step, down, reports, !degraded.is_empty())?;
         }
-        Ok(None)
+        self.runner.update_forest(trees.iter().map(|(agent, _, report)| (*agent, report)));
+
+        // One decision is of no use in pieces, so it is worth another round.
+        let all_answered = missing.iter().all(|missing| matches!(missing, Missing::Message(..)));
+        if !degraded.is_empty()
+            && all_answered
+            && self.is_one_decision()
+            && let Some((_, Down { forest: Some(forest), .. })) = &round
+            && self.runner.retry(forest)
+        {
+            return Ok(Applied::Retried);
+        }
+        degraded.iter().for_each(|&step| self.runner.degrade(step));
+        let (Some(mut actions), Some((moment, mut down))) = (actions, round) else {
+            return Ok(Applied::NoRound);
+        };
+        self.runner.leave_out_idle(&mut down, &actions);
+        // With its feedback, an agent is told whom its plan really reached.
+        if let Some(forest) = down.forest.as_mut().filter(|_| degraded.contains(&moment.step)) {
+            let lost = |from, to| missing.contains(&Missing::Message(from, to));
+            *forest = Arc::new(forest.without(|[a, b]| lost(a, b) || lost(b, a)));
+        }
+        self.runner.play(&mut actions)?;
+        self.owed = self.runner.world().gives_feedback().then_some((moment, down));
+        Ok(self.runner.history().last().map_or(Applied::NoRound, |&sum| Applied::Played(sum)))
     }
 
     /// Whether the run is one joint decision, which is of no use unless every agent takes part.

@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use attempt::{Attempt, AttemptIds};
 use barrier::Barrier;
-use committed::{CommittedState, Missing, Round};
+use committed::{Applied, CommittedState, Missing, Note, Round};
 use members::Members;
 use sepset_link::actor::{Actor, Channel, Effect, Ending, Input, Notice, Request, Time, Timing};
 use sepset_link::event::EventKind;
@@ -65,6 +65,10 @@ pub struct Coordinator<W: World> {
     progress_due: Time,
     /// The degraded steps before this one are on record.
     degraded_until: u32,
+    /// Whether the next turn may have been opened before a restart, and must keep its forest.
+    reopening: bool,
+    /// Whether it is on record that policies send messages outside their trees.
+    off_tree: bool,
 }
 
 impl<W: World> Coordinator<W> {
@@ -97,6 +101,8 @@ impl<W: World> Coordinator<W> {
             early: BTreeMap::new(),
             paced_until: Time::ZERO,
             progress_due: Time::ZERO,
+            reopening: journal.is_some(),
+            off_tree: false,
         })
     }
 
@@ -224,6 +230,10 @@ impl<W: World> Coordinator<W> {
             self.committed.miss(silent.into_iter().map(Missing::Agent));
             return Ok(self.finish(effects));
         }
+        if !std::mem::take(&mut self.reopening) {
+            let record = self.committed.leave_out_of_forests(&silent);
+            effects.extend(record.map(Request::Journal).map(Effect::Host));
+        }
         let round = if plays {
             self.first_round.take().or_else(|| self.committed.announce())
         } else {
@@ -234,8 +244,7 @@ impl<W: World> Coordinator<W> {
             .or(self.committed.owed.as_ref())
             .expect("a turn has a round or feedback");
         effects.extend([Effect::Commit, Effect::Step(moment.step)]);
-        let rounds = self.committed.runner.world().rounds_per_step();
-        let deadline = self.timing.deadline.map(|deadline| deadline / rounds);
+        let deadline = self.timing.deadline.map(|deadline| self.share_of(deadline));
         effects.extend(deadline.map(|deadline| Effect::Alarm(Some(now + deadline))));
         let finish = |agent: AgentId, turn: &mut Turn| {
             turn.deadline = deadline;
@@ -255,6 +264,16 @@ impl<W: World> Coordinator<W> {
         Ok(State::Open(Box::new(barrier)))
     }
 
+    /// What one turn may take of a step's deadline.
+    fn share_of(&self, deadline: Duration) -> Duration {
+        let runner = &self.committed.runner;
+        match runner.world().forms_trees() && self.committed.is_one_decision() {
+            // Each try leaves as much again for those that may follow.
+            true => deadline / 2_u32.saturating_pow(runner.retries() + 1),
+            false => deadline / runner.world().rounds_per_step(),
+        }
+    }
+
     fn close(
         &mut self,
         now: Time,
@@ -271,11 +290,23 @@ impl<W: World> Coordinator<W> {
         let absent =
             actions.filter(|(_, action)| action.is_none()).map(|(agent, _)| agent).collect();
         let played = round.as_ref().map(|(moment, _)| *moment);
-        let utility = self.committed.apply(entry, round)?;
-        let mut journalled = postcard::to_extend(&utility, journalled).map_err(Failure::new)?;
+        let mut notes = vec![];
         if self.attempt != self.committed.attempt {
-            journalled = postcard::to_extend(&self.attempt, journalled).map_err(Failure::new)?;
             self.committed.attempt = self.attempt.clone();
+            notes.push(Note::Attempt(self.attempt.clone()));
+        }
+        if !entry.trees.is_empty() {
+            notes.push(Note::Trees(entry.trees.clone()));
+        }
+        if !self.off_tree && entry.trees.iter().any(|(.., report)| report.off_tree) {
+            self.off_tree = true;
+            effects.push(Effect::Record(EventKind::OffTree));
+        }
+        let applied = self.committed.apply(entry, round)?;
+        let mut journalled =
+            postcard::to_extend(&applied.utility(), journalled).map_err(Failure::new)?;
+        for note in &notes {
+            journalled = postcard::to_extend(note, journalled).map_err(Failure::new)?;
         }
         effects.extend([Effect::Alarm(None), Effect::Host(Request::Journal(journalled))]);
         let runner = &self.committed.runner;
@@ -283,7 +314,9 @@ impl<W: World> Coordinator<W> {
             effects.push(Effect::Record(EventKind::Degraded(step)));
             self.degraded_until = step + 1;
         }
-        if let Some(moment) = played {
+        if let (Some(moment), Applied::Retried) = (played, applied) {
+            effects.push(Effect::Record(EventKind::Retried(moment)));
+        } else if let Some(moment) = played {
             let utility = runner.history()[moment.step as usize];
             let broadcast = runner.broadcast().is_some();
             effects.push(Effect::Record(EventKind::Played { moment, utility, broadcast, absent }));

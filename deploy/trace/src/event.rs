@@ -60,6 +60,19 @@ pub enum StoredEventKind {
     Budget(u32),
     /// The messages to and from each party, in this many steps from the event's own.
     Totals(u32, Vec<(Party, LinkCounts)>),
+    /// The coordinator opened a round on a spanning forest.
+    Tree {
+        /// Rounds since the run began.
+        round: u32,
+        /// The turn that plays it.
+        turn: u32,
+        /// Each agent's parent.
+        parents: Vec<Option<AgentId>>,
+    },
+    /// The coordinator has heard that policies also send messages outside their trees.
+    OffTree,
+    /// The coordinator threw this round's answers away, to ask again on the links that remain.
+    Retried(u32),
 }
 
 /// What became of a message at one end of its link.
@@ -128,7 +141,7 @@ impl From<&Ending> for StoredEnding {
 
 impl StoredEventKind {
     /// The name of every kind of event, as people filter by it.
-    pub const NAMES: [&'static str; 15] = [
+    pub const NAMES: [&'static str; 17] = [
         "send",
         "resend",
         "receive",
@@ -144,6 +157,8 @@ impl StoredEventKind {
         "end",
         "budget",
         "totals",
+        "tree",
+        "retry",
     ];
 
     /// Which of [`NAMES`](Self::NAMES) it is.
@@ -159,6 +174,8 @@ impl StoredEventKind {
             Self::Exchanged(Phase::Learn, _) => "learn",
             Self::Played { .. } => "play",
             Self::Broadcast(_) => "broadcast",
+            Self::Tree { .. } | Self::OffTree => "tree",
+            Self::Retried(_) => "retry",
             Self::Degraded => "degrade",
             Self::Start(_) => "start",
             Self::End(_) => "end",

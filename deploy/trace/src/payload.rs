@@ -30,6 +30,13 @@ pub enum StoredMessage {
     Tables(Vec<(SmallVec<[Var; 4]>, Vec<f64>)>),
     /// The link refused it, so it may have named something private.
     Withheld,
+    /// A list of interface variables.
+    Variables {
+        /// All of them.
+        named: Vec<Var>,
+        /// Those whose owners are in the tree.
+        owned: Vec<Var>,
+    },
     /// Rows of values, of which only the shape is kept.
     Rows {
         /// The variable of each column.
@@ -87,6 +94,7 @@ impl StoredPayload {
             Self::Envelope { message: StoredMessage::Values(_), .. } => "values",
             Self::Envelope { message: StoredMessage::Tables(_), .. } => "tables",
             Self::Envelope { message: StoredMessage::Rows { .. }, .. } => "rows",
+            Self::Envelope { message: StoredMessage::Variables { .. }, .. } => "variables",
             Self::Envelope { message: StoredMessage::Withheld, .. } => "withheld",
             Self::Turn { .. } => "turn",
             Self::Report { .. } => "report",
@@ -121,6 +129,9 @@ impl StoredMessage {
                 count: rows.len() as u32,
                 has_utilities: !rows.utilities().is_empty(),
             },
+            Message::Variables(list) => {
+                Self::Variables { named: list.named().into(), owned: list.owned().into() }
+            }
             Message::Tables(tables) => Self::Tables(
                 tables
                     .iter()
@@ -141,6 +152,7 @@ impl StoredMessage {
                 all
             }
             Self::Rows { variables, .. } => variables.iter().copied().collect(),
+            Self::Variables { named, .. } => named.as_slice().into(),
             Self::Withheld => SmallVec::new(),
         }
     }

@@ -163,6 +163,15 @@ impl Recorder {
                     self.push(moment.step, StoredEventKind::Broadcast(utility));
                 }
             }
+            EventKind::Tree { .. } if self.span.is_some() => {}
+            &EventKind::Tree { moment, turn, ref parents } => {
+                let (round, parents) = (moment.round, parents.clone());
+                self.push(moment.step, StoredEventKind::Tree { round, turn, parents });
+            }
+            EventKind::OffTree => self.push(self.step, StoredEventKind::OffTree),
+            EventKind::Retried(moment) => {
+                self.push(moment.step, StoredEventKind::Retried(moment.round))
+            }
             &EventKind::Degraded(step) => self.push(step, StoredEventKind::Degraded),
         }
         self.review_budget();

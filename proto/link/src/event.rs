@@ -58,6 +58,19 @@ pub enum EventKind {
     },
     /// The coordinator counts this step as degraded.
     Degraded(u32),
+    /// The coordinator opened a round on this spanning forest.
+    Tree {
+        /// The round.
+        moment: Moment,
+        /// The turn that plays it.
+        turn: u32,
+        /// Each agent's parent.
+        parents: Vec<Option<AgentId>>,
+    },
+    /// The coordinator has heard that policies also send messages outside their trees.
+    OffTree,
+    /// The coordinator threw this round's answers away, to ask again on the links that remain.
+    Retried(Moment),
 }
 
 /// Why a transmission was dropped.

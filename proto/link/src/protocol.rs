@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
-use sepset_model::{AgentId, Message, Moment, Status, Traffic, Wave};
+use sepset_model::{AgentId, Message, Moment, Status, Traffic, TreeReport, TreeView, Wave};
 use serde::{Deserialize, Serialize};
 
 use crate::attempt::{AttemptId, Token};
@@ -70,6 +70,8 @@ pub struct ExchangeInput {
     pub down: Vec<AgentId>,
     /// Whether an agent that fell silent is left out of this exchange.
     pub partial: bool,
+    /// The agent's place in the round's spanning forest, if the world forms one.
+    pub tree: Option<TreeView>,
     /// The observation or the feedback, in the world's own encoding.
     pub data: Bytes,
 }
@@ -108,6 +110,8 @@ pub struct Report {
     pub partial: Vec<Phase>,
     /// The neighbours whose messages did not come.
     pub unheard: Vec<AgentId>,
+    /// What it has to say of each exchange on a spanning forest, if anything.
+    pub trees: Vec<(Phase, TreeReport)>,
     /// What it sent to its neighbours.
     pub traffic: Traffic,
 }

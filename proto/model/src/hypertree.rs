@@ -15,6 +15,13 @@ pub struct Place {
     pub depth: u32,
 }
 
+impl Place {
+    /// Whether an agent is its parent or one of its children.
+    pub fn is_next_to(&self, agent: AgentId) -> bool {
+        self.parent == Some(agent) || self.children.binary_search(&agent).is_ok()
+    }
+}
+
 /// Roots each tree of a forest at its centre, which keeps the longest wait shortest.
 pub fn rooted(agents: usize, links: &[[AgentId; 2]]) -> Vec<Place> {
     let neighbours = neighbours(agents, links);

@@ -83,6 +83,12 @@ impl Interface {
         match message {
             Message::Values(values) if self.filled_by(values) => Ok(()),
             Message::Values(values) => self.admit_values(values),
+            Message::Variables(list) => {
+                match list.named().iter().find(|&&id| self.get(id).is_none()) {
+                    Some(&id) => Err(InterfaceViolation::Outside(id)),
+                    None => Ok(()),
+                }
+            }
             Message::Tables(tables) => self.admit_tables(tables),
             Message::Rows(rows) => self.admit_rows(rows),
         }

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use crate::{Rows, Scope, Table, Var};
+use crate::{Rows, Scope, Table, Var, VariableList};
 
 /// A peer message. Clones share their tables.
 #[derive(Clone, Debug, PartialEq)]
@@ -11,6 +11,8 @@ pub enum Message {
     Tables(Vec<Table>),
     /// Values of interface variables.
     Values(Values),
+    /// A list of interface variables, from which agents on a graph work out their separators.
+    Variables(VariableList),
     /// Many rows of their values, with or without a utility for each.
     Rows(Rows),
 }
@@ -75,6 +77,7 @@ impl Message {
     pub fn variables(&self) -> Vec<Var> {
         let mut variables: Vec<Var> = match self {
             Self::Tables(tables) => tables.iter().flat_map(Table::scope).copied().collect(),
+            Self::Variables(list) => list.named().to_vec(),
             Self::Values(values) => values.scope.to_vec(),
             Self::Rows(rows) => rows.columns().iter().map(|&(variable, _)| variable).collect(),
         };
@@ -87,6 +90,7 @@ impl Message {
     #[inline]
     pub fn bytes(&self) -> u64 {
         match self {
+            Self::Variables(list) => 4 * (list.named().len() + list.owned().len()) as u64,
             Self::Tables(tables) => tables.iter().map(|t| 8 * t.cells().len() as u64).sum(),
             Self::Values(values) => 4 * values.values.len() as u64,
             Self::Rows(rows) => rows.bytes(),

@@ -1,7 +1,10 @@
 //! Takes every agent's policy through one exchange.
 
+use std::sync::Arc;
+
 use sepset_agent::{Exchange, Heard, Next, Outbox, Policy, Progress, WaveOrder};
-use sepset_model::{AgentId, Failure, Moment, Seat, Traffic};
+use sepset_coordinator::Down;
+use sepset_model::{AgentId, Failure, Moment, Seat, SpanningForest, Traffic, TreeReport, TreeView};
 
 use super::direct::Direct;
 use super::links::Links;
@@ -17,6 +20,9 @@ pub struct Agents<P> {
     direct: Direct,
     shared: Shared,
     outbox: Outbox,
+    forest: Option<Arc<SpanningForest>>,
+    /// What each agent said of its tree in the last exchange, if there was a forest.
+    reports: Vec<TreeReport>,
 }
 
 impl<P: Policy> Agents<P> {
@@ -33,13 +39,21 @@ impl<P: Policy> Agents<P> {
             direct: Direct::new(seats.len()),
             shared: Shared::new(seats.len()),
             outbox: Outbox::default(),
+            forest: None,
+            reports: vec![],
             seats,
         })
     }
 
     /// Sets which links are down. They must include those of every agent that takes no part.
-    pub fn set_down(&mut self, down: &[usize]) {
-        self.links.set_down(&self.seats, down);
+    pub fn set_down(&mut self, down: &Down) {
+        self.links.set_down(&self.seats, &down.links);
+        self.forest.clone_from(&down.forest);
+    }
+
+    /// What agents said of their trees in the last exchange.
+    pub fn tree_reports(&self) -> impl Iterator<Item = (AgentId, &TreeReport)> + Clone {
+        self.reports.iter().enumerate()
     }
 
     /// All that the agents have sent.
@@ -57,13 +71,18 @@ impl<P: Policy> Agents<P> {
         mut done: impl FnMut(AgentId, T),
     ) -> Result<(), Failure> {
         self.abstained.clear();
+        if self.forest.is_some() {
+            self.reports.clear();
+            self.reports.resize(self.seats.len(), TreeReport::default());
+        }
         self.orders.iter_mut().for_each(WaveOrder::reset);
         let mut present = 0;
         for agent in 0..self.seats.len() {
             let Some(input) = input(agent) else { continue };
             present += 1;
             let seat = &self.seats[agent];
-            let mut exchange = Exchange::new(seat, moment, self.links.up(seat), &mut self.outbox);
+            let mut exchange = Exchange::new(seat, moment, self.links.up(seat), &mut self.outbox)
+                .on_tree(tree_of(agent, &self.forest, &mut self.reports));
             let progress = open(&mut self.policies[agent], input, &mut exchange);
             self.follow(agent, moment, progress, &mut done)?;
         }
@@ -71,7 +90,8 @@ impl<P: Policy> Agents<P> {
             while let Some(agent) = self.direct.ready.pop() {
                 let seat = &self.seats[agent];
                 let mut exchange =
-                    Exchange::new(seat, moment, self.links.up(seat), &mut self.outbox);
+                    Exchange::new(seat, moment, self.links.up(seat), &mut self.outbox)
+                        .on_tree(tree_of(agent, &self.forest, &mut self.reports));
                 let progress =
                     resume(&mut self.policies[agent], self.direct.heard(agent), &mut exchange);
                 self.direct.discard_heard(agent);
@@ -86,7 +106,8 @@ impl<P: Policy> Agents<P> {
             while let Some((agent, heard)) = self.shared.next_released(&self.links) {
                 let seat = &self.seats[agent];
                 let mut exchange =
-                    Exchange::new(seat, moment, self.links.up(seat), &mut self.outbox);
+                    Exchange::new(seat, moment, self.links.up(seat), &mut self.outbox)
+                        .on_tree(tree_of(agent, &self.forest, &mut self.reports));
                 let progress = resume(&mut self.policies[agent], heard, &mut exchange);
                 self.follow(agent, moment, progress, &mut done)?;
             }
@@ -128,6 +149,10 @@ impl<P: Policy> Agents<P> {
                 for &port in &links.agents[agent].distinct {
                     exchange.admit(port, &message).map_err(blame)?;
                 }
+                if let Some((view, report)) = tree_of(agent, &self.forest, &mut self.reports) {
+                    let mut told = seat.ports.iter().filter(|port| port.says.is_some());
+                    report.off_tree |= told.any(|port| !view.place.is_next_to(port.peer));
+                }
                 let messages = links.agents[agent].receivers;
                 outbox.traffic += Traffic { messages, bytes: messages * message.bytes() };
                 shared.share(agent, wave, message);
@@ -135,6 +160,15 @@ impl<P: Policy> Agents<P> {
         }
         Ok(())
     }
+}
+
+#[inline(always)]
+fn tree_of<'a>(
+    agent: AgentId,
+    forest: &'a Option<Arc<SpanningForest>>,
+    reports: &'a mut [TreeReport],
+) -> Option<(&'a TreeView, &'a mut TreeReport)> {
+    Some((forest.as_ref()?.view(agent), &mut reports[agent]))
 }
 
 #[cold]

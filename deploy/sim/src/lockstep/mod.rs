@@ -58,7 +58,7 @@ impl<W: World, P: Policy<Observation = W::Observation, Action = W::Action>> Lock
         let Self { runner, agents, actions, choices } = self;
         let Some(moment) = runner.upcoming() else { return Ok(false) };
         let mut down = runner.announce(moment);
-        agents.set_down(&down.links);
+        agents.set_down(&down);
         agents.exchange(
             moment,
             |agent| {
@@ -69,6 +69,8 @@ impl<W: World, P: Policy<Observation = W::Observation, Action = W::Action>> Lock
             P::plan,
             |agent, action| actions[agent] = Some(action),
         )?;
+        runner.judge_exchange(moment.step, &down, agents.tree_reports(), false)?;
+        runner.update_forest(agents.tree_reports());
         agents.abstained.iter().for_each(|&agent| actions[agent] = None);
         for ((policy, action), kept) in agents.policies.iter().zip(&*actions).zip(choices) {
             if action.is_some()
@@ -83,12 +85,13 @@ impl<W: World, P: Policy<Observation = W::Observation, Action = W::Action>> Lock
             }
             runner.degrade(moment.step);
             runner.leave_out_idle(&mut down, actions);
-            agents.set_down(&down.links);
+            agents.set_down(&down);
         }
         runner.play(actions)?;
         if runner.world().gives_feedback() {
             let feedback = |agent| runner.feedback(agent);
             agents.exchange(moment, feedback, P::feedback, P::learn, |_, ()| {})?;
+            runner.judge_exchange(moment.step, &down, agents.tree_reports(), false)?;
         }
         runner.traffic = agents.traffic();
         Ok(true)

@@ -39,6 +39,14 @@ pub fn json(line: &mut String, names: &Names, author: Author, event: &StoredEven
             other(line, "utility", utility);
             agents(line, "absent", names, absent);
         }
+        StoredEventKind::Tree { round, parents, .. } => {
+            key(line, "round").number(*round);
+            array(key(line, "links"), super::tree_links(parents), |line, ends| {
+                line.text("[").agents(names, &ends, ",").text("]")
+            });
+        }
+        StoredEventKind::OffTree => flag(line, "off_tree", true),
+        StoredEventKind::Retried(round) => _ = key(line, "round").number(*round),
         StoredEventKind::Broadcast(utility) => other(line, "utility", utility),
         StoredEventKind::Fault(command) => {
             let (verb, parties) = command.parts();
@@ -112,6 +120,9 @@ fn envelope(line: &mut String, names: &Names, message: &StoredMessage) {
             })
         }
         StoredMessage::Rows { count, .. } => other(line, "rows", count),
+        StoredMessage::Variables { owned, .. } => {
+            array(key(line, "owned"), owned, |line, &v| line.text(names.variable(v)));
+        }
         StoredMessage::Withheld => {}
     }
 }

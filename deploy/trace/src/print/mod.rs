@@ -111,3 +111,8 @@ impl Line for String {
         self
     }
 }
+
+/// The links of a forest, each as a parent and its child.
+fn tree_links(parents: &[Option<usize>]) -> impl Iterator<Item = [usize; 2]> {
+    parents.iter().enumerate().filter_map(|(child, parent)| Some([(*parent)?, child]))
+}

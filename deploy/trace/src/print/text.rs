@@ -52,6 +52,16 @@ pub fn describe(line: &mut String, names: &Names, author: Author, kind: &StoredE
             .text(&format!("  world utility {utility}"))
             .text(if absent.is_empty() { "" } else { "  default action for " })
             .agents(names, absent, ", "),
+        StoredEventKind::Tree { round, parents, .. } => {
+            line.text("round ").number(*round).text("  ");
+            line.list(super::tree_links(parents), ", ", |line, ends| {
+                line.agents(names, &ends, " → ")
+            })
+        }
+        StoredEventKind::OffTree => line.text("policies also send messages outside the tree"),
+        StoredEventKind::Retried(round) => {
+            line.text("round ").number(*round).text(" lost a message, and is tried again")
+        }
         StoredEventKind::Broadcast(utility) => line.text(&format!("world utility {utility}")),
         StoredEventKind::Degraded => line.text("a fault kept an agent or a message away"),
         StoredEventKind::Fault(command) => {
@@ -101,6 +111,10 @@ fn message(line: &mut String, names: &Names, payload: &StoredPayload) {
             .number(*count)
             .text(" rows(")
             .list(variables, ", ", |line, &v| line.text(names.variable(v)))
+            .text(")"),
+        StoredPayload::Envelope { message: StoredMessage::Variables { named, .. }, .. } => line
+            .text("variables(")
+            .list(named, ", ", |line, &v| line.text(names.variable(v)))
             .text(")"),
         StoredPayload::Envelope { message: StoredMessage::Withheld, .. } => {
             line.text("a refused message, not recorded")

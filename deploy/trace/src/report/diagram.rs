@@ -183,6 +183,12 @@ impl TurnDiagram {
                 partial,
                 ..
             } => (2, *partial, smallvec![scopes.number(variables)]),
+            // The page draws a list as it does the tables that it prepares for.
+            StoredPayload::Envelope {
+                message: StoredMessage::Variables { named, .. },
+                partial,
+                ..
+            } => (2, *partial, smallvec![scopes.number(named)]),
             &StoredPayload::Absent { agent, .. } => (4, false, smallvec![agent as i64]),
             StoredPayload::Envelope { message: StoredMessage::Withheld, .. }
             | StoredPayload::Finish(_) => return None,

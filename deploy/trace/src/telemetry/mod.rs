@@ -156,7 +156,10 @@ impl Spans {
                 );
                 drop(self.adopt(span, *peer));
             }
-            EventKind::Receive(..) => {}
+            EventKind::Receive(..)
+            | EventKind::Tree { .. }
+            | EventKind::OffTree
+            | EventKind::Retried(_) => {}
             EventKind::Send(peer, payload) => self.message("send", *peer, payload, None),
             EventKind::Resend(peer, payload) => self.message("resend", *peer, payload, None),
             EventKind::DropOutgoing(peer, payload, cause)

@@ -86,6 +86,12 @@ fn admit(
             interface.admit_axes(variables.iter().map(|id| (*id, size(id))))?;
             u64::from(*count) * (2 * variables.len() as u64 + 8 * u64::from(*has_utilities))
         }
+        StoredMessage::Variables { named, owned } => {
+            let list =
+                Message::Variables(sepset_model::VariableList::new(named.clone(), owned.clone()));
+            interface.admit(&list)?;
+            list.bytes()
+        }
         StoredMessage::Withheld => {
             return Err(InterfaceViolation::Malformed("its content was not recorded"));
         }

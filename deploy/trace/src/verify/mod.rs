@@ -6,6 +6,7 @@ mod links;
 mod steps;
 #[cfg(test)]
 mod tests;
+mod trees;
 
 use std::io;
 
@@ -110,16 +111,20 @@ pub fn verify(
     let mut links = links::Links::new(topology);
     let mut delivery = delivery::Delivery::new();
     let mut steps = steps::Steps::new(claim);
+    let mut trees = trees::Trees::new(topology, &names);
     merge.drain(false, |author, event| {
         let named = NamedEvent { names: &names, author, event };
         integrity.take(&named);
         links.take(&named);
         delivery.take(&named);
         steps.take(&named);
+        trees.take(&named);
         Ok(())
     })?;
     let whole = |party: Party| integrity.is_whole(party);
     let (delivery, steps) = (delivery.conclude(whole), steps.conclude(topology, whole));
+    let trees = trees.conclude((0..topology.agents.len()).map(Party::Agent).all(whole));
     let [intact, complete] = integrity.conclude(&names, merge.sources());
-    Ok([[intact, complete], links.conclude(), delivery, steps].concat())
+    let checks = [[intact, complete], links.conclude(), delivery, steps];
+    Ok(checks.into_iter().flatten().chain(trees).collect())
 }

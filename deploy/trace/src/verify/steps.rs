@@ -54,6 +54,9 @@ impl<'a> Steps<'a> {
                     self.degrade(named);
                 }
             }
+            StoredEventKind::Retried(round) => {
+                (self.round, self.uncounted) = (round.saturating_add(1), true);
+            }
             StoredEventKind::Degraded => self.degrade(named),
             // A report that came too late for its turn degrades nothing by itself.
             StoredEventKind::Message(

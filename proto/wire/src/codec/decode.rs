@@ -13,6 +13,7 @@ use sepset_model::{
 
 use super::decode_token;
 use super::rows::Arriving;
+use super::trees;
 use crate::v1;
 
 /// The length of a `traceparent` of the W3C's version 00. Any other is ignored.
@@ -114,6 +115,9 @@ impl Decoder {
                 let rows = Arriving::new(header, hears, self.memory)?;
                 self.fill_rows(frame(Message::Tables(vec![])), rows, &numbers)
             }
+            v1::envelope::Message::Variables(list) => {
+                Ok(Some(frame(Message::Variables(trees::decode_list(list)))))
+            }
             v1::envelope::Message::Tables(v1::Tables { tables, cells }) => {
                 let mut room = self.memory / 8;
                 let mut unfilled = Vec::with_capacity(tables.len());
@@ -193,7 +197,8 @@ fn axes(table: &v1::Axes) -> impl Iterator<Item = (Var, usize)> {
 }
 
 fn turn(attempt: AttemptId, token: Option<Token>, turn: v1::Turn) -> Turn {
-    let input = |v1::ExchangeInput { step, round, down, partial, data }| ExchangeInput {
+    let input = |v1::ExchangeInput { step, round, down, partial, tree, data }| ExchangeInput {
+        tree: tree.map(trees::decode_view),
         moment: Moment { step, round },
         down: agents(down),
         partial,
@@ -217,6 +222,7 @@ fn report(attempt: AttemptId, report: v1::Report) -> Report {
         partial: report.partial().map(phase).collect(),
         action: report.action,
         unheard: agents(report.unheard),
+        trees: report.trees.into_iter().map(trees::decode_report).collect(),
         traffic: Traffic { messages: report.messages, bytes: report.bytes },
     }
 }

@@ -6,6 +6,7 @@ use sepset_link::protocol::{
 };
 use sepset_model::{AgentId, Interface, Message, Status, Table};
 
+use super::trees;
 use super::{CHUNK, encode_token};
 use crate::v1;
 
@@ -67,6 +68,7 @@ fn envelope(envelope: Envelope, says: Option<&Interface>, chunks: &mut Vec<Bytes
             }
             v1::envelope::Message::Rows(header)
         }
+        Message::Variables(list) => v1::envelope::Message::Variables(trees::encode_list(&list)),
         Message::Tables(tables) => {
             let axes = |table: &Table| {
                 let (variables, sizes) = table.axes().map(|(v, size)| (v.0, size as u32)).unzip();
@@ -105,7 +107,8 @@ fn pieces(mut rest: Bytes) -> impl Iterator<Item = Bytes> {
 }
 
 fn turn(turn: Turn) -> v1::Turn {
-    let input = |ExchangeInput { moment, down, partial, data }| v1::ExchangeInput {
+    let input = |ExchangeInput { moment, down, partial, tree, data }| v1::ExchangeInput {
+        tree: tree.map(trees::encode_view),
         step: moment.step,
         round: moment.round,
         down: agents(down),
@@ -127,6 +130,7 @@ fn report(report: Report) -> v1::Report {
         action: report.action,
         partial: report.partial.into_iter().map(phase).collect(),
         unheard: agents(report.unheard),
+        trees: report.trees.into_iter().map(trees::encode_report).collect(),
         messages: report.traffic.messages,
         bytes: report.traffic.bytes,
     }

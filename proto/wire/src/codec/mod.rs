@@ -3,6 +3,7 @@
 mod decode;
 mod encode;
 mod rows;
+mod trees;
 
 use bytes::Bytes;
 pub use decode::Decoder;
@@ -87,6 +88,7 @@ mod tests {
     #[test]
     fn every_kind_of_frame_arrives_as_it_was_sent() {
         let input = ExchangeInput {
+            tree: Some(SpanningForest::of_links(6, &[[0, 1], [1, 2]]).view(1).clone()),
             moment: Moment { step: 1, round: 2 },
             down: vec![5],
             partial: true,
@@ -109,6 +111,16 @@ mod tests {
             action: Some("".into()),
             partial: vec![Phase::Learn],
             unheard: vec![4],
+            trees: vec![(
+                Phase::Learn,
+                TreeReport {
+                    named: Some(vec![]),
+                    decided: vec!["x".into()],
+                    silent: vec![2],
+                    approximate: true,
+                    off_tree: true,
+                },
+            )],
             traffic,
         };
         let label = Some(WaitLabel { generation: 1, waiter: 2, awaited: 3 });
@@ -121,6 +133,7 @@ mod tests {
         };
         for body in [
             envelope(interface().fill(&[599, -1])),
+            envelope(Message::Variables(VariableList::new(vec![Var(1)], vec![Var(3)]))),
             envelope(Message::Values([(Var(3), 4)].into_iter().collect())),
             envelope(Message::Values([].into_iter().collect())),
             envelope(Message::Tables(vec![])),

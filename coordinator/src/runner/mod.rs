@@ -1,12 +1,19 @@
 //! The rules of a round, apart from how its messages travel.
 
+mod forests;
+mod trees;
+
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use sepset_link::fault::Fault;
-use sepset_model::{AgentId, Failure, Feedback, Moment, Outcome, Party, Stream, Topology, Traffic};
+use sepset_model::{
+    AgentId, Failure, Feedback, Moment, Outcome, Party, SpanningForest, Stream, Topology, Traffic,
+};
 use serde::{Deserialize, Serialize};
 
 use crate::World;
+use trees::Trees;
 
 /// What a coordinator knows of its fleet: names, the links' ends and the faults.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -36,6 +43,8 @@ pub struct Down {
     pub links: Vec<usize>,
     /// Agents whose way to the coordinator is down, in order.
     pub agents: Vec<AgentId>,
+    /// The spanning forest of the links that are left, if the world forms one.
+    pub forest: Option<Arc<SpanningForest>>,
 }
 
 /// Keeps the world, the clock of steps and the score.
@@ -44,6 +53,9 @@ pub struct WorldRunner<W: World> {
     setup: Setup,
     announced: Vec<(Fault, Stream)>,
     round: u32,
+    /// How many of the rounds so far were thrown away and tried again.
+    retries: u32,
+    trees: Trees,
     /// The last round's.
     actions: Vec<Option<W::Action>>,
     rewards: Vec<f64>,
@@ -70,6 +82,8 @@ impl<W: World> WorldRunner<W> {
             world,
             announced: announced.zip(0..).map(|(&fault, i)| (fault, outages.at(i))).collect(),
             round: 0,
+            retries: 0,
+            trees: Trees::new(setup.agents.len()),
             actions: vec![None; setup.agents.len()],
             rewards: vec![0.0; setup.agents.len()],
             broadcast: None,
@@ -99,7 +113,7 @@ impl<W: World> WorldRunner<W> {
 
     /// The round to be played next, unless the run is over.
     pub fn upcoming(&self) -> Option<Moment> {
-        let step = self.round / self.world.rounds_per_step();
+        let step = (self.round - self.retries) / self.world.rounds_per_step();
         let over = step >= self.world.steps() || self.world.is_over();
         (!over).then_some(Moment { step, round: self.round })
     }
@@ -108,7 +122,8 @@ impl<W: World> WorldRunner<W> {
     pub fn announce(&mut self, Moment { step, round }: Moment) -> Down {
         let mut links = self.world.blocked(&self.setup.links);
         links.sort_unstable();
-        let (blocked, mut agents) = (links.len(), vec![]);
+        let (blocked, mut agents, mut struck) = (links.len(), vec![], false);
+        let by_world = self.world.forms_trees().then(|| links.clone());
         for (fault, draws) in self.announced.iter().filter(|(fault, _)| fault.is_announced_in(step))
         {
             let before = links.len() + agents.len();
@@ -123,14 +138,19 @@ impl<W: World> WorldRunner<W> {
             agents.extend((0..self.setup.agents.len()).filter(cut_off));
             let hits = links.len() + agents.len() - before;
             if hits > 0 {
-                self.degraded.insert(step);
+                struck = true;
                 if round.is_multiple_of(self.world.rounds_per_step()) {
                     *self.fired.entry(fault.name()).or_default() += hits as u64;
                 }
             }
         }
-        let mut down = Down { links, agents: vec![] };
+        let mut down = Down { links, agents: vec![], forest: None };
         self.leave_out(&mut down, agents);
+        down.forest = by_world.map(|blocked| self.span(step, &blocked, &down.links));
+        // On a forest, a lost link costs something only if no other can stand in for it.
+        if struck && (down.forest.is_none() || !down.agents.is_empty()) {
+            self.degraded.insert(step);
+        }
         down
     }
 
@@ -146,6 +166,10 @@ impl<W: World> WorldRunner<W> {
         }
         down.links.sort_unstable();
         down.links.dedup();
+        if let Some(forest) = down.forest.as_mut().filter(|_| !down.agents.is_empty()) {
+            let is_absent = |agent| down.agents.binary_search(&agent).is_ok();
+            *forest = Arc::new(forest.without(|[a, b]| is_absent(a) || is_absent(b)));
+        }
     }
 
     /// Leaves the agents that have no action out of the exchange that follows the feedback.
@@ -166,7 +190,7 @@ impl<W: World> WorldRunner<W> {
     /// Applies the upcoming round's joint action, and leaves `actions` empty for the next.
     pub fn play(&mut self, actions: &mut Vec<Option<W::Action>>) -> Result<(), Failure> {
         let rounds = self.world.rounds_per_step();
-        let step = self.round / rounds;
+        let step = (self.round - self.retries) / rounds;
         self.rewards.fill(0.0);
         if actions.iter().any(Option::is_none) {
             self.degrade(step);
@@ -221,6 +245,9 @@ impl<W: World> WorldRunner<W> {
         };
         if !self.metrics.is_empty() {
             verdict = verdict.with("metrics", &self.metrics);
+        }
+        if !self.trees.approximate.is_empty() {
+            verdict = verdict.with("approximate", &self.trees.approximate);
         }
         Outcome {
             verdict,
