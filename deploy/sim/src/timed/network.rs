@@ -7,7 +7,7 @@ use std::time::Duration;
 use sepset_link::Wiring;
 use sepset_link::actor::{Channel, Order, Time};
 use sepset_link::protocol::Frame;
-use sepset_model::Party;
+use sepset_model::{Party, Stream};
 
 /// How long anything takes to cross a link. It is constant, so frames need no priority queue.
 const LATENCY: Duration = Duration::from_micros(100);
@@ -41,7 +41,10 @@ pub struct Network {
     sockets: Vec<Vec<Socket>>,
     connections: Connection,
     in_flight: VecDeque<(Time, ProcessId, SimEvent)>,
-    timeouts: BinaryHeap<Reverse<(Time, ProcessId)>>,
+    /// Each is a dial on that channel, or else the process's own timeout.
+    timeouts: BinaryHeap<Reverse<(Time, ProcessId, Option<Channel>)>>,
+    /// The longest delay of a dial, and the stream that delays are drawn from.
+    dial_delay: Option<(Duration, Stream)>,
 }
 
 impl Network {
@@ -62,7 +65,12 @@ impl Network {
             connections: 0,
             in_flight: VecDeque::new(),
             timeouts: BinaryHeap::new(),
+            dial_delay: None,
         }
+    }
+
+    pub fn delay_dials(&mut self, most: Duration, draws: Stream) {
+        self.dial_delay = Some((most, draws));
     }
 
     pub fn now(&self) -> Time {
@@ -82,9 +90,7 @@ impl Network {
         for channel in (0..self.sockets[id].len()).map(Channel) {
             match self.now.is_zero() {
                 true => self.redial(id, channel),
-                false => {
-                    self.in_flight.push_back((self.now + LATENCY, id, SimEvent::Dial(channel)))
-                }
+                false => self.dial(id, channel),
             }
         }
     }
@@ -100,7 +106,17 @@ impl Network {
     /// Dials, if this is the end that does.
     pub fn redial(&mut self, id: ProcessId, channel: Channel) {
         if self.sockets[id][channel].dials {
-            self.in_flight.push_back((self.now + LATENCY, id, SimEvent::Dial(channel)));
+            self.dial(id, channel);
+        }
+    }
+
+    fn dial(&mut self, id: ProcessId, channel: Channel) {
+        let time = self.now + LATENCY;
+        match &mut self.dial_delay {
+            Some((most, draws)) => {
+                self.timeouts.push(Reverse((time + most.mul_f64(draws.unit()), id, Some(channel))));
+            }
+            None => self.in_flight.push_back((time, id, SimEvent::Dial(channel))),
         }
     }
 
@@ -121,13 +137,13 @@ impl Network {
     }
 
     pub fn wake(&mut self, id: ProcessId, time: Time) {
-        self.timeouts.push(Reverse((time, id)));
+        self.timeouts.push(Reverse((time, id, None)));
     }
 
     /// Moves the clock on to the next event, or to `limit` if that comes first.
     pub fn next(&mut self, limit: Option<Time>) -> Option<(ProcessId, SimEvent)> {
         let arrival = self.in_flight.front().map(|&(time, ..)| time);
-        let timeout = self.timeouts.peek().map(|&Reverse((time, _))| time);
+        let timeout = self.timeouts.peek().map(|&Reverse((time, ..))| time);
         let time = [limit, arrival, timeout].into_iter().flatten().min()?;
         self.now = self.now.max(time);
         if Some(time) == limit {
@@ -135,7 +151,8 @@ impl Network {
         } else if Some(time) == arrival {
             self.in_flight.pop_front().map(|(_, id, event)| (id, event))
         } else {
-            self.timeouts.pop().map(|Reverse((time, id))| (id, SimEvent::Timeout(time)))
+            let Reverse((time, id, dial)) = self.timeouts.pop()?;
+            Some((id, dial.map_or(SimEvent::Timeout(time), SimEvent::Dial)))
         }
     }
 }

@@ -5,17 +5,26 @@ use sepset_link::{LinkLayer, Output, Wiring};
 
 use super::network::SimEvent;
 
+/// What a simulated process has stored.
+#[derive(Default)]
+pub struct Disk {
+    /// An agent's last checkpoint.
+    pub checkpoint: Option<Vec<u8>>,
+    /// The coordinator's journal, once it has begun one.
+    pub journal: Option<Vec<Vec<u8>>>,
+}
+
 pub struct Process {
     pub wiring: Wiring,
     pub incarnation: Option<Incarnation>,
-    pub checkpoint: Option<Vec<u8>>,
+    pub disk: Disk,
     /// The logical clock of its last event.
     pub clock: u64,
 }
 
 impl Process {
     pub fn new(wiring: Wiring) -> Self {
-        Self { wiring, incarnation: None, checkpoint: None, clock: 0 }
+        Self { wiring, incarnation: None, disk: Disk::default(), clock: 0 }
     }
 }
 
