@@ -183,8 +183,8 @@ fn dispatch(command: Command, kinds: Kinds) -> anyhow::Result<Exit> {
         Command::Coordinator(args) => role::coordinator(&args, &kinds),
         Command::Worker(args) => worker::main(&args, &kinds),
         Command::Trace(args) => trace::main(&args),
-        Command::Report(args) => report::main(&args),
-        Command::Watch(args) => watch::main(&args),
+        Command::Report(args) => report::main(&args, &kinds),
+        Command::Watch(args) => watch::main(&args, &kinds),
         Command::Verify(args) => verify::main(&args),
         Command::Schema => print(format!("{:#}\n", kinds.schema()).as_bytes()),
         Command::Completions { shell } => {

@@ -54,7 +54,7 @@ fn a_recorded_run_can_be_opened() {
     let folder = RunFolder::open(sandbox.path("run")).unwrap();
     assert_eq!(folder.result().unwrap(), Some(result));
     assert!(folder.verify().unwrap().iter().all(|check| check.verdict == CheckStatus::Pass));
-    assert!(folder.report().unwrap().contains("secret_a0"));
+    assert!(folder.report(&Registry::built_in()).unwrap().contains("secret_a0"));
     let printed = sandbox.sepset("trace run --json").exits(0).stdout;
     let printed = printed.lines().map(|line| line.parse::<serde_json::Value>().unwrap());
     assert!(folder.events().unwrap().map(Result::unwrap).eq(printed));

@@ -46,7 +46,7 @@ pub trait Kind: Sized + Send + Sync + 'static {
     const COMMANDS: &'static [Subcommand] = &[];
 
     /// How the report shows its world. By default that is its [`picture`](Self::picture).
-    const VIEW: WorldView = WorldView::script("");
+    const VIEW: WorldView = WorldView::NONE;
 
     /// What its coordinator hosts.
     type World: World;
@@ -133,6 +133,9 @@ pub struct WorldView {
 }
 
 impl WorldView {
+    /// No script, which leaves the page to show the assignment or the picture.
+    pub const NONE: Self = Self::script("");
+
     /// A script that needs only the result.
     pub const fn script(script: &'static str) -> Self {
         Self { script, data: |_| Value::Null }

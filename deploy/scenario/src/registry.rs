@@ -106,7 +106,7 @@ impl Kinds {
 
     /// How the report shows a world of this kind, which may be another program's.
     pub fn view(&self, name: &str) -> WorldView {
-        self.find(name).map_or(WorldView::script(""), |entry| entry.view)
+        self.find(name).map_or(WorldView::NONE, |entry| entry.view)
     }
 
     /// Every kind's examples.

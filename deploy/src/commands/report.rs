@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use sepset_scenario::Refusal;
+use sepset_scenario::{Kinds, Refusal};
 use sepset_trace::folder::{RunFolder, replace};
 
 use super::trace::remark;
@@ -24,7 +24,7 @@ pub struct Args {
     step: Option<RangeInclusive<u32>>,
 }
 
-pub fn main(args: &Args) -> Result<Exit> {
+pub fn main(args: &Args, kinds: &Kinds) -> Result<Exit> {
     let folder = RunFolder::open(&args.run)?;
     let file = args.out.clone().unwrap_or_else(|| folder.path.join("report.html"));
     if file.exists() && file.extension().is_none_or(|extension| extension != "html") {
@@ -32,7 +32,7 @@ pub fn main(args: &Args) -> Result<Exit> {
         return Err(refusal.within(file.display()).hint("name an .html file with --out").into());
     }
     let mut merge = folder.merge();
-    let page = folder.report_of(&mut merge, args.step.clone().unwrap_or(0..=u32::MAX))?;
+    let page = folder.report_of(kinds, &mut merge, args.step.clone().unwrap_or(0..=u32::MAX))?;
     replace(&file, page.as_bytes())?;
     writeln!(std::io::stdout(), "{}", file.display())?;
     Ok(remark(&merge))

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use sepset_launch::random_id;
+use sepset_scenario::Kinds;
 use sepset_scenario::Refusal;
 use sepset_trace::folder::RunFolder;
 use sepset_trace::serve::RunServer;
@@ -24,13 +25,13 @@ pub struct Args {
     port: u16,
 }
 
-pub fn main(args: &Args) -> Result<Exit> {
+pub fn main(args: &Args, kinds: &Kinds) -> Result<Exit> {
     let folder = RunFolder::open(&args.run)?;
     let token = token()?;
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, args.port))
         .with_context(|| format!("cannot listen on port {}", args.port))?;
     say!("watching at http://{}/{token}/ until Ctrl-C", listener.local_addr()?);
-    match RunServer::whole(folder, token).serve(listener)? {}
+    match RunServer::whole(folder, kinds, token).serve(listener)? {}
 }
 
 fn token() -> Result<String> {

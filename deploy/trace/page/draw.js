@@ -32,9 +32,9 @@ const fill = (id, ...children) => refill(byId(id), children);
 const drawing = (width, height, title, ...children) =>
   svg("svg", { width, height, viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": title }, children);
 
-/** Each entry is words, or a colour and words. */
+/** Each entry is words, or a colour and words. A colour is a name from the style sheet, or `#rrggbb`. */
 function legend(id, ...entries) {
-  const swatch = (colour) => html("i", { style: `background: var(--${colour})` });
+  const swatch = (colour) => html("i", { style: `background: ${colour.startsWith("#") ? colour : `var(--${colour})`}` });
   const entry = (it) => html("span", {}, Array.isArray(it) ? [swatch(it[0]), it[1]] : it);
   fill(id, entries.filter(Boolean).map(entry));
 }

@@ -9,7 +9,7 @@ const view = {
   go,
   focusOn,
 };
-let moveCursor, showFaults, showWorld, player;
+let moveCursor, showFaults, world, player;
 
 const lastStep = () => Math.max(0, view.overview.timeline.steps - 1);
 const rowOf = (step) => view.overview.timeline.rows[Math.floor(step / view.overview.timeline.every)];
@@ -22,10 +22,10 @@ function drawRun() {
   byId("slider").max = lastStep();
   byId("next-fault").disabled = !rows.some((row) => row.degraded || row.dropped);
   drawHeading(view);
-  moveCursor = steps > 1 ? drawTimeline(view) : () => {};
   document.body.classList.toggle("worldless", !run.result);
+  world = drawWorldCard();
+  moveCursor = steps > 1 ? drawTimeline(view, world.optimum) : () => {};
   showFaults = drawTopology(view);
-  showWorld = drawWorld();
   return drawStep();
 }
 
@@ -36,7 +36,7 @@ async function drawStep() {
   const [turns, before] = await Promise.all([turnsOf(step), turnsOf(step - 1)]);
   if (step !== view.step) return;
   const exchange = turns.length ? readExchange(turns) : null;
-  // Learners are told of a step's outages a turn before they talk.
+  // Agents that talk after their feedback are told of a step's outages in the turn before.
   const announced = [...turns, ...before].flatMap((turn) => turn.down);
   const down = new Set(announced.filter(([, , when]) => when === step).map(([a, b]) => linkKey(a, b)));
   const degraded = view.overview.timeline.every === 1 && rowOf(step)?.degraded;
@@ -45,7 +45,7 @@ async function drawStep() {
   fill("sequence-title", lastStep() ? `Messages in step ${count(step)}` : "Messages", degraded > 0 && ", which was degraded");
   moveCursor(step);
   showFaults(step, exchange, down);
-  showWorld(step);
+  world.showStep?.(step);
   if (exchange) {
     drawSequence(view, exchange);
     drawPath(exchange);

@@ -1,12 +1,11 @@
 // World utility and the time taken, over the whole run.
 
 /** Draws the timeline, and returns a function that moves its cursor to a step. */
-function drawTimeline({ overview, go }) {
+function drawTimeline({ overview, go }, optimum) {
   const { steps, every, rows } = overview.timeline;
   const width = byId("timeline").clientWidth;
   const [left, top, floor, barsTop, barsFloor] = [58, 6, 122, 136, 160];
   const x = scale(0, steps, left, width - 6);
-  const optimum = run.result?.world?.optimum;
   const played = rows.map((row, i) => ({ ...row, step: i * every })).filter((row) => row.utility !== null);
   const [low, high] = played.length ? [least(played, (row) => row.utility), most(played, (row) => row.utility, optimum)] : [0, 1];
   const y = scale(low, high, floor - 8, top + 4);

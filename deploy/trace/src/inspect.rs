@@ -4,6 +4,7 @@ use std::io;
 use std::ops::RangeInclusive;
 
 use sepset_model::Traffic;
+use sepset_scenario::{Kinds, WorldView};
 use serde_json::{Value, json};
 
 use crate::folder::{FolderError, RunFolder};
@@ -35,25 +36,29 @@ impl RunFolder {
     }
 
     /// The run as one page of HTML that needs no other file, as `sepset report` writes it.
-    pub fn report(&self) -> Result<String, FolderError> {
-        self.report_of(&mut self.merge(), 0..=u32::MAX)
+    ///
+    /// The run's kind draws its world, if it is among `kinds`.
+    pub fn report(&self, kinds: &Kinds) -> Result<String, FolderError> {
+        self.report_of(kinds, &mut self.merge(), 0..=u32::MAX)
     }
 
     /// The page with the messages of some steps only. `merge` then shows what could not be read.
     #[doc(hidden)]
     pub fn report_of(
         &self,
+        kinds: &Kinds,
         merge: &mut Merge,
         steps: RangeInclusive<u32>,
     ) -> Result<String, FolderError> {
-        let about = self.about()?;
+        let view = kinds.view(&self.manifest.kind);
+        let about = self.about(view)?;
         let mut data = ReportData::new(steps);
         merge.drain(false, |author, event| {
             data.take(author, event);
             Ok(())
         })?;
         data.finish();
-        Ok(page(&about, Some(&data)))
+        Ok(page(&about, view.script, Some(&data)))
     }
 
     /// Checks the traces against the links, their interfaces and the result, as `sepset verify` does.
@@ -63,16 +68,18 @@ impl RunFolder {
     }
 
     /// What the page shows besides the traces.
-    pub(crate) fn about(&self) -> Result<Value, FolderError> {
+    pub(crate) fn about(&self, view: WorldView) -> Result<Value, FolderError> {
         let mut result = self.result()?;
         if let Some(result) = &mut result {
             // The traces tell these, and a page that is passed on has no use for a local path.
             (result.history, result.degraded, result.run) = (vec![], vec![], None);
         }
+        let result = json!(result);
         Ok(json!({
             "manifest": self.manifest,
             // JavaScript would round a large number.
             "seed": self.manifest.seed.to_string(),
+            "world_data": (view.data)(&result),
             "result": result,
             "picture": self.picture(),
         }))

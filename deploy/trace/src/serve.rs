@@ -14,6 +14,7 @@ use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper::{Request, Response, StatusCode};
 use hyper_util::rt::{TokioIo, TokioTimer};
+use sepset_scenario::{Kinds, WorldView};
 use sepset_wire::accept;
 use subtle::ConstantTimeEq;
 
@@ -31,6 +32,7 @@ pub struct RunServer {
     metrics: Metrics,
     /// Without this, only the metrics are served.
     data: Option<ReportData>,
+    view: WorldView,
     /// What each path must begin with.
     token: Option<String>,
 }
@@ -39,9 +41,10 @@ impl RunServer {
     /// The page and the metrics, for this machine's own browsers, under `/TOKEN/`.
     ///
     /// Every user of a machine can reach its loopback, and the page shows private choices.
-    pub fn whole(folder: RunFolder, token: String) -> Self {
+    pub fn whole(folder: RunFolder, kinds: &Kinds, token: String) -> Self {
         Self {
             data: Some(ReportData::new(0..=u32::MAX)),
+            view: kinds.view(&folder.manifest.kind),
             token: Some(token),
             ..Self::metrics(folder)
         }
@@ -49,7 +52,14 @@ impl RunServer {
 
     /// The metrics alone, for anybody. They hold no choice or state.
     pub fn metrics(folder: RunFolder) -> Self {
-        Self { merge: folder.merge(), folder, metrics: Metrics::default(), data: None, token: None }
+        Self {
+            merge: folder.merge(),
+            folder,
+            metrics: Metrics::default(),
+            data: None,
+            view: WorldView::NONE,
+            token: None,
+        }
     }
 
     /// Answers requests until the process ends.
@@ -118,8 +128,11 @@ impl RunServer {
                 Some(("text/plain; version=0.0.4; charset=utf-8", text))
             }
             (_, None) => None,
-            ("/", _) => Some(("text/html; charset=utf-8", page(&self.folder.about()?, None))),
-            ("/run", _) => Some((JSON, self.folder.about()?.to_string())),
+            ("/", _) => Some((
+                "text/html; charset=utf-8",
+                page(&self.folder.about(self.view)?, self.view.script, None),
+            )),
+            ("/run", _) => Some((JSON, self.folder.about(self.view)?.to_string())),
             ("/overview", Some(data)) => {
                 if ended {
                     data.finish();

@@ -42,6 +42,11 @@ fn inspect(scenario: &str, script: &str) -> (Value, Value) {
     sandbox.write("scenario.yaml", scenario);
     let result = sandbox.sepset("run scenario.yaml --on sim --out run --json").exits(0).json();
     sandbox.sepset("report run").exits(0);
+    (result, evaluate(&sandbox, script))
+}
+
+/// What `script` returns in the page `run/report.html`.
+fn evaluate(sandbox: &Sandbox, script: &str) -> Value {
     let test = format!(
         r#"<script type="module">{PRELUDE}
         const found = JSON.stringify(await (async () => {{ {script} }})());
@@ -49,9 +54,9 @@ fn inspect(scenario: &str, script: &str) -> (Value, Value) {
         </script>"#
     );
     sandbox.write("test.html", &(sandbox.read("run/report.html") + &test));
-    let page = render(&sandbox, &format!("file://{}", sandbox.path("test.html").display()));
+    let page = render(sandbox, &format!("file://{}", sandbox.path("test.html").display()));
     let found = page.split_once("<body><xmp>").and_then(|(_, rest)| rest.split_once("</xmp>"));
-    (result, serde_json::from_str(found.expect("the script did not finish").0).unwrap())
+    serde_json::from_str(found.expect("the script did not finish").0).unwrap()
 }
 
 #[test]
@@ -108,9 +113,26 @@ fn the_slider_shows_each_steps_losses_faults_and_degradation() {
 fn an_expedition_is_replayed_up_to_the_step() {
     let (result, found) = inspect(
         "{kind: expedition, steps: 6}",
-        r##"await slide(5); return all("#world polyline")[0].points.length;"##,
+        r##"const walked = async (step) => (await slide(step), all("#world polyline")[0].points.length);
+        return [await walked(5), await walked(1)];"##,
     );
-    assert_eq!(found, result["world"]["tracks"][0].as_array().unwrap().len());
+    assert_eq!(found, json!([result["world"]["tracks"][0].as_array().unwrap().len(), 5]));
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn the_first_releases_run_folders_show_their_worlds() {
+    for (run, drawn) in
+        [("design", ".choices div"), ("expedition", ".track"), ("congestion", "rect")]
+    {
+        let sandbox = Sandbox::new();
+        std::fs::create_dir(sandbox.path("run")).unwrap();
+        let mut report = sandbox.command("report --out run/report.html");
+        report.arg(format!("{}/tests/released/{run}", env!("CARGO_MANIFEST_DIR")));
+        Running::new(report).finish().exits(0);
+        let found = evaluate(&sandbox, &format!(r##"return all("#world {drawn}").length;"##));
+        assert!(found.as_u64() > Some(2), "{run}: {found}");
+    }
 }
 
 #[test]

@@ -14,14 +14,14 @@ const SCRIPT: &str = concat!(
     include_str!("../../page/topology.js"),
     include_str!("../../page/sequence.js"),
     include_str!("../../page/exchange.js"),
-    include_str!("../../page/worlds.js"),
+    include_str!("../../page/world.js"),
     include_str!("../../page/main.js"),
 );
 
-/// The page for `run`, which holds the manifest and any result.
+/// The page for `run`, which holds the manifest and any result, with its kind's own script.
 ///
 /// With `data` the page is self-contained. Without, it asks its server as the run goes on.
-pub fn page(run: &Value, data: Option<&ReportData>) -> String {
+pub fn page(run: &Value, kind_script: &str, data: Option<&ReportData>) -> String {
     let mut scripts = String::new();
     let mut embed = |id: &str, json: &str| {
         // Inside a script element only `<` can end it, and JSON has that only in strings.
@@ -39,8 +39,13 @@ pub fn page(run: &Value, data: Option<&ReportData>) -> String {
         embed("overview", &data.overview().to_string());
         data.drawn().into_iter().for_each(|step| embed(&format!("step/{step}"), &data.turns(step)));
     }
+    // A function keeps the script's names apart from the page's.
+    let script = format!(
+        "{SCRIPT}\nfunction kindScript() {{\n{}\nreturn typeof drawWorld === \"function\" ? drawWorld : null;\n}}\n",
+        kind_script.replace("</script", "<\\/script")
+    );
     // The data goes in last, so that nothing in it is taken for a place to fill.
-    HTML.replacen("/* style */", STYLE, 1).replacen("/* script */", SCRIPT, 1).replacen(
+    HTML.replacen("/* style */", STYLE, 1).replacen("/* script */", &script, 1).replacen(
         "<!-- data -->",
         &scripts,
         1,
