@@ -1,8 +1,10 @@
-//! Rooting a forest of links, so that each agent knows whom to wait for.
+//! Hypertrees: rooting a forest of links, and checking that collect and distribute are exact on it.
+
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::AgentId;
+use crate::{AgentId, Var};
 
 /// An agent's place in a rooted hypertree.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -44,6 +46,37 @@ pub fn rooted(agents: usize, links: &[[AgentId; 2]]) -> Vec<Place> {
 /// Roots each tree of a forest at the first of `roots` that lies in it, or else at its first agent.
 pub fn rooted_at(agents: usize, links: &[[AgentId; 2]], roots: &[AgentId]) -> Vec<Place> {
     grow(&neighbours(agents, links), roots.iter().copied().chain(0..agents))
+}
+
+/// Two agents that hold a variable, with no path between them whose links all carry it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SplitVariable {
+    /// The variable.
+    pub variable: Var,
+    /// The two agents, in the order in which they were given.
+    pub holders: [AgentId; 2],
+}
+
+/// Checks the running intersection property of a rooted forest: that all the holders of each
+/// variable are joined by links that carry it.
+///
+/// `goes_up` says whether an agent has a link to its parent that carries a variable.
+pub fn running_intersection(
+    holdings: impl IntoIterator<Item = (AgentId, Var)>,
+    goes_up: impl Fn(AgentId, Var) -> bool,
+) -> Result<(), SplitVariable> {
+    // Holders that are joined have one topmost agent.
+    let mut tops = BTreeMap::new();
+    for (agent, variable) in holdings {
+        if goes_up(agent, variable) {
+            continue;
+        }
+        let first = *tops.entry(variable).or_insert(agent);
+        if first != agent {
+            return Err(SplitVariable { variable, holders: [first, agent] });
+        }
+    }
+    Ok(())
 }
 
 fn neighbours(agents: usize, links: &[[AgentId; 2]]) -> Vec<Vec<AgentId>> {
@@ -88,6 +121,22 @@ mod tests {
     fn a_chain_is_rooted_in_the_middle_and_a_lone_agent_at_itself() {
         let depths: Vec<_> = rooted(6, &FOREST).iter().map(|place| place.depth).collect();
         assert_eq!(depths, [2, 1, 0, 1, 2, 0]);
+    }
+
+    #[test]
+    fn a_variable_is_split_unless_every_link_between_its_holders_carries_it() {
+        let places = rooted_at(6, &FOREST, &[]);
+        let check = |links: &[[AgentId; 2]]| {
+            let holdings = links.iter().flatten().map(|&agent| (agent, Var(7)));
+            running_intersection(holdings, |agent, _| {
+                places[agent].parent.is_some_and(|parent| links.contains(&[parent, agent]))
+            })
+        };
+        assert_eq!(check(&[[1, 2], [2, 3], [3, 4]]), Ok(()));
+        assert_eq!(
+            check(&[[0, 1], [2, 3]]),
+            Err(SplitVariable { variable: Var(7), holders: [0, 2] })
+        );
     }
 
     #[test]
