@@ -1,7 +1,7 @@
 //! The tree that agents talk over, and the agent at which each variable is eliminated.
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use std::collections::{BTreeSet, BinaryHeap, VecDeque};
 
 use sepset_api::engine::Axes;
 use sepset_api::engine::order::{self, Turn};
@@ -89,6 +89,30 @@ impl Hypertree {
         self.sites.iter().zip(holders).map(chooser).collect()
     }
 
+    /// How many variables are eliminated at each agent or below it.
+    pub fn subtree_sizes(&self) -> Vec<usize> {
+        let mut sizes = vec![0; self.places.len()];
+        self.sites.iter().flatten().for_each(|&site| sizes[site] += 1);
+        for agent in self.upwards() {
+            self.places[agent].parent.iter().for_each(|&parent| sizes[parent] += sizes[agent]);
+        }
+        sizes
+    }
+
+    /// The links that join a variable's holders.
+    pub fn links_of(&self, variable: Var, held: &[AgentId]) -> Vec<[AgentId; 2]> {
+        let mut links = BTreeSet::new();
+        for mut agent in held.iter().copied() {
+            while self.sites[variable.0 as usize] != Some(agent)
+                && let Some(parent) = self.places[agent].parent
+                && links.insert([agent, parent])
+            {
+                agent = parent;
+            }
+        }
+        links.into_iter().collect()
+    }
+
     /// The agents, each after all that are below it.
     pub fn upwards(&self) -> Vec<AgentId> {
         let mut agents: Vec<_> = (0..self.places.len()).collect();
@@ -112,6 +136,33 @@ impl Hypertree {
         }
         Some(interfaces)
     }
+}
+
+/// A forest of the shortest ways from `roots` along any links.
+pub fn breadth_first(
+    agents: usize,
+    links: &[[AgentId; 2]],
+    roots: impl Iterator<Item = AgentId>,
+) -> Vec<Place> {
+    let mut neighbours = vec![vec![]; agents];
+    for &[a, b] in links {
+        neighbours[a].push(b);
+        neighbours[b].push(a);
+    }
+    let (mut open, mut is_placed) = (VecDeque::from_iter(roots), vec![false; agents]);
+    open.iter().for_each(|&root| is_placed[root] = true);
+    let mut places = vec![Place::default(); agents];
+    while let Some(parent) = open.pop_front() {
+        for &child in &neighbours[parent] {
+            if !std::mem::replace(&mut is_placed[child], true) {
+                (places[child].parent, places[child].depth) =
+                    (Some(parent), places[parent].depth + 1);
+                places[parent].children.push(child);
+                open.push_back(child);
+            }
+        }
+    }
+    places
 }
 
 fn root(above: &mut [AgentId], mut agent: AgentId) -> AgentId {

@@ -1,5 +1,6 @@
 //! `kind: design`: collaborative design networks, and the problems that become them.
 
+mod audit;
 mod convert;
 mod expectation;
 mod expression;
@@ -10,6 +11,9 @@ pub mod model;
 mod numbers;
 mod parties;
 mod plan;
+mod presolve;
+mod request;
+mod rules;
 mod sizes;
 #[cfg(test)]
 mod tests;
@@ -20,15 +24,15 @@ use std::sync::Arc;
 
 pub use convert::convert;
 use hypertree::Holders;
-use methods::elimination::{EliminationPolicy, EliminationWorld};
+use methods::{DesignPolicy, DesignWorld};
 use model::{Part, Rules};
+use request::Request;
 use sepset_api::command::Subcommand;
 use sepset_api::engine::Sizes;
 use sepset_api::{
     AgentId, Agreement, Choices, Document, Example, Files, Input, Joining, Kind, Limits, Node,
-    Outcome, Plan, Refusal, Status, Topology, Variable, Verdict, examples,
+    Outcome, Plan, Refusal, Status, Topology, Var, Variable, Verdict, examples,
 };
-use serde_json::Value;
 use write::Native;
 
 /// A design problem, divided between its agents and known to fit the limits.
@@ -38,7 +42,8 @@ pub struct Design {
     holders: Holders,
     /// For each variable, its owner, or else the holder that settles it.
     owners: Vec<AgentId>,
-    /// Each link has its parent first.
+    /// Each variable that a constraint ties to another, with the one that stands for it.
+    leaders: Vec<(Var, Var)>,
     topology: Topology,
     rules: Arc<Rules>,
     parts: Vec<Arc<Part>>,
@@ -56,11 +61,11 @@ impl Kind for Design {
     const EXAMPLES: &[Example] = examples!["ebike.yaml", "pydcop-channels.yaml", "xcsp-docks.xml"];
     const COMMANDS: &[Subcommand] = &[Subcommand::of::<convert::Convert>()];
 
-    type World = EliminationWorld;
-    type Policy = EliminationPolicy;
+    type World = DesignWorld;
+    type Policy = DesignPolicy;
 
     fn read(document: &Document, limits: &Limits) -> Result<Self, Refusal> {
-        Self::new(formats::network(document)?, limits)
+        Self::requested(formats::network(document)?, &Request::read(document.root())?, limits)
             .map_err(|refusal| refusal.within(document.root().file()))
     }
 
@@ -68,8 +73,9 @@ impl Kind for Design {
         if !formats::are_imported(files)? {
             return Ok(None);
         }
+        let (request, input) = &Request::split(input)?;
         let (network, faults) = formats::network_in(files, input)?;
-        let design = Self::new(network, &input.limits)
+        let design = Self::requested(network, request, &input.limits)
             .map_err(|refusal| refusal.within(&files.parts[0].source().name))?;
         Ok(Some((design, faults)))
     }
@@ -100,19 +106,16 @@ impl Kind for Design {
 
     /// The coordinator knows the public variables' states. The agents' own outputs add the rest.
     fn complete(&self, outcome: &mut Outcome, choices: &Choices) {
-        let Some(Value::Object(assignment)) = outcome.verdict.detail.get_mut("assignment") else {
-            return;
-        };
-        for (name, state) in choices {
-            if assignment.len() < self.variables.len() && !assignment.contains_key(name) {
-                assignment.insert(name.clone(), state.as_str().into());
-            }
-        }
-        if assignment.len() < self.variables.len() {
+        outcome.verdict.assign(choices);
+        let Some(assignment) = outcome.verdict.assignment() else { return };
+        // In a search, an agent that was stopped may have written its part of another design.
+        let may_be_stale = self.rules.search.is_some();
+        if assignment.len() < self.variables.len()
+            || may_be_stale && !self.bears_out(&outcome.verdict)
+        {
             outcome.verdict = Verdict::new(Status::Incomplete, None);
-            outcome
-                .missing
-                .push("the private choices of an agent that stopped before writing them".into());
+            let missing = "the private choices of an agent that stopped before writing them";
+            outcome.missing.push(missing.into());
         }
     }
 

@@ -1,8 +1,12 @@
 //! Collaborative design networks (Xiang and Hanshar, section 2.2).
 
-use sepset_api::engine::{Strategy, exact};
+use std::sync::Arc;
+
+use sepset_api::engine::Strategy;
 use sepset_api::{AgentId, Place, Table, Var, Variable};
 use serde::{Deserialize, Serialize};
+
+use crate::methods::search::{Report, SearchPart, SearchRules};
 
 /// Which way the expected utility is to go.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -37,6 +41,13 @@ pub struct Network {
     pub links: Option<Vec<[AgentId; 2]>>,
     /// An elimination order of all the variables to build that forest for, if one is known already.
     pub order: Option<Vec<Var>>,
+}
+
+impl Network {
+    /// The design variables that a subnet holds.
+    pub(crate) fn variables_of(&self, subnet: &Subnet) -> Vec<Variable> {
+        subnet.design.iter().map(|id| self.variables[id.0 as usize].clone()).collect()
+    }
 }
 
 /// One agent's private model.
@@ -104,6 +115,9 @@ pub struct Part {
     pub strategy: Strategy,
     /// Whether its share of the work is known to be small.
     pub quick: bool,
+    /// What it needs for a search. Without this it solves by elimination.
+    #[serde(default)]
+    pub search: Option<Arc<SearchPart>>,
 }
 
 impl Part {
@@ -127,20 +141,16 @@ pub struct Rules {
     /// A total that beats the cutoff by no more than this ties with it, but for rounding.
     #[serde(default)]
     pub tie_margin: f64,
-    /// Each agent's name, and its parent in the hypertree.
+    /// Each agent's name, and its parent in the tree along which totals are added up.
     pub agents: Vec<(String, Option<AgentId>)>,
     /// The variables that some link carries, in the order of their numbers.
     pub public: Vec<Variable>,
-}
-
-impl Rules {
-    /// Whether a total beats the cutoff, given the terms whose sum it is as a utility.
-    pub(crate) fn beats_cutoff(&self, terms: &[f64]) -> bool {
-        self.cutoff.is_none_or(|cutoff| {
-            let needed = self.objective.sign() * cutoff;
-            exact::sum(terms.iter().copied().chain([-needed])) > self.tie_margin
-        })
-    }
+    /// The agents whose constraints were used to make the problem smaller, in order.
+    #[serde(default)]
+    pub implicated: Vec<AgentId>,
+    /// What it needs for a search. Without this it solves by elimination.
+    #[serde(default)]
+    pub search: Option<Arc<SearchRules>>,
 }
 
 /// All that an agent tells the coordinator.
@@ -172,6 +182,8 @@ pub enum Claim {
     },
     /// A root's optimum, as several terms because one number cannot hold every digit.
     Terms(Vec<f64>),
+    /// What a round of a search found.
+    Search(Report),
 }
 
 /// What constraints did at one agent.

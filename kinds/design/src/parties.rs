@@ -22,7 +22,7 @@ pub fn join(joining: &Joining) -> Result<(Design, Agreement), Refusal> {
     links.sort_unstable();
     network.links = Some(links);
 
-    let mut design = Design::new(network, &limits)?;
+    let mut design = Design::of_party(network, &limits)?;
     // Its plan was made without the tables that its neighbours will send.
     for part in &mut design.parts {
         *part = Arc::new(Part::clone(part).for_party(limits.memory));

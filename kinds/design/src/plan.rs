@@ -5,39 +5,106 @@ use std::sync::Arc;
 use sepset_api::{Interface, Limits, Link, Refusal, Topology, Var};
 
 use crate::hypertree::{self, Carried, Holders, Hypertree};
+use crate::methods::search::{self, Algorithm};
 use crate::model::{Network, Part, Rules};
+use crate::presolve::{self, Reduced};
 use crate::sizes::{self, Estimate, Own};
-use crate::{Design, numbers};
+use crate::{Design, Request};
+
+/// Tables of fewer bytes in all are solved so quickly that making them smaller would not pay.
+const SMALL: f64 = (64 << 20) as f64;
 
 /// An agent that reads fewer cells than this is done in some milliseconds.
 const QUICK: f64 = 1e7;
 
-impl Design {
-    /// Finds a hypertree if the network has none, and refuses a problem that passes the limits.
-    pub fn new(network: Network, limits: &Limits) -> Result<Self, Refusal> {
-        let (holders, own) = (hypertree::holders(&network), Own::new(&network, limits)?);
+/// A problem's hypertree, and what solving it exactly would cost.
+struct Layout {
+    holders: Holders,
+    own: Own,
+    tree: Hypertree,
+    estimate: Estimate,
+}
+
+impl Layout {
+    fn new(network: &Network, limits: &Limits) -> Result<Self, Refusal> {
+        let (holders, own) = (hypertree::holders(network), Own::new(network, limits)?);
         let agents = network.subnets.len();
         let exact = |tree: Hypertree| (Estimate::new(&own, &tree, None), tree);
         let of_links = |links: &[_]| exact(Hypertree::of_links(agents, links, &holders));
-        let of_order = |order: &[_]| exact(Hypertree::of_order(&network, order, &holders));
-        let (mut estimate, tree) = match (&network.links, &network.order) {
+        let of_order = |order: &[_]| exact(Hypertree::of_order(network, order, &holders));
+        let (estimate, tree) = match (&network.links, &network.order) {
             (Some(links), _) => of_links(links),
             (None, Some(order)) => of_order(order),
             // Where it can be had, a tree that shows each variable only to its holders is best.
-            (None, None) => hypertree::junction_links(&network, &holders)
+            (None, None) => hypertree::junction_links(network, &holders)
                 .map(|links| of_links(&links))
                 .filter(|(estimate, _)| estimate.fits(limits))
-                .unwrap_or_else(|| of_order(&hypertree::search(&network, &own.shapes, &holders))),
+                .unwrap_or_else(|| of_order(&hypertree::search(network, &own.shapes, &holders))),
         };
-        if !limits.approximate {
-            estimate.admit(&network, &tree, limits)?;
+        Ok(Self { holders, own, tree, estimate })
+    }
+}
+
+impl Design {
+    /// Finds a hypertree if the network has none, and refuses a problem that passes the limits.
+    pub fn new(network: Network, limits: &Limits) -> Result<Self, Refusal> {
+        Self::requested(network, &Request::default(), limits)
+    }
+
+    /// As [`Design::new`], for a user who may have said how to search.
+    pub(crate) fn requested(
+        network: Network,
+        request: &Request,
+        limits: &Limits,
+    ) -> Result<Self, Refusal> {
+        let layout = Layout::new(&network, limits)?;
+        let is_large = layout.estimate.bytes > SMALL || !layout.estimate.fits(limits);
+        // A baseline runs as it was published, on the problem as it was given.
+        let presolves = request.algorithm.map_or(is_large, |chosen| chosen == Algorithm::Anneal);
+        match presolves.then(|| presolve::reduce(&network, &layout.holders)).flatten() {
+            None => Self::with_layout(network, layout, request, limits),
+            Some(Reduced { network: smaller, followers, implicated }) => {
+                let smaller_layout = Layout::new(&smaller, limits)?;
+                let mut design = Self::with_layout(smaller, smaller_layout, request, limits)?;
+                Arc::make_mut(&mut design.rules).implicated = implicated;
+                for (id, follower) in followers {
+                    let (place, held) = (id.0 as usize, &layout.holders[id.0 as usize]);
+                    for &agent in held {
+                        Arc::make_mut(&mut design.parts[agent]).variables.push(follower.clone());
+                    }
+                    design.holders[place].clone_from(held);
+                    design.owners[place] =
+                        network.owners.as_ref().map_or(held[0], |all| all[place]);
+                    design.leaders.push((id, follower.id));
+                }
+                Ok(design)
+            }
         }
-        // Split tables are forwarded along these, so they bound the work of sizing them too.
+    }
+
+    /// The exact plan of a party, who must not shrink a problem that it sees only a part of.
+    pub(crate) fn of_party(network: Network, limits: &Limits) -> Result<Self, Refusal> {
+        let layout = Layout::new(&network, limits)?;
+        Self::exact(network, layout, limits)
+    }
+
+    fn with_layout(
+        network: Network,
+        layout: Layout,
+        request: &Request,
+        limits: &Limits,
+    ) -> Result<Self, Refusal> {
+        let may_search = limits.approximate || request.rounds.is_some();
+        if request.algorithm.is_none() && (!may_search || layout.estimate.fits(limits)) {
+            return Self::exact(network, layout, limits);
+        }
+        search::plan(network, (layout.holders, layout.own, layout.tree), request, limits)
+    }
+
+    fn exact(network: Network, layout: Layout, limits: &Limits) -> Result<Self, Refusal> {
+        let Layout { holders, tree, estimate, .. } = layout;
+        estimate.admit(&network, &tree, limits)?;
         let interfaces = sizes::interfaces(&tree, &holders, limits)?;
-        if !estimate.fits(limits) {
-            estimate = Estimate::approximate(&own, &tree, limits);
-            estimate.admit(&network, &tree, limits)?;
-        }
         Ok(Self::divide(network, holders, tree, &interfaces, estimate))
     }
 
@@ -49,12 +116,10 @@ impl Design {
         interfaces: &[Carried],
         estimate: Estimate,
     ) -> Self {
-        let tie_margin = numbers::tie_margin(&network);
-        let Network { name, objective, cutoff, variables, owners, subnets, .. } = network;
-        let owners = owners.unwrap_or_else(|| tree.choosers(&holders));
+        let variables = &network.variables;
         let variable = |id: &Var| variables[id.0 as usize].clone();
-        let mut topology =
-            Topology { agents: subnets.iter().map(|s| s.name.clone()).collect(), links: vec![] };
+        let agents = network.subnets.iter().map(|subnet| subnet.name.clone()).collect();
+        let mut topology = Topology { agents, links: vec![] };
         let mut is_public = vec![false; variables.len()];
         // Siblings often have the same interface, and then share one.
         let mut made = foldhash::HashMap::default();
@@ -66,18 +131,11 @@ impl Design {
                 made.entry(carried).or_insert_with(|| Interface::new(carried.iter().map(variable)));
             topology.links.push(Link::between(parent, child, interface.clone()));
         }
-        let rules = Arc::new(Rules {
-            objective,
-            cutoff,
-            tie_margin,
-            agents: topology
-                .agents
-                .iter()
-                .cloned()
-                .zip(tree.places.iter().map(|p| p.parent))
-                .collect(),
-            public: variables.iter().filter(|v| is_public[v.id.0 as usize]).cloned().collect(),
-        });
+        let public = variables.iter().filter(|v| is_public[v.id.0 as usize]).cloned().collect();
+        let rules = Arc::new(Rules::new(&network, &tree.places, public));
+        let Network { name, objective, variables, owners, subnets, .. } = network;
+        let owners = owners.unwrap_or_else(|| tree.choosers(&holders));
+        let variable = |id: &Var| variables[id.0 as usize].clone();
         let (agent, sizes) = estimate.largest();
         let (largest, memory) = ((agent, sizes.clone()), estimate.bytes as u64);
         let shares = subnets.into_iter().zip(tree.places).zip(estimate.agents);
@@ -90,6 +148,7 @@ impl Design {
                 place,
                 strategy,
                 quick: sizes.work < QUICK,
+                search: None,
             })
         });
         let parts = parts.collect();
@@ -98,6 +157,7 @@ impl Design {
             variables,
             holders,
             owners,
+            leaders: vec![],
             topology,
             rules,
             parts,

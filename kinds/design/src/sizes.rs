@@ -14,9 +14,6 @@ const CELL: f64 = size_of::<f64>() as f64;
 /// The bytes that a variable costs on each link that carries it, counting both ends.
 const CARRIED: u64 = 256;
 
-/// The cap that `--approximate` starts from. Larger tables cost much time and tighten little.
-const USUAL_CAP: u64 = 1 << 22;
-
 /// The agents' own tables, once chance is summed out.
 pub struct Own {
     /// Each agent's, in the order in which it will hold them.
@@ -121,15 +118,15 @@ impl Estimate {
         Self { agents, sends, shares, bytes }
     }
 
-    /// The tightest approximation within the limits, or else the smallest.
-    pub fn approximate(own: &Own, tree: &Hypertree, limits: &Limits) -> Self {
-        let mut cap = limits.max_cells.unwrap_or(USUAL_CAP).min(limits.memory / CELL as u64);
+    /// The highest cap on tables, up to `most`, that fits the limits, with what it will cost.
+    pub fn capped(own: &Own, tree: &Hypertree, limits: &Limits, most: u64) -> Option<(Self, u64)> {
+        let mut cap = limits.max_cells.unwrap_or(most).min(most).min(limits.memory / CELL as u64);
         loop {
             let estimate = Self::new(own, tree, Some(cap));
-            if estimate.fits(limits) || cap <= 1 {
-                return estimate;
+            if estimate.fits(limits) {
+                return Some((estimate, cap));
             }
-            cap = cap.min(estimate.largest().1.largest as u64) / 2;
+            cap = Some(cap.min(estimate.largest().1.largest as u64) / 2).filter(|&cap| cap > 0)?;
         }
     }
 
@@ -160,10 +157,7 @@ impl Estimate {
             None => format!("agent `{}` makes", name(agent)),
         };
         let table = table_size(sizes.largest, sizes.width);
-        let hint = match limits.approximate {
-            true => "even the coarsest approximation needs that much, so raise the limit",
-            false => "--approximate stays within the limit, and proves a bound on the optimum",
-        };
+        let hint = "--approximate searches within the limit, and proves a bound on the optimum";
         Err(Refusal::new(format!("the problem is too wide: {place} {table}; {excess}")).hint(hint))
     }
 }

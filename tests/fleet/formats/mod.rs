@@ -30,7 +30,7 @@ fn audit(problem: &Problem, result: &Value) -> f64 {
 
 fn reaches_the_optimum(write: Writer) {
     let sandbox = Sandbox::new();
-    let (mut infeasible, mut bounded) = (0, 0);
+    let (mut infeasible, mut searched) = (0, 0);
     for seed in 0..150 {
         println!("seed {seed}");
         let problem = Problem::random(seed);
@@ -49,6 +49,7 @@ fn reaches_the_optimum(write: Writer) {
         let largest = problem.constraints.iter().map(|c| c.tuples.len() as u64).fold(3, u64::max);
         let limits = Limits { approximate: true, max_cells: Some(largest), ..Limits::default() };
         let result = solve(&Input { limits, ..original });
+        searched += usize::from(result.get("progress").is_some());
         match result["status"].as_str().unwrap() {
             "optimal" => assert_eq!(Some(audit(&problem, &result)), optimum),
             "infeasible" => assert_eq!(optimum, None),
@@ -57,14 +58,13 @@ fn reaches_the_optimum(write: Writer) {
                     [audit(&problem, &result), optimum.unwrap(), result["bound"].as_f64().unwrap()];
                 let [value, optimum, bound] = ends.map(|end| problem.sign() * end);
                 assert!(value <= optimum && optimum <= bound + 1e-9, "{result}");
-                bounded += 1;
             }
             other => assert_eq!(other, "incomplete"),
         }
     }
     assert!(
-        (5..75).contains(&infeasible) && bounded > 0,
-        "{infeasible} infeasible, {bounded} bounded"
+        (5..75).contains(&infeasible) && searched > 0,
+        "{infeasible} infeasible, {searched} searched"
     );
 }
 

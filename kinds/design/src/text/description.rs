@@ -3,10 +3,11 @@
 use std::fmt::{self, Display, Formatter};
 
 use sepset_api::engine::cells;
-use sepset_api::{AgentId, Interface};
+use sepset_api::{AgentId, Interface, Var};
 
 use super::{listed, write_lines};
 use crate::Design;
+use crate::methods::search;
 use crate::model::Objective;
 use crate::sizes::table_size;
 
@@ -26,13 +27,25 @@ impl Display for Description<'_> {
         if let Some(cutoff) = design.rules.cutoff {
             writeln!(f, "A design is legal only if it does better than {cutoff}.")?;
         }
+        if !design.rules.implicated.is_empty() {
+            writeln!(f, "Its hard constraints have been used to make it smaller.")?;
+        }
+        if !design.leaders.is_empty() {
+            let name = |id: Var| &design.variables[id.0 as usize].name;
+            let ties = design
+                .leaders
+                .iter()
+                .map(|&(id, leader)| format!("{} for {}", name(leader), name(id)));
+            writeln!(
+                f,
+                "Where they tie two variables, one stands for the other: {}.",
+                listed(ties)
+            )?;
+        }
         let (agent, sizes) = &design.largest;
         if sizes.largest > 0.0 {
             let table = table_size(sizes.largest, sizes.width);
             writeln!(f, "The most that an agent makes is {table}, at {}.", design.name_of(*agent))?;
-        }
-        if let Some(cap) = design.parts[0].strategy.max_cells {
-            writeln!(f, "Tables are split at {cap} cells, so the result will be bounded.")?;
         }
         let size = |interface: &Interface| {
             cells(interface.variables().iter().map(|v| (v.id, v.domain.size())))
@@ -44,13 +57,16 @@ impl Display for Description<'_> {
             let names = listed(widest.variables().iter().map(|variable| &variable.name));
             writeln!(f, "The widest interface is between {parent} and {child}: {names}.")?;
         }
-        self.tree(f)?;
+        match &design.rules.search {
+            Some(rules) => search::describe(f, design, rules)?,
+            None => self.tree(f)?,
+        }
         self.carried(f)
     }
 }
 
 impl Description<'_> {
-    /// Each link as the child, the parent and their interface.
+    /// Each link as its second end, its first and their interface.
     fn links(&self) -> impl Iterator<Item = (AgentId, AgentId, &Interface)> {
         let links = self.0.topology.links.iter();
         links.filter_map(|link| Some((link.ends[1], link.ends[0], link.says[0].as_ref()?)))

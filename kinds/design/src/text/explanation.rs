@@ -22,7 +22,10 @@ impl Display for Explanation<'_> {
         };
         if let Some(bound) = detail("bound").and_then(Value::as_f64) {
             let bound = Number(bound);
-            writeln!(f, "The optimum is {side} {bound}. A higher --max-cells may do better.")?;
+            writeln!(
+                f,
+                "The optimum is {side} {bound}. A longer search, with --time, may do better."
+            )?;
         }
         match (verdict.status, detail("assignment")) {
             (Status::Infeasible, _) if let Some(cutoff) = detail("cutoff") => {

@@ -1,0 +1,185 @@
+//! An agent's side of a search: it runs each round's work, and keeps the best design.
+
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll, Waker};
+
+use sepset_api::{Choices, Exchange, Failure, Heard, Next, Policy, Progress, Seat, Var, Variable};
+
+use super::agent::{Agent, Finding, Memory, Positions};
+use super::links::{Links, SharedMail};
+use super::routes::slot_of;
+use super::schedule::Work;
+use super::{Report, Sum, Task, anneal, baselines, prove, tighten};
+use crate::model::{Claim, Decision, Legality, Part};
+
+/// The policy of an agent in any of the search algorithms.
+pub struct SearchPolicy {
+    agent: Arc<Agent>,
+    /// As it was after the last round that ended. A round works on a copy.
+    memory: Memory,
+    /// The variables that it owns and that some link carries.
+    public: Vec<Variable>,
+    /// The round whose design its choices are.
+    chosen: Option<u32>,
+    round: Option<Round>,
+}
+
+/// A round that is under way.
+struct Round {
+    number: u32,
+    /// Whether its calls may be long.
+    is_heavy: bool,
+    share: Option<Sum>,
+    mail: SharedMail,
+    future: Pin<Box<dyn Future<Output = Result<Ending, Failure>> + Send>>,
+}
+
+struct Ending {
+    memory: Memory,
+    finding: Finding,
+    total: Option<Sum>,
+    whole: bool,
+}
+
+impl Policy for SearchPolicy {
+    type Part = Arc<Part>;
+    type Observation = Task;
+    type Action = Decision;
+
+    fn new(part: Arc<Part>, seat: &Seat) -> Result<Self, Failure> {
+        let search = part.search.clone().ok_or_else(|| Failure::new("its part has no search"))?;
+        let agent = Agent::new(part, search, seat)?;
+        // An owner is on every route, and a variable that follows another has that one's number.
+        let is_public = |variable: &&Variable| {
+            let route = slot_of(agent.routes(), variable.id).map(|slot| &agent.routes()[slot]);
+            route.is_some_and(|route| route.is_owned() && !route.down.is_empty())
+        };
+        let mut public: Vec<_> = agent.part.variables.iter().filter(is_public).cloned().collect();
+        public.sort_by_key(|variable| variable.id);
+        public.dedup_by_key(|variable| variable.id);
+        let memory = Memory::new(&agent);
+        Ok(Self { agent: Arc::new(agent), memory, public, chosen: None, round: None })
+    }
+
+    fn observe(&mut self, task: Task, exchange: &mut Exchange) -> Progress<Decision> {
+        let number = exchange.moment().round;
+        let last = number.checked_sub(1);
+        self.memory.designs.retain(|&round, _| [task.best, last].contains(&Some(round)));
+        self.chosen = task.best;
+        let share = last.zip(task.unscored.as_ref()).and_then(|(last, all)| self.score(last, all));
+        let is_heavy = matches!(task.work, Work::Prove(_) | Work::Fuse(_));
+        let (mail, memory) = (SharedMail::default(), self.memory.clone());
+        let future = work(self.agent.clone(), memory, Links::new(mail.clone()), task, number);
+        self.poll(Round { number, is_heavy, share, mail, future: Box::pin(future) }, exchange)
+    }
+
+    fn plan(&mut self, heard: Heard, exchange: &mut Exchange) -> Progress<Decision> {
+        let round = self.round.take().ok_or_else(|| Failure::new("no round is under way"))?;
+        let messages = heard.iter().map(|(port, message)| (port, message.clone()));
+        round.mail.lock().heard = Some(messages.collect());
+        self.poll(round, exchange)
+    }
+
+    fn save(&self) -> Option<Vec<u8>> {
+        Some(postcard::to_stdvec(&self.memory).expect("memory can be encoded"))
+    }
+
+    fn restore(&mut self, saved: &[u8]) -> Result<(), Failure> {
+        self.memory = postcard::from_bytes(saved).map_err(Failure::new)?;
+        Ok(())
+    }
+
+    fn choices(&self) -> Option<Choices> {
+        let design = self.memory.designs.get(&self.chosen?)?;
+        let choice = |variable: &Variable| {
+            (String::from(&*variable.name), variable.domain.label(self.value(design, variable)))
+        };
+        Some(self.agent.part.variables.iter().map(choice).collect())
+    }
+
+    /// The call that opens a round may be the one that does its heavy work.
+    fn is_slow(&self) -> bool {
+        !self.agent.part.quick || self.round.as_ref().is_none_or(|round| round.is_heavy)
+    }
+}
+
+impl SearchPolicy {
+    fn value(&self, design: &Positions, variable: &Variable) -> i32 {
+        let position = slot_of(self.agent.routes(), variable.id).map_or(0, |slot| design[slot]);
+        variable.domain.range().start() + i32::from(position)
+    }
+
+    /// Its share of a round's design, in which the world has put the owners' values.
+    fn score(&mut self, round: u32, public: &[(Var, i32)]) -> Option<Sum> {
+        let design = self.memory.designs.get_mut(&round)?;
+        let held = |variable: &&Variable| public.binary_search_by_key(&variable.id, |p| p.0).ok();
+        // A variable that follows another comes after it, and must not be mistaken for it.
+        for variable in self.agent.part.variables.iter().rev() {
+            if let Some(place) = held(&variable) {
+                let position = public[place].1.abs_diff(*variable.domain.range().start());
+                design[slot_of(self.agent.routes(), variable.id)?] = position as u16;
+            }
+        }
+        Some(Sum::of(self.agent.utilities(design)))
+    }
+
+    fn poll(&mut self, mut round: Round, exchange: &mut Exchange) -> Progress<Decision> {
+        let progress = round.future.as_mut().poll(&mut Context::from_waker(Waker::noop()));
+        let wait = {
+            let mut mail = round.mail.lock();
+            for (wave, port, message) in mail.sent.drain(..) {
+                exchange.send(wave, port, message)?;
+            }
+            mail.wait.take()
+        };
+        let Poll::Ready(ending) = progress else {
+            self.round = Some(round);
+            return Ok(Next::Wait(wait.expect("a round stops only to wait")));
+        };
+        let Ending { memory, finding, total, whole } = ending?;
+        self.memory = memory;
+        let mut public = vec![];
+        if let Some(design) = finding.design {
+            public.extend(self.public.iter().map(|own| (own.id, self.value(&design, own))));
+            self.memory.designs.insert(round.number, design);
+        }
+        // The world will take this design, and the run may be stopped before it can say so.
+        if finding.is_agreed && whole {
+            self.chosen = Some(round.number);
+        }
+        let forbids = self.agent.tables.iter().any(|table| table.cell_kinds().illegal);
+        let claim = Claim::Search(Report { total, bound: finding.bound, share: round.share });
+        let legality = Legality { forbids, ..Legality::default() };
+        Ok(Next::Done(Decision { public, claim, whole, legality }))
+    }
+}
+
+async fn work(
+    agent: Arc<Agent>,
+    mut memory: Memory,
+    mut links: Links,
+    task: Task,
+    round: u32,
+) -> Result<Ending, Failure> {
+    let (links, random) = (&mut links, &mut agent.random.at(round.into()));
+    let finding = match task.work {
+        Work::Rest => Finding::default(),
+        Work::Anneal(epoch) => {
+            anneal::epoch(&agent, &mut memory, links, epoch, task.to_beat, random).await
+        }
+        Work::Tighten(sweeps) => tighten::tighten(&agent, &mut memory, links, sweeps).await,
+        Work::Prove(pass) => prove::prove(&agent, &memory, links, pass, task.to_beat).await?,
+        Work::Fuse(pass) => prove::fuse(&agent, &memory, links, pass, &task).await?,
+        Work::Dsa | Work::Mgm | Work::MaxSum => {
+            baselines::cycle(&agent, &mut memory, links, task.work, round, random).await
+        }
+    };
+    let total = match &finding.design {
+        Some(design) if finding.is_agreed => {
+            agent.add_up(links, agent.utilities(design).collect()).await
+        }
+        _ => None,
+    };
+    Ok(Ending { memory, finding, total, whole: links.whole })
+}

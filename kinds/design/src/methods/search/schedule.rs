@@ -1,0 +1,164 @@
+//! What a fleet does in each round of a search.
+
+use serde::{Deserialize, Serialize};
+
+/// How many sweeps make an epoch of annealing.
+pub const SWEEPS: u32 = 10;
+
+/// The epochs of annealing in a run, and the cycles of a baseline, unless the user says otherwise.
+const EPOCHS: u32 = 50;
+const CYCLES: u32 = 200;
+
+/// The epochs of the short run that comes first, to have a design early.
+const FIRST_EPOCHS: u32 = 4;
+
+/// The temperature at the start of a run and at its end, in units of the problem's scale.
+const TEMPERATURES: [f64; 2] = [0.35, 0.08];
+
+/// The price of breaking a constraint at the start of a run and at its end, in the same units.
+const PRICES: [f64; 2] = [1.0, 4.0];
+
+/// A way to search.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Algorithm {
+    /// Annealing of many replicas, a bound, and then pruning.
+    Anneal,
+    /// The distributed stochastic algorithm, variant B.
+    Dsa,
+    /// Maximum gain messages.
+    Mgm,
+    /// Damped Max-Sum.
+    MaxSum,
+}
+
+/// One round's work.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Work {
+    /// Nothing but to learn which design is the best.
+    Rest,
+    Anneal(Epoch),
+    /// So many sweeps that move costs between tables, to tighten bounds.
+    Tighten(u32),
+    Prove(Pass),
+    /// A pass over only the values that the best replicas have. It finds designs and no bound.
+    Fuse(Pass),
+    Dsa,
+    Mgm,
+    MaxSum,
+}
+
+/// Some sweeps of annealing, after which the replicas are added up and resampled.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Epoch {
+    /// The temperature of its first sweep, and that of the next epoch's.
+    pub temperatures: [f64; 2],
+    /// The price of breaking a constraint.
+    pub price: f64,
+    /// Whether it begins a run, from random designs.
+    pub is_first: bool,
+    /// Whether it ends a run, with greedy sweeps.
+    pub is_last: bool,
+}
+
+/// The size of a pass of mini-buckets and pruning.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Pass {
+    /// The most cells in a table.
+    pub cells: u64,
+    /// The most rows at a bucket.
+    pub rows: usize,
+}
+
+/// How much a search does.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Effort {
+    pub algorithm: Algorithm,
+    /// The epochs or cycles that the user asked for.
+    pub rounds: Option<u32>,
+    /// Whether it goes on until it is stopped.
+    pub endless: bool,
+    /// The temperature at which the problem's finest costs count.
+    pub coldest: f64,
+    pub tightening_sweeps: u32,
+    /// None if the problem is too wide even for split tables.
+    pub passes: Option<Passes>,
+}
+
+/// The passes that a problem has room for.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Passes {
+    pub quick: Pass,
+    pub full: Pass,
+    /// The most rows that the memory holds, for a search that has the time.
+    pub most_rows: usize,
+}
+
+impl Work {
+    /// Whether it leaves a design with the agents even if they could not add it up.
+    pub fn proposes(&self) -> bool {
+        matches!(self, Self::Anneal(_) | Self::Dsa | Self::Mgm | Self::MaxSum)
+    }
+}
+
+impl Effort {
+    /// The work of every round, unless a proof ends the search before.
+    pub fn schedule(&self) -> Box<dyn Iterator<Item = Work> + Send> {
+        let cycle = match self.algorithm {
+            Algorithm::Anneal => return Box::new(self.clone().annealing()),
+            Algorithm::Dsa => Work::Dsa,
+            Algorithm::Mgm => Work::Mgm,
+            Algorithm::MaxSum => Work::MaxSum,
+        };
+        let usual = if self.endless { u32::MAX } else { CYCLES };
+        Box::new(std::iter::repeat_n(cycle, self.rounds.unwrap_or(usual) as usize))
+    }
+
+    /// How many rounds that is, with those that end a search, unless it is endless.
+    pub fn length(&self) -> Option<u32> {
+        let rounds = self.schedule().size_hint().1?;
+        u32::try_from(rounds + 2).ok()
+    }
+
+    fn annealing(self) -> impl Iterator<Item = Work> + Send {
+        let Self { passes, coldest, .. } = self;
+        let epochs = self.rounds.unwrap_or(EPOCHS);
+        let first = FIRST_EPOCHS.min(epochs);
+        let quick = passes.map(|passes| Work::Prove(passes.quick));
+        // Each later run is twice as long as the last, and is followed by a pass with more rows.
+        let later = move |run: u32| {
+            let pass = |Passes { full, most_rows, .. }| {
+                Work::Prove(Pass { rows: (full.rows << (2 * run).min(20)).min(most_rows), ..full })
+            };
+            let fuse = passes.map(|passes| Work::Fuse(passes.quick));
+            cooling((epochs - first) << run.min(6), coldest).chain(fuse).chain(passes.map(pass))
+        };
+        let endless = (self.endless && self.rounds.is_none()).then(|| (1..).flat_map(later));
+        let opening = cooling(first, coldest).chain([Work::Tighten(self.tightening_sweeps)]);
+        let more: Box<dyn Iterator<Item = Work> + Send> = match endless {
+            Some(runs) => Box::new(runs),
+            None => Box::new(std::iter::empty()),
+        };
+        opening.chain(quick).chain(later(0)).chain(more)
+    }
+}
+
+/// One run of annealing. Cooling is linear, and then geometric if there are much finer costs.
+fn cooling(epochs: u32, coldest: f64) -> impl Iterator<Item = Work> + Send {
+    let [hot, cold] = TEMPERATURES;
+    let coldest = coldest.min(cold);
+    let tail = (0.05 * libm::log(cold / coldest)).min(0.4);
+    let temperature = move |done: f64| match done <= 1.0 - tail {
+        true => hot + (cold - hot) * done / (1.0 - tail),
+        false => coldest * libm::pow(cold / coldest, (1.0 - done) / tail),
+    };
+    (0..epochs).map(move |epoch| {
+        let done = [epoch, epoch + 1].map(|count| f64::from(count) / f64::from(epochs));
+        Work::Anneal(Epoch {
+            temperatures: done.map(temperature),
+            price: PRICES[0] * libm::pow(PRICES[1] / PRICES[0], done[1]),
+            is_first: epoch == 0,
+            is_last: epoch + 1 == epochs,
+        })
+    })
+}
