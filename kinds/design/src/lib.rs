@@ -31,7 +31,7 @@ use sepset_api::command::Subcommand;
 use sepset_api::engine::Sizes;
 use sepset_api::{
     AgentId, Agreement, Choices, Document, Example, Files, Input, Joining, Kind, Limits, Node,
-    Outcome, Plan, Refusal, Status, Topology, Var, Variable, Verdict, examples,
+    Outcome, Plan, Refusal, Status, Topology, Var, Variable, Verdict, WorldView, examples,
 };
 use write::Native;
 
@@ -60,6 +60,7 @@ impl Kind for Design {
 
     const EXAMPLES: &[Example] = examples!["ebike.yaml", "pydcop-channels.yaml", "xcsp-docks.xml"];
     const COMMANDS: &[Subcommand] = &[Subcommand::of::<convert::Convert>()];
+    const VIEW: WorldView = WorldView::script(include_str!("page.js"));
 
     type World = DesignWorld;
     type Policy = DesignPolicy;

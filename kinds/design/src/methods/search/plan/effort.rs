@@ -170,7 +170,7 @@ impl Proofs {
         let buckets = buckets.iter().sum::<u64>().max(1) as usize;
         let pass = |cells, rows: usize| Pass { cells, rows: rows.div_ceil(buckets).min(most_rows) };
         let (quick, full) = (pass(cells.min(CELLS[0]), ROWS[0]), pass(cells, ROWS[1]));
-        let rows = if false /*TIME*/ { most_rows } else { full.rows } as u64;
+        let rows = full.rows as u64;
         let passes = Passes { quick, full, most_rows };
         (most_rows > 0).then_some(Self { passes, interfaces, estimate, row_bytes, rows })
     }

@@ -50,7 +50,7 @@ pub fn plan(
     let effort = Effort {
         algorithm,
         rounds: request.rounds,
-        endless: false, /*TIME*/
+        endless: false,
         coldest: finest_cost / scale.unit,
         tightening_sweeps: needs.tightening_sweeps(),
         passes: proofs.as_ref().map(|proofs| proofs.passes),
