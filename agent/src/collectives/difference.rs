@@ -32,8 +32,8 @@ pub struct Sight<'a, G: WorldUtility> {
     pub broadcast: Option<f64>,
 }
 
-/// G with the agent, less G without it. The messages say where each term comes from: the
-/// *broadcast*, the state *truncated* to the agents heard, or the state *estimated* from them.
+/// G with the agent, less G without it. Its first two letters say where each term comes from:
+/// the *broadcast*, the state *truncated* to the agents heard, or the state *estimated* from them.
 ///
 /// For an agent that hears everybody, each is the exact difference utility, DU.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -47,9 +47,9 @@ pub struct KindEntry {
     view: WorldView,
     examples: &'static [Example],
     commands: &'static [Subcommand],
-    /// Makes an agent from its part, its seat and the checkpoint of an earlier life.
+    /// Makes an agent from its part, its seat and any checkpoint from before a restart.
     pub agent: fn(&RawValue, Seat, &Timing, Option<&[u8]>) -> Made,
-    /// Makes a coordinator from its rules, its setup and the journal of an earlier life.
+    /// Makes a coordinator from its rules, its setup and any journal from before a restart.
     pub coordinator: fn(&RawValue, Setup, &Timing, Journal) -> Made,
 }
 

@@ -115,15 +115,19 @@ impl MessageOp {
     }
 }
 
-/// An [`Ending`] without its words, which may name something private.
+/// An [`Ending`] without its message, which may name something private.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[allow(missing_docs)]
 pub enum StoredEnding {
+    /// The run was over.
     Finished,
+    /// The launcher went away, or asked it to stop.
     Stopped,
+    /// An agent waited in vain for its coordinator.
     Orphaned,
+    /// Its policy or world failed.
     Failed,
+    /// Its machine failed it, or the agents were deadlocked.
     Broken,
 }
 

@@ -7,16 +7,47 @@ use smallvec::SmallVec;
 
 /// A payload, as far as it is recorded.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[allow(missing_docs)]
 pub enum StoredPayload {
     /// A peer message.
-    Envelope { stamp: Stamp, partial: bool, bytes: u64, message: StoredMessage },
-    /// The coordinator's turn, with the step whose feedback it gives and whether it asks for action.
-    Turn { number: u32, feedback: Option<u32>, observation: bool, bytes: u64 },
-    /// An agent's answer, with the neighbours whose messages did not come.
-    Report { turn: u32, partial: bool, unheard: Vec<AgentId>, bytes: u64 },
+    Envelope {
+        /// Its round, exchange and wave.
+        stamp: Stamp,
+        /// Whether its sender lacked a message when it wrote this.
+        partial: bool,
+        /// The size of its numbers.
+        bytes: u64,
+        /// What is kept of its content.
+        message: StoredMessage,
+    },
+    /// The coordinator's turn.
+    Turn {
+        /// Turns since the run began.
+        number: u32,
+        /// The step whose feedback it gives.
+        feedback: Option<u32>,
+        /// Whether it has an observation, and so asks for an action.
+        observation: bool,
+        /// The size of the feedback and the observation.
+        bytes: u64,
+    },
+    /// An agent's answer.
+    Report {
+        /// The turn that it answers.
+        turn: u32,
+        /// Whether an exchange of that turn was partial.
+        partial: bool,
+        /// The neighbours whose messages did not come.
+        unheard: Vec<AgentId>,
+        /// The size of the action.
+        bytes: u64,
+    },
     /// The coordinator has given up on a neighbour.
-    Absent { turn: u32, agent: AgentId },
+    Absent {
+        /// The turn.
+        turn: u32,
+        /// The neighbour.
+        agent: AgentId,
+    },
     /// The run is over.
     Finish(Status),
 }
@@ -103,7 +134,7 @@ impl StoredPayload {
         }
     }
 
-    /// Tells it from the other messages that go the same way on its link.
+    /// Distinguishes it from the other messages that go the same way on its link.
     pub(crate) fn key(&self) -> MessageKey {
         match *self {
             Self::Envelope { stamp, .. } => {

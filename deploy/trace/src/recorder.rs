@@ -24,7 +24,7 @@ const BLOCK: usize = 8 << 10;
 /// The least time between writes of a short block. One for each message costs a fifth more CPU.
 const INTERVAL: Duration = Duration::from_millis(250);
 
-/// The least budget of a process, so that a design of many agents is still recorded in full.
+/// The least budget of a process, so that one step of a large fleet is still recorded in full.
 const LEAST: u64 = 16 << 10;
 
 /// How a run is recorded.

@@ -4,15 +4,18 @@
 //! header. Each checksum carries on from the last, so a block cannot be changed, moved or left
 //! out unnoticed. A kill can only tear the last block, which readers take for the end.
 
+mod reader;
 mod version1;
+mod writer;
 
-use std::fs::{self, File};
-use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 
+pub use reader::Reader;
 use serde::{Deserialize, Serialize};
+pub use writer::Writer;
 
-use crate::{Author, StoredEvent, StoredEventKind, private};
+use crate::Author;
 
 /// The name of the trace in a process's output folder.
 pub const FILE: &str = "trace";
@@ -60,239 +63,12 @@ struct PathError {
     source: io::Error,
 }
 
-pub struct Writer {
-    path: PathBuf,
-    file: Option<File>,
-    /// Whatever has not been written, ending in an open block.
-    pending: Vec<u8>,
-    /// Where that block begins.
-    block: usize,
-    checksum: u32,
-    written: u64,
-}
-
-impl Writer {
-    /// A writer that carries on from the file at `path`, if there is one, whose events `seen`
-    /// is shown. Another run's file, or a damaged one, is moved aside: no agent should fail to
-    /// start for the sake of its trace. A new file is made when it is first needed.
-    pub fn resume(
-        path: PathBuf,
-        header: &Header,
-        mut seen: impl FnMut(StoredEvent),
-    ) -> io::Result<Self> {
-        version1::upgrade(&path, header)?;
-        let mut reader = Reader::new(path.clone());
-        while let Some(event) = reader.next()?.filter(|_| reader.header.as_ref() == Some(header)) {
-            seen(event);
-        }
-        if matches!(reader.state, State::Damaged(_)) || reader.header.iter().any(|h| h != header) {
-            fs::rename(&path, path.with_added_extension("old")).map_err(at(&path))?;
-            reader = Reader::new(path.clone());
-        }
-        let Reader { offset: written, checksum, .. } = reader;
-        let mut writer = Self { path, file: None, pending: vec![], block: 0, checksum, written };
-        if reader.header.is_none() {
-            writer.pending.extend(MAGIC);
-            writer.open_block();
-            writer.push(header);
-            writer.seal();
-        }
-        writer.open_block();
-        Ok(writer)
-    }
-
-    pub fn push(&mut self, item: &impl Serialize) {
-        let pending = std::mem::take(&mut self.pending);
-        self.pending = postcard::to_extend(item, pending).expect("events can be encoded");
-    }
-
-    /// The size of the events that have not been written.
-    pub fn waiting(&self) -> usize {
-        self.pending.len() - self.block - PREFIX
-    }
-
-    /// The size of the file, once they have.
-    pub fn size(&self) -> u64 {
-        self.written + self.pending.len() as u64
-    }
-
-    /// Hands what is waiting to the operating system, where it outlives the process.
-    pub fn flush(&mut self) -> io::Result<()> {
-        if self.waiting() == 0 {
-            return Ok(());
-        }
-        self.seal();
-        let written = self.write().map_err(at(&self.path));
-        self.pending.clear();
-        self.pending.shrink_to(READ_SIZE);
-        self.open_block();
-        written
-    }
-
-    /// Closes the file until the next flush.
-    pub fn park(&mut self) {
-        self.file = None;
-    }
-
-    fn write(&mut self) -> io::Result<()> {
-        let file = match &mut self.file {
-            Some(file) => file,
-            None => {
-                if self.written == 0 {
-                    self.path.parent().map_or(Ok(()), private::create_dir)?;
-                }
-                let file = private::options().append(true).create(true).open(&self.path)?;
-                // A kill may have left a torn block.
-                if file.metadata()?.len() > self.written {
-                    file.set_len(self.written)?;
-                }
-                self.file.insert(file)
-            }
-        };
-        file.write_all(&self.pending)?;
-        self.written += self.pending.len() as u64;
-        Ok(())
-    }
-
-    fn open_block(&mut self) {
-        self.block = self.pending.len();
-        self.pending.extend([0; PREFIX]);
-    }
-
-    fn seal(&mut self) {
-        let (prefix, block) = self.pending[self.block..].split_at_mut(PREFIX);
-        self.checksum = checksum(self.checksum, block);
-        prefix[..4].copy_from_slice(&(block.len() as u32).to_le_bytes());
-        prefix[4..].copy_from_slice(&self.checksum.to_le_bytes());
-    }
-}
-
-/// A process that panics still leaves its last events.
-impl Drop for Writer {
-    fn drop(&mut self) {
-        let _ = self.flush();
-    }
-}
-
-/// Reads a file that may still be growing. It holds no descriptor, as a fleet has thousands.
-pub struct Reader {
-    pub path: PathBuf,
-    pub header: Option<Header>,
-    pub state: State,
-    buffer: Vec<u8>,
-    /// The part of the buffer that is left of the current block.
-    unread: std::ops::Range<usize>,
-    /// Where that block ends in the file.
-    offset: u64,
-    checksum: u32,
-    is_version1: bool,
-}
-
-impl Reader {
-    pub fn new(path: PathBuf) -> Self {
-        Self {
-            path,
-            header: None,
-            state: State::Missing,
-            buffer: vec![],
-            unread: 0..0,
-            offset: 0,
-            checksum: 0,
-            is_version1: false,
-        }
-    }
-
-    /// The next event, unless the file has no more for now.
-    pub fn next(&mut self) -> io::Result<Option<StoredEvent>> {
-        while self.unread.is_empty() || self.header.is_none() {
-            if matches!(self.state, State::Damaged(_)) || !self.next_block()? {
-                return Ok(None);
-            }
-            if self.header.is_none() {
-                self.header = self.decode(|bytes| postcard::take_from_bytes(bytes));
-            }
-        }
-        let event = match self.is_version1 {
-            true => self.decode(version1::take_event),
-            false => self.decode(|bytes| postcard::take_from_bytes(bytes)),
-        };
-        if let Some(StoredEvent { kind, .. }) = &event {
-            self.state =
-                if matches!(kind, StoredEventKind::End(_)) { State::Ended } else { State::Open };
-        }
-        Ok(event)
-    }
-
-    /// Reads no further.
-    pub fn mark_damaged(&mut self, cause: impl Into<String>) {
-        self.state = State::Damaged(cause.into());
-        self.unread = 0..0;
-    }
-
-    fn decode<T>(&mut self, take: impl Fn(&[u8]) -> postcard::Result<(T, &[u8])>) -> Option<T> {
-        let Ok((item, rest)) = take(&self.buffer[self.unread.clone()]) else {
-            self.mark_damaged(format!("the block that ends at byte {} is malformed", self.offset));
-            return None;
-        };
-        self.unread.start = self.unread.end - rest.len();
-        Some(item)
-    }
-
-    fn next_block(&mut self) -> io::Result<bool> {
-        let magic = if self.offset == 0 { MAGIC.len() } else { 0 };
-        if !self.holds(magic + PREFIX)? {
-            return Ok(false);
-        }
-        let (found, prefix) = self.buffer[self.unread.end..].split_at(magic);
-        if self.offset == 0 {
-            self.is_version1 = found == version1::MAGIC;
-        }
-        if found != &MAGIC[..magic] && !self.is_version1 {
-            self.mark_damaged("it is not a trace of version 1 or 2, which this release reads");
-            return Ok(false);
-        }
-        let word = |i: usize| u32::from_le_bytes(prefix[i..i + 4].try_into().expect("four bytes"));
-        let (length, expected) = (word(0) as usize, word(4));
-        let whole = magic + PREFIX + length;
-        if !self.holds(whole)? {
-            return Ok(false);
-        }
-        let end = self.unread.end + whole;
-        if checksum(self.checksum, &self.buffer[end - length..end]) != expected {
-            self.mark_damaged(format!("the block at byte {} fails its checksum", self.offset));
-            return Ok(false);
-        }
-        (self.unread, self.checksum) = (end - length..end, expected);
-        self.offset += whole as u64;
-        Ok(true)
-    }
-
-    /// Whether the buffer holds this much after the current block, once it has been refilled.
-    fn holds(&mut self, wanted: usize) -> io::Result<bool> {
-        if self.buffer.len() - self.unread.end < wanted {
-            self.unread = 0..0;
-            self.buffer.clear();
-            let read = File::open(&self.path).and_then(|mut file| {
-                file.seek(SeekFrom::Start(self.offset))?;
-                let left = file.metadata()?.len().saturating_sub(self.offset);
-                // A torn or false length promises more than there is.
-                let size =
-                    if left < wanted as u64 { 0 } else { left.min(wanted.max(READ_SIZE) as u64) };
-                self.buffer.reserve_exact(size as usize);
-                file.take(size).read_to_end(&mut self.buffer)
-            });
-            match read {
-                Err(error) if error.kind() != ErrorKind::NotFound => Err(at(&self.path)(error))?,
-                _ => {}
-            }
-        }
-        Ok(self.buffer.len() - self.unread.end >= wanted)
-    }
-}
-
 #[cfg(test)]
 mod tests {
+    use std::fs;
+
     use super::*;
+    use crate::{StoredEvent, StoredEventKind};
 
     fn header(run: &str) -> Header {
         Header { run: run.into(), author: None }

@@ -209,7 +209,7 @@ impl Spans {
         });
     }
 
-    /// The interface variables that a message names. A refused one's others have no name here.
+    /// The interface variables that a message names. Any others in a refused one are left out.
     fn variables(&self, peer: Party, payload: &Payload) -> Option<String> {
         let (Payload::Envelope(envelope), link) = (payload, &self.wiring.peers[self.channel(peer)])
         else {

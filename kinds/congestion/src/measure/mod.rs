@@ -27,7 +27,7 @@ pub struct Measures {
 
 /// Measures a utility at a communication level. The game must have two actions or more.
 ///
-/// `relay` is measured once news has spread as far as the links allow.
+/// `relay` is measured once actions have been passed on as far as the links allow.
 pub fn measure(
     utility: Utility,
     game: &Game,

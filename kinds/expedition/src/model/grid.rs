@@ -53,12 +53,16 @@ impl From<Cell> for [i32; 2] {
 
 /// One action.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[allow(missing_docs)]
 pub enum Move {
+    /// To a lower `y`.
     North,
+    /// To a higher `y`.
     South,
+    /// To a higher `x`.
     East,
+    /// To a lower `x`.
     West,
+    /// Stays where it is.
     Halt,
 }
 

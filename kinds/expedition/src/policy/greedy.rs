@@ -1,4 +1,4 @@
-//! The paper's GRDU and GRDB: each agent goes for the best cells as if it were alone and sure-footed.
+//! The paper's GRDU and GRDB: each agent goes for the best cells as if it were alone and never slipped.
 
 use sepset_api::AgentId;
 

@@ -46,15 +46,15 @@ impl Beliefs {
         let mates = matrix.members.iter().copied().filter(|&(member, _)| member != me);
         self.update(seen, mates.clone().collect());
         // Cases that differ only in mates who can reach nothing unseen have the same matrix.
-        let doubts: Vec<(f64, Site)> = mates
+        let unknowns: Vec<(f64, Site)> = mates
             .filter_map(|(mate, at)| Some((self.high(mate), imagined(part, seen.at, at)?)))
             .collect();
 
         let axis = matrix.axis(me).expect("an agent is in its own matrix");
         let mut values = vec![0.0; Plan::count(part.horizon)];
-        for case in 0..1_usize << doubts.len() {
+        for case in 0..1_usize << unknowns.len() {
             let (mut chance, mut model) = (1.0, Cow::Borrowed(&matrix));
-            for (bit, (high, site)) in doubts.iter().enumerate() {
+            for (bit, (high, site)) in unknowns.iter().enumerate() {
                 if case >> bit & 1 == 1 {
                     chance *= high;
                     model.to_mut().add(part, site);

@@ -11,14 +11,14 @@ use crate::policy::Part;
 /// How many sites are remembered. The furthest are forgotten first.
 const MOST_SITES: usize = 128;
 
-/// How many words of seen cells are kept before those far away are forgotten.
+/// How many words the bitmap of seen cells may have before far ones are forgotten.
 const MOST_WORDS: usize = 4096;
 
 /// A mate that has stood still this often is taken to have broken down, until it moves on.
 const STALLED: u8 = 5;
 
-/// A heading is judged at every `STRIDE`th move, of `LOOKS` such, each counting `FADING` as much
-/// as the one before.
+/// A heading is sampled at `LOOKS` points that are `STRIDE` moves apart. Each point counts `FADING`
+/// times as much as the one before.
 const STRIDE: i32 = 3;
 const LOOKS: i32 = 30;
 const FADING: f64 = 0.7;
@@ -29,7 +29,7 @@ pub struct Memory {
     sites: Vec<Site>,
     /// A bit for each cell that was seen, under its row and its column divided by 64.
     seen: BTreeMap<(i32, i32), u64>,
-    /// Where each mate was last seen, and how much it has stood still of late.
+    /// Where each mate was last seen, and how often it has stood still lately.
     mates: BTreeMap<AgentId, (Cell, u8)>,
 }
 
@@ -87,20 +87,22 @@ impl Memory {
         crew.iter().filter(|&&m| works(m)).filter_map(|&m| Some((m, cell(m)?))).collect()
     }
 
-    /// The straight course that soonest brings the most new ground into sight, if any does.
+    /// The direction that soonest brings the most new ground into sight, if any does.
     ///
-    /// Going straight on always shows more than turning, so a course holds without being stored.
+    /// Going straight on always shows more than turning, so no heading needs to be stored.
     pub fn heading(&self, part: &Part, from: Cell) -> Option<Move> {
-        let courses = Move::ALL[..4].iter().map(|&course| (self.news(part, from, course), course));
-        let best = courses.filter(|&(news, _)| news > 0.0).max_by(|a, b| a.0.total_cmp(&b.0));
-        best.map(|(_, course)| course)
+        let headings =
+            Move::ALL[..4].iter().map(|&heading| (self.novelty(part, from, heading), heading));
+        let best =
+            headings.filter(|&(novelty, _)| novelty > 0.0).max_by(|a, b| a.0.total_cmp(&b.0));
+        best.map(|(_, heading)| heading)
     }
 
-    /// Counts unseen cells at some points of the leading edge of sight, along a course, up to
-    /// the first harmful cell on it.
-    fn news(&self, part: &Part, from: Cell, course: Move) -> f64 {
-        let (dx, dy) = course.offset();
-        let (mut news, mut weight) = (0.0, 1.0);
+    /// How much new ground a heading shows: the unseen cells among some samples of the edge of
+    /// sight, at points along it up to the first harmful cell.
+    fn novelty(&self, part: &Part, from: Cell, heading: Move) -> f64 {
+        let (dx, dy) = heading.offset();
+        let (mut novelty, mut weight) = (0.0, 1.0);
         let after = |moves: i32| from.offset(dx * moves, dy * moves);
         let in_the_way = |site: Site| Some(site.at.distance(from)).filter(|&n| after(n) == site.at);
         let clear = self.harmful(&part.field).filter_map(in_the_way).min().unwrap_or(i32::MAX);
@@ -111,10 +113,10 @@ impl Memory {
                 at.offset(dx * ahead + dy * aside, dy * ahead + dx * aside)
             });
             let new = edge.filter(|&cell| part.field.contains(cell) && !self.has_seen(cell));
-            news += weight * new.count() as f64;
+            novelty += weight * new.count() as f64;
             weight *= FADING;
         }
-        news
+        novelty
     }
 
     fn has_seen(&self, cell: Cell) -> bool {

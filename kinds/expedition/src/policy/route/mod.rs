@@ -12,7 +12,7 @@ mod tour;
 
 pub use memory::Memory;
 use sepset_api::{AgentId, Stream, Table};
-use tour::{Ground, Target};
+use tour::{Target, TourSearch};
 
 use super::adjustment::Ties;
 use super::forecast::{Crowd, Excess, allow_for_slips};
@@ -27,12 +27,12 @@ const NEAR: i32 = 16;
 /// The share of a site's worth that is counted on when somebody else is closer to it.
 const CONTESTED: f64 = 0.4;
 
-/// What spoiling a site alone costs beyond the tours in hand, as a share of what is lost.
+/// The penalty for taking a site alone, as a share of what two would have earned more.
 const SPOILING: f64 = 0.25;
 
-/// Two members pay `STRAYING` for each cell between them beyond `LEASH`. Where working alone
+/// Two members pay `STRAYING` for each cell between them beyond `SPREAD`. Where working alone
 /// pays well, they need only stay in touch.
-const LEASH: i32 = 2;
+const SPREAD: i32 = 2;
 const STRAYING: f64 = 0.02;
 
 /// What a member's move towards new ground is worth.
@@ -55,12 +55,13 @@ pub fn outlook(
     if near > 0 || heading.is_some() {
         targets.truncate(near);
     }
-    let mut ground = Ground::new(targets, size, left);
-    ground.avoid(field, &memory.harmful(field).collect::<Vec<_>>());
-    let tours = ground.search(&from);
-    let leash = if ground.pays_alone() { part.radius * 2 / 3 } else { LEASH.min(part.radius / 2) };
+    let mut search = TourSearch::new(targets, size, left);
+    search.avoid(field, &memory.harmful(field).collect::<Vec<_>>());
+    let tours = search.best_tours(&from);
+    let spread =
+        if search.pays_alone() { part.radius * 2 / 3 } else { SPREAD.min(part.radius / 2) };
     // The members' tables are summed, so each puts in its share of what several can see.
-    let witnesses =
+    let observers =
         |site: &Site| from.iter().filter(|at| at.distance(site.at) <= part.radius).count();
     let adjacent = part.sites_in_reach(&seen.sites, &from);
 
@@ -70,8 +71,8 @@ pub fn outlook(
             *to = field.after(from, step);
         }
         let to = &to[..size];
-        let now = adjacent.iter().map(|site| earned(part, site, to, left) / witnesses(site) as f64);
-        let later = ground.promise(&tours, to) + formation(&from, to, leash, heading);
+        let now = adjacent.iter().map(|site| earned(part, site, to, left) / observers(site) as f64);
+        let later = search.value_after_move(&tours, to) + formation(&from, to, spread, heading);
         now.sum::<f64>() + later / size as f64
     };
     let mut cells: Vec<f64> = Plan::all(size as u32).map(value).collect();
@@ -95,9 +96,10 @@ fn targets(
     let is_mate = |agent| crew.iter().any(|&(member, _)| member == agent);
     let rivals: Vec<_> = seen.others.iter().filter(|(other, _)| !is_mate(*other)).collect();
     let target = |site: &Site| {
-        // Crews that start in one cell draw lots for each site, or they would never part.
-        let lots = Stream::new(site.at.x as u64).at(site.at.y as u64);
-        let claim = |&(id, at): &(AgentId, Cell)| (at.distance(site.at), lots.at(id as u64).bits());
+        // Crews that start in one cell break ties differently for each site, or they would never part.
+        let tie_breaks = Stream::new(site.at.x as u64).at(site.at.y as u64);
+        let claim =
+            |&(id, at): &(AgentId, Cell)| (at.distance(site.at), tie_breaks.at(id as u64).bits());
         let ours = crew.iter().map(claim).min()?;
         let share = if rivals.iter().any(|rival| claim(rival) < ours) { CONTESTED } else { 1.0 };
         let (excess, slip) = (Excess::of(site, &part.field), part.field.slip);
@@ -130,9 +132,9 @@ fn earned(part: &Part, site: &Site, to: &[Cell], left: u32) -> f64 {
 }
 
 /// Keeps the crew in sight of each other and, with nothing to go for, on its way to new ground.
-fn formation(from: &[Cell], to: &[Cell], leash: i32, heading: Option<Move>) -> f64 {
+fn formation(from: &[Cell], to: &[Cell], spread: i32, heading: Option<Move>) -> f64 {
     let pairs = to.iter().enumerate().flat_map(|(i, a)| to[..i].iter().map(|b| a.distance(*b)));
-    let strayed: i32 = pairs.map(|apart| (apart - leash).max(0)).sum();
+    let strayed: i32 = pairs.map(|apart| (apart - spread).max(0)).sum();
     let (dx, dy) = heading.unwrap_or(Move::Halt).offset();
     let advanced: i32 = from.iter().zip(to).map(|(a, b)| dx * (b.x - a.x) + dy * (b.y - a.y)).sum();
     EXPLORING * f64::from(advanced) - STRAYING * f64::from(strayed)

@@ -1,4 +1,4 @@
-//! Tours: which sites a crew could take next, in what order, and with how many hands.
+//! Tours: which sites a crew could take next, in what order, and with how many members.
 //!
 //! A stop goes to whoever can be there first. So a third member can run ahead to the next site
 //! while two take this one, or come along in case one slips, whichever is worth more.
@@ -28,8 +28,8 @@ const DISCOUNT: f64 = 0.88;
 const PACE: f64 = 0.11;
 const PLENTY: usize = 12;
 
-/// The share of a pair's gain that is written off for each action, up to four, by which the
-/// third member lags; a lag of one is par. One that is close behind can still cover for a slip on the way.
+/// The share of a pair's gain that is lost for each action, from the second to the fourth, by which
+/// the third member arrives later. One that is close behind can still cover for a slip on the way.
 const LAGGING: f64 = 0.04;
 
 /// The weight of the mean tour beside the best. Slips seldom let a crew keep to the best.
@@ -41,17 +41,17 @@ const FORESIGHT: usize = 128;
 /// A site, and what a crew expects from it.
 pub struct Target {
     pub at: Cell,
-    /// By the number of hands sent, less one. It is zero where sending so few would be a waste.
+    /// By the number of members sent, less one. It is zero where sending so few would be a waste.
     gains: [f64; CREW],
     detours: Option<Detours>,
 }
 
 impl Target {
-    /// A target, unless there is nothing to gain with any number of hands.
+    /// A target, unless there is nothing to gain with any number of members.
     pub fn new(at: Cell, gains: &[f64]) -> Option<Self> {
         let most = gains.iter().copied().fold(0.0, f64::max);
-        let kept = |hands| gains.get(hands).copied().filter(|&gain| gain >= 0.3 * most);
-        let gains = std::array::from_fn(|hands| kept(hands).unwrap_or(0.0));
+        let kept = |members| gains.get(members).copied().filter(|&gain| gain >= 0.3 * most);
+        let gains = std::array::from_fn(|members| kept(members).unwrap_or(0.0));
         (most > 0.0).then_some(Self { at, gains, detours: None })
     }
 
@@ -61,7 +61,7 @@ impl Target {
     }
 }
 
-/// A target, and the number of hands sent to it less one.
+/// A target, and the number of members sent to it less one.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Stop {
     target: u8,
@@ -72,7 +72,7 @@ pub type Tour = SmallVec<[Stop; STOPS]>;
 
 /// A crew part of the way through a tour.
 #[derive(Clone, Copy)]
-struct Progress {
+struct TourState {
     at: [Cell; CREW],
     /// The action with which each member got there.
     since: [i32; CREW],
@@ -83,8 +83,8 @@ struct Progress {
     taken: u32,
 }
 
-/// The targets around a crew, and what time is worth to it.
-pub struct Ground {
+/// A search for tours over the targets around a crew, with later gains discounted.
+pub struct TourSearch {
     targets: Vec<Target>,
     /// What a gain of one is worth at each action from now: nothing, once the run is over.
     worth: [f64; FORESIGHT],
@@ -92,8 +92,8 @@ pub struct Ground {
     afterwards: [f64; FORESIGHT],
 }
 
-impl Ground {
-    /// The ground for a crew of `size`, with `left` actions to go and `targets` nearest first.
+impl TourSearch {
+    /// A search for a crew of `size`, with `left` actions to go and `targets` nearest first.
     pub fn new(mut targets: Vec<Target>, size: usize, left: u32) -> Self {
         targets.truncate(TARGETS);
         let total: f64 = targets.iter().map(|target| target.gains[size - 1]).sum();
@@ -116,19 +116,19 @@ impl Ground {
         }
     }
 
-    /// Whether most targets are worth one member's while.
+    /// Whether most targets pay enough to send one member alone.
     pub fn pays_alone(&self) -> bool {
         2 * self.targets.iter().filter(|target| target.gains[0] > 0.0).count() > self.targets.len()
     }
 
     /// Some good tours for a crew that stands at `from`, by beam search.
-    pub fn search(&self, from: &[Cell]) -> Vec<Tour> {
-        let mut beam = vec![(self.setting_out(from, 0), Tour::new())];
+    pub fn best_tours(&self, from: &[Cell]) -> Vec<Tour> {
+        let mut beam = vec![(self.start(from, 0), Tour::new())];
         for _ in 0..STOPS.min(self.targets.len()) {
             let mut options = vec![];
-            for (index, (progress, _)) in beam.iter().enumerate() {
-                let option = |stop| (self.value(&self.after(progress, stop)), index, stop);
-                options.extend(self.stops(progress).map(option));
+            for (index, (state, _)) in beam.iter().enumerate() {
+                let option = |stop| (self.value(&self.after(state, stop)), index, stop);
+                options.extend(self.stops(state).map(option));
             }
             let better = |a: &(f64, usize, Stop), b: &(f64, usize, Stop)| {
                 b.0.total_cmp(&a.0).then_with(|| (a.1, a.2).cmp(&(b.1, b.2)))
@@ -139,15 +139,14 @@ impl Ground {
             }
             options.sort_unstable_by(better);
 
-            let mut next: Vec<(Progress, Tour)> = Vec::with_capacity(BEAM);
+            let mut next: Vec<(TourState, Tour)> = Vec::with_capacity(BEAM);
             for (_, index, stop) in options {
-                let (progress, mut tour) =
-                    (self.after(&beam[index].0, stop), beam[index].1.clone());
+                let (state, mut tour) = (self.after(&beam[index].0, stop), beam[index].1.clone());
                 tour.push(stop);
                 let alike = || next.iter().filter(|(_, other)| other[0].target == tour[0].target);
-                let is_new = alike().all(|(p, _)| (p.taken, p.at) != (progress.taken, progress.at));
+                let is_new = alike().all(|(p, _)| (p.taken, p.at) != (state.taken, state.at));
                 if is_new && alike().count() < SAME_OPENING {
-                    next.push((progress, tour));
+                    next.push((state, tour));
                 }
                 if next.len() == BEAM {
                     break;
@@ -158,29 +157,29 @@ impl Ground {
         beam.into_iter().map(|(_, tour)| tour).collect()
     }
 
-    /// What `tours` hold for a crew whose next action takes it to `to`.
-    pub fn promise(&self, tours: &[Tour], to: &[Cell]) -> f64 {
-        let start = self.setting_out(to, 1);
+    /// The value of `tours` to a crew whose next action takes it to `to`.
+    pub fn value_after_move(&self, tours: &[Tour], to: &[Cell]) -> f64 {
+        let start = self.start(to, 1);
         let value = |tour: &Tour| {
             let open = tour.iter().filter(|stop| start.taken >> stop.target & 1 == 0);
-            self.value(&open.fold(start, |progress, &stop| self.after(&progress, stop)))
+            self.value(&open.fold(start, |state, &stop| self.after(&state, stop)))
         };
         let (best, sum) = tours.iter().map(value).fold((0.0, 0.0), |(b, s), v| (v.max(b), s + v));
         (1.0 - HEDGE) * best + HEDGE * sum / tours.len() as f64
     }
 
-    fn setting_out(&self, cells: &[Cell], clock: i32) -> Progress {
+    fn start(&self, cells: &[Cell], clock: i32) -> TourState {
         let (mut at, mut since) = ([cells[0]; CREW], [i32::MAX / 8; CREW]);
         at[..cells.len()].copy_from_slice(cells);
         // The members that a small crew lacks are never the first to arrive.
         since[..cells.len()].fill(clock);
-        let trodden = self.targets.iter().enumerate().filter(|(_, t)| cells.contains(&t.at));
-        let taken = trodden.map(|(target, _)| 1 << target).sum();
-        Progress { at, since, clock, gained: 0.0, taken }
+        let occupied = self.targets.iter().enumerate().filter(|(_, t)| cells.contains(&t.at));
+        let taken = occupied.map(|(target, _)| 1 << target).sum();
+        TourState { at, since, clock, gained: 0.0, taken }
     }
 
-    fn stops(&self, progress: &Progress) -> impl Iterator<Item = Stop> {
-        let open = self.targets.iter().zip(0..).filter(|(_, i)| progress.taken >> i & 1 == 0);
+    fn stops(&self, state: &TourState) -> impl Iterator<Item = Stop> {
+        let open = self.targets.iter().zip(0..).filter(|(_, i)| state.taken >> i & 1 == 0);
         open.flat_map(|(Target { gains, .. }, target)| {
             let useful = (0..CREW as u8).filter(|&helpers| gains[usize::from(helpers)] > 0.0);
             useful.map(move |helpers| Stop { target, helpers })
@@ -189,21 +188,21 @@ impl Ground {
 
     /// Sends the members that can be there soonest. They wait for the last of them.
     #[inline(always)]
-    fn after(&self, progress: &Progress, stop: Stop) -> Progress {
+    fn after(&self, state: &TourState, stop: Stop) -> TourState {
         let (target, helpers) =
             (&self.targets[usize::from(stop.target)], usize::from(stop.helpers));
         // The low bits tell apart those who would arrive together.
-        let arrival = |i: usize| (progress.since[i] + target.distance(progress.at[i])) << 2;
+        let arrival = |i: usize| (state.since[i] + target.distance(state.at[i])) << 2;
         let ranks @ [a, b, c] = [arrival(0), arrival(1) | 1, arrival(2) | 2];
         let sorted = [a.min(b).min(c), a.min(b).max(a.max(b).min(c)), a.max(b).max(c)];
         let last = sorted[helpers];
-        let (time, mut next) = (last >> 2, *progress);
+        let (time, mut next) = (last >> 2, *state);
         for (member, rank) in ranks.into_iter().enumerate() {
             let goes = rank <= last;
-            next.at[member] = if goes { target.at } else { progress.at[member] };
-            next.since[member] = if goes { time } else { progress.since[member] };
+            next.at[member] = if goes { target.at } else { state.at[member] };
+            next.since[member] = if goes { time } else { state.since[member] };
         }
-        next.clock = progress.clock.max(time);
+        next.clock = state.clock.max(time);
         let lag = if helpers == 1 { ((sorted[2] >> 2) - time).min(4) - 1 } else { 0 };
         let gain = target.gains[helpers] * (1.0 - LAGGING * f64::from(lag));
         next.gained += gain * self.worth[(time as usize).min(FORESIGHT - 1)];
@@ -212,8 +211,8 @@ impl Ground {
     }
 
     #[inline(always)]
-    fn value(&self, progress: &Progress) -> f64 {
-        progress.gained + self.afterwards[(progress.clock as usize).min(FORESIGHT - 1)]
+    fn value(&self, state: &TourState) -> f64 {
+        state.gained + self.afterwards[(state.clock as usize).min(FORESIGHT - 1)]
     }
 }
 
@@ -225,23 +224,23 @@ mod tests {
         xs.iter().map(|&x| Cell::new(x, 0)).collect()
     }
 
-    fn ground(xs: &[i32], left: u32) -> Ground {
+    fn over(xs: &[i32], left: u32) -> TourSearch {
         let targets = row(xs).into_iter().filter_map(|at| Target::new(at, &[0.0, 1.0, 1.0]));
-        Ground::new(targets.collect(), 3, left)
+        TourSearch::new(targets.collect(), 3, left)
     }
 
     #[test]
     fn each_stop_goes_to_the_two_who_can_be_there_first() {
-        let (ground, from) = (ground(&[1, 5], 5), row(&[0, 2, 8]));
-        let best = &ground.search(&from)[0];
-        let end = best.iter().fold(ground.setting_out(&from, 0), |p, &stop| ground.after(&p, stop));
+        let (search, from) = (over(&[1, 5], 5), row(&[0, 2, 8]));
+        let best = &search.best_tours(&from)[0];
+        let end = best.iter().fold(search.start(&from, 0), |p, &stop| search.after(&p, stop));
         assert_eq!((&end.at[..], end.since), (&row(&[5, 1, 5])[..], [5, 1, 5]));
     }
 
     #[test]
     fn a_site_that_cannot_be_reached_before_the_end_is_worth_nothing() {
-        let ground = ground(&[5], 4);
-        let value = ground.promise(&ground.search(&row(&[0, 0, 0])), &row(&[1, 1, 1]));
+        let search = over(&[5], 4);
+        let value = search.value_after_move(&search.best_tours(&row(&[0, 0, 0])), &row(&[1, 1, 1]));
         assert_eq!(value, 0.0);
     }
 }
