@@ -3,7 +3,7 @@
 //! It is a crate of its own because `sepset` depends on the built-in kinds, which therefore cannot
 //! depend on `sepset`. They get nothing here that another program's kinds do not.
 
-pub use sepset_agent::engine::{Engine, Solution};
+pub use sepset_agent::engine::{Assumption, Engine, GraphEngine, Offer, Solution};
 pub use sepset_agent::{
     Exchange, Heard, Next, Outbox, Policy, Progress, Wait, collectives, engine,
 };
@@ -14,13 +14,13 @@ pub use sepset_model::hypertree::{Place, SplitVariable, rooted, rooted_at, runni
 pub use sepset_model::{
     AgentId, COORDINATOR, CellKinds, Choices, Column, Data, Domain, Failure, Feedback, Fired,
     Interface, InterfaceViolation, Link, Message, Moment, Number, Outcome, Party, Port, PortId,
-    Rows, Scope, Seat, Status, Stream, Table, Topology, Traffic, Values, Var, Variable, Verdict,
-    Wave,
+    Reachable, Rows, Scope, Seat, SpanningForest, Status, Stream, Table, Topology, Traffic,
+    TreeReport, TreeView, Values, Var, Variable, VariableList, Verdict, Wave,
 };
 pub use sepset_scenario::{
     Agreement, Document, Example, File, Files, Fleet, Forest, Input, Joining, Kind, Kinds, Limits,
     MOST_DEPTH, Node, Plan, Position, Refusal, Scenario, Source, WorldView, check_agent_name,
-    check_name, command, compose, composed, examples, faults, keys, listed, nearest, quoted,
+    check_name, command, compose, composed, examples, faults, graph, keys, listed, nearest, quoted,
     suggest,
 };
 /// The generated code of the gRPC package `sepset.v1`.

@@ -3,6 +3,7 @@
 use sepset_model::AgentId;
 use sepset_model::hypertree::{Place, rooted_at};
 
+use crate::graph::check_pairs;
 use crate::refusal::quoted;
 use crate::{Node, Refusal};
 
@@ -17,25 +18,17 @@ impl Forest {
         written: &[Node],
         remedy: &str,
     ) -> Result<Self, Refusal> {
+        check_pairs(agents, links, written).map_err(|refusal| refusal.hint(remedy))?;
         let forest = Self(rooted_at(agents.len(), links, &[]));
-        let names = |ids: &[AgentId]| quoted(ids.iter().map(|&id| agents[id].as_ref()));
-        let mut linked_to_parent = vec![false; agents.len()];
         // A link that the spanning forest does not use closes a cycle.
         for (&[a, b], node) in links.iter().zip(written) {
-            let child = [(a, b), (b, a)].into_iter().find(|&(c, p)| forest.parent(c) == Some(p));
-            let cause = match child {
-                Some((child, _)) if !linked_to_parent[child] => {
-                    linked_to_parent[child] = true;
-                    continue;
-                }
-                Some(_) => format!("the link between {} is given twice", names(&[a, b])),
-                None if a == b => format!("{} is linked to itself", names(&[a])),
-                None => {
-                    let cycle = names(&forest.path(a, b).unwrap_or_default());
-                    format!("the links form a cycle through {cycle}")
-                }
-            };
-            return Err(node.refuse(cause).hint(remedy));
+            if forest.parent(a) != Some(b) && forest.parent(b) != Some(a) {
+                let cycle = forest.path(a, b).unwrap_or_default();
+                let names = quoted(cycle.iter().map(|&id| agents[id].as_ref()));
+                return Err(node
+                    .refuse(format!("the links form a cycle through {names}"))
+                    .hint(remedy));
+            }
         }
         Ok(forest)
     }

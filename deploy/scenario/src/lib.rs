@@ -6,6 +6,7 @@ pub mod faults;
 mod files;
 mod fleet;
 mod forest;
+pub mod graph;
 pub mod keys;
 mod kind;
 mod names;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use sepset_launch::shell_word;
-use sepset_scenario::command::write_new;
+use sepset_scenario::command::{taken, write_new};
 use sepset_scenario::{Example, Kinds, Refusal, suggest};
 
 use crate::exit::Exit;
@@ -22,7 +22,7 @@ pub struct Args {
 
 pub fn main(args: &Args, kinds: &Kinds) -> Result<Exit> {
     let Some(wanted) = &args.example else {
-        for Example { file, text } in kinds.examples() {
+        for Example { file, text } in scenarios(kinds) {
             let comment = text.lines().next().unwrap_or_default();
             writeln!(
                 std::io::stdout(),
@@ -33,19 +33,33 @@ pub fn main(args: &Args, kinds: &Kinds) -> Result<Exit> {
         }
         return Ok(Exit::Done);
     };
-    let Some(Example { file, text }) =
-        kinds.examples().find(|example| name(example.file) == name(wanted))
-    else {
-        let names = kinds.examples().map(|example| name(example.file));
+    let mut files = kinds.examples().filter(|example| name(example.file) == name(wanted));
+    let Some(scenario) = files.next() else {
+        let names = scenarios(kinds).map(|example| name(example.file));
         return Err(Refusal::new(format_args!("there is no example `{wanted}`"))
             .hint(suggest(wanted, names))
             .into());
     };
-    let path = args.out.as_deref().unwrap_or(Path::new(file));
-    write_new(path, text)?;
+    let path = args.out.as_deref().unwrap_or(Path::new(scenario.file));
+    let programs: Vec<_> =
+        files.map(|program| (path.with_file_name(program.file), program.text)).collect();
+    if let Some((program, _)) = programs.iter().find(|(program, _)| program.exists()) {
+        return Err(taken(program).hint("name a file in another folder with --out").into());
+    }
+    write_new(path, scenario.text)?;
+    for (program, text) in &programs {
+        write_new(program, text)?;
+        say!("wrote {}", shell_word(&program.to_string_lossy()));
+    }
     let word = shell_word(&path.to_string_lossy()).into_owned();
     say!("wrote {word}; `sepset run {word}` runs it");
     Ok(Exit::Done)
+}
+
+/// Files of the same name that follow a scenario are its programs.
+fn scenarios(kinds: &Kinds) -> impl Iterator<Item = &'static Example> {
+    let mut last = None;
+    kinds.examples().filter(move |example| last.replace(name(example.file)) != last)
 }
 
 fn name(file: &str) -> &str {

@@ -31,6 +31,8 @@ pub struct Keys {
     capacity: Optional<Node>,
     /// What each learner is rewarded with.
     utility: Utility,
+    /// For `tree`: each agent has this many links, drawn at random, and a tree is formed from them in each step.
+    degree: Optional<Count<2, 1_000>>,
     /// B, the share of the fleet that an agent hears. It needs a `utility` that uses it.
     communication: Fraction,
     /// Whether the world utility G is sent. It is on where the utility needs G.
@@ -51,6 +53,7 @@ impl Default for Keys {
             steps: Count(1000),
             capacity: Optional(None),
             utility: Utility::default(),
+            degree: Optional(None),
             communication: Number(0.4),
             broadcast: Optional(None),
             broadcast_every: Count(1),
@@ -77,11 +80,20 @@ pub fn read(root: &Node) -> Result<Congestion, Refusal> {
         let hint = "remove `broadcast`, or choose a utility such as `eeu` or `tree`";
         return Err(root.at("broadcast").refuse(cause).hint(hint));
     }
+    let degree = keys.degree.0.map(|Count(degree)| degree as usize);
+    if degree.is_some_and(|degree| degree >= keys.agents.0 as usize) {
+        let cause =
+            format!("each of {} agents has fewer others than that to link to", keys.agents.0);
+        return Err(root.at("degree").refuse(cause));
+    }
+    // A sweep may vary `utility` beside a `degree`, as it may beside `communication`.
+    let degree = degree.filter(|_| utility == Utility::Tree);
     Ok(Congestion {
         rules: Rules {
             game: Game::new(keys.agents.0 as usize, capacities(&keys)?),
             steps: keys.steps.0,
             broadcast_every: broadcast.then_some(keys.broadcast_every.0),
+            degree,
         },
         utility,
         communication: keys.communication.0,

@@ -16,7 +16,7 @@ use sepset_api::{
     Document, Example, Kind, Limits, Outcome, Plan, Refusal, Topology, WorldView, examples,
 };
 
-use crate::model::{Hearing, Rules, Utility, tree};
+use crate::model::{Hearing, Rules, Utility, graph, tree};
 use crate::policy::{Part, Player};
 
 /// What the timed simulator holds for one agent and for one link, apart from the numbers in them.
@@ -62,7 +62,7 @@ impl Kind for Congestion {
         let Self { ref rules, utility, exploration, .. } = *self;
         let (game, steps, agents) = (&rules.game, rules.steps, rules.game.agents());
         let links = match self.seen().map(|seen| Hearing::draw(agents, seen, seed)) {
-            None => tree(game),
+            None => rules.degree.map_or_else(|| tree(game), |degree| graph(game, degree, seed)),
             Some(hearing) if utility == Utility::Relay => {
                 let news = game.relay_interface(steps);
                 hearing.links(|_| news.clone())
@@ -96,7 +96,7 @@ impl Kind for Congestion {
     }
 
     fn describe(&self) -> String {
-        let Rules { game, steps, broadcast_every } = &self.rules;
+        let Rules { game, steps, broadcast_every, .. } = &self.rules;
         let (agents, actions, utility) = (game.agents(), game.actions(), self.utility.name());
         let broadcast = match broadcast_every {
             None => "not broadcast".into(),
@@ -166,6 +166,9 @@ impl Congestion {
 
     /// How many links to expect. Two agents that hear each other share one.
     fn links(&self) -> u64 {
+        if let Some(degree) = self.rules.degree {
+            return (self.rules.game.agents() * degree / 2) as u64;
+        }
         let others = (self.rules.game.agents() - 1).max(1) as f64;
         let mutual = self.seen().map_or(1.0, |seen| (seen - 1) as f64 / others);
         (self.messages() as f64 * (1.0 - mutual / 2.0)).round() as u64

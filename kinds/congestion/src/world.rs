@@ -45,6 +45,10 @@ impl World for Congestion {
 
     fn observe(&self, _agent: AgentId) {}
 
+    fn forms_trees(&self) -> bool {
+        self.rules.degree.is_some()
+    }
+
     /// An absent agent stays where it was. If it left, a fault would relieve the congestion.
     fn act(&mut self, actions: &[Option<Action>], _rewards: &mut [f64]) -> Result<f64, Failure> {
         self.counts.fill(0);
@@ -97,7 +101,11 @@ mod tests {
     use crate::model::Game;
 
     fn world(steps: u32, broadcast_every: Option<u32>) -> Congestion {
-        Congestion::new(Rules { game: Game::new(4, [2.0; 2]), steps, broadcast_every }, 0).unwrap()
+        Congestion::new(
+            Rules { game: Game::new(4, [2.0; 2]), steps, broadcast_every, degree: None },
+            0,
+        )
+        .unwrap()
     }
 
     #[test]

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use schemars::JsonSchema;
 use sepset_api::keys::{AnyOf, Count, Name, Optional, Switch};
-use sepset_api::{Document, Forest, Node, Refusal, Topology};
+use sepset_api::{Document, Limits, Node, Refusal, Topology, graph};
 use serde::Deserialize;
 
 use super::map::{self, MapKeys};
@@ -12,6 +12,8 @@ use super::{Expedition, Planner};
 use crate::model::{Rewards, Rules, Terrain};
 
 const MOST_AGENTS: usize = 100_000;
+
+type Pairs = Vec<[usize; 2]>;
 
 /// Groups of agents that explore a grid, and earn most by meeting.
 #[derive(Deserialize, JsonSchema)]
@@ -30,7 +32,7 @@ pub struct Keys {
     groups: Count<1, 10_000>,
     /// The number of agents in a group.
     group_size: Count<1, 1_000>,
-    /// The first group's hypertree, which the others copy. The default is a chain.
+    /// The first group's links, which the others copy. The default is a chain. A link that closes a cycle is spare.
     #[schemars(with = "Vec<[Name; 2]>")]
     links: Optional<Node>,
     /// The number of actions in a step.
@@ -70,7 +72,7 @@ enum TerrainName {
     Map,
 }
 
-pub fn read(document: &Document) -> Result<Expedition, Refusal> {
+pub fn read(document: &Document, limits: &Limits) -> Result<Expedition, Refusal> {
     let keys: Keys = document.root().read()?;
     let (groups, group_size) = (keys.groups.0 as usize, keys.group_size.0 as usize);
     if groups * group_size > MOST_AGENTS {
@@ -79,6 +81,12 @@ pub fn read(document: &Document) -> Result<Expedition, Refusal> {
     }
     let terrain = terrain(document, &keys)?;
     let default_steps = if terrain == Terrain::Barren { 40 } else { 20 };
+    let (links, spare) = match &keys.links.0 {
+        Some(list) => links(list, group_size)?,
+        None => ((1..group_size).map(|member| [member - 1, member]).collect(), vec![]),
+    };
+    // The other planners send no messages.
+    let spare = if matches!(keys.planner, Planner::Cdn | Planner::Route) { spare } else { vec![] };
     let rules = Rules {
         terrain,
         rewards: keys.rewards,
@@ -89,12 +97,15 @@ pub fn read(document: &Document) -> Result<Expedition, Refusal> {
         horizon: keys.horizon.0,
         replans: keys.planner == Planner::Route,
         broadcast: keys.broadcast.0,
+        spare_links: spare.len(),
     };
-    let links = match &keys.links.0 {
-        Some(list) => hypertree(list, group_size)?,
-        None => (1..group_size).map(|member| [member - 1, member]).collect(),
-    };
-    Ok(Expedition { rules, planner: keys.planner, links })
+    Ok(Expedition {
+        rules,
+        planner: keys.planner,
+        links,
+        spare,
+        memory_share: limits.memory / (groups * group_size) as u64,
+    })
 }
 
 fn terrain(document: &Document, keys: &Keys) -> Result<Terrain, Refusal> {
@@ -121,8 +132,8 @@ fn terrain(document: &Document, keys: &Keys) -> Result<Terrain, Refusal> {
     }
 }
 
-/// The links of the first group, which the others copy. They must form one tree.
-fn hypertree(list: &Node, group_size: usize) -> Result<Vec<[usize; 2]>, Refusal> {
+/// The first group's hypertree, and its spare links: those whose ends earlier ones have joined.
+fn links(list: &Node, group_size: usize) -> Result<(Pairs, Pairs), Refusal> {
     let member = |node: &Node| {
         let name = node.text()?;
         let member = name.strip_prefix('a').unwrap_or(name).parse().ok();
@@ -139,10 +150,19 @@ fn hypertree(list: &Node, group_size: usize) -> Result<Vec<[usize; 2]>, Refusal>
         };
         links.push([member(a)?, member(b)?]);
     }
-    let remedy = format!("a hypertree of {group_size} agents has {} links", group_size - 1);
-    let forest = Forest::new(&Topology::numbered(group_size), &links, list.items()?, &remedy)?;
-    if let Some(apart) = (1..group_size).find(|&member| forest.parent(member).is_none()) {
-        return Err(list.refuse(format!("no links lead from a0 to a{apart}")));
+    graph::check_pairs(&Topology::numbered(group_size), &links, list.items()?)?;
+    // Each member is labelled with the lowest that links have joined it to.
+    let mut labels = Vec::from_iter(0..group_size);
+    let joins = |&[a, b]: &[usize; 2]| {
+        let (kept, gone) = (labels[a].min(labels[b]), labels[a].max(labels[b]));
+        if kept != gone {
+            labels.iter_mut().filter(|label| **label == gone).for_each(|label| *label = kept);
+        }
+        kept != gone
+    };
+    let links = links.into_iter().partition(joins);
+    match labels.iter().position(|&label| label != 0) {
+        Some(apart) => Err(list.refuse(format!("no links lead from a0 to a{apart}"))),
+        None => Ok(links),
     }
-    Ok(links)
 }

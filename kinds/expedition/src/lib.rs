@@ -51,6 +51,10 @@ pub struct Expedition {
     planner: Planner,
     /// Every group's hypertree, over the positions of its members.
     links: Vec<[usize; 2]>,
+    /// The links that can stand in for those.
+    spare: Vec<[usize; 2]>,
+    /// Each agent's share of the run's memory.
+    memory_share: u64,
 }
 
 impl Kind for Expedition {
@@ -71,7 +75,7 @@ impl Kind for Expedition {
     type Policy = Explorer;
 
     fn read(document: &Document, limits: &Limits) -> Result<Self, Refusal> {
-        let scenario = keys::read(document)?;
+        let scenario = keys::read(document, limits)?;
         scenario.fit(document.root(), limits)?;
         Ok(scenario)
     }

@@ -33,6 +33,13 @@ impl Expedition {
         };
         let mut links = vec![];
         for first in (0..rules.agents()).step_by(size) {
+            if !self.spare.is_empty() {
+                // Any link may have to stand in for any other.
+                let all = Interface::new((first..first + size).map(variable));
+                let link = |[a, b]: &[AgentId; 2]| Link::between(first + a, first + b, all.clone());
+                links.extend(self.links.iter().chain(&self.spare).map(link));
+                continue;
+            }
             for ([a, b], members) in &sepsets {
                 let interface = Interface::new(members.iter().map(|m| variable(first + m)));
                 links.push(Link::between(first + a, first + b, interface));
@@ -40,10 +47,18 @@ impl Expedition {
         }
         let topology = Topology { agents: names, links };
 
-        let shifted = |group: &Range<AgentId>| {
+        let shifted = |group: &Range<AgentId>| -> Vec<_> {
             self.links.iter().map(|ends| ends.map(|member| group.start + member)).collect()
         };
-        let places = rooted(rules.agents(), &topology.ends());
+        let mut tree = topology.ends();
+        if !self.spare.is_empty() {
+            tree = (0..rules.agents())
+                .step_by(size)
+                .flat_map(|first| shifted(&group(first)))
+                .collect();
+        }
+        let places = rooted(rules.agents(), &tree);
+        let memory = (!self.spare.is_empty()).then_some(self.memory_share);
         let parts = places.into_iter().enumerate().map(|(agent, place)| {
             let group = group(agent);
             let role = match self.planner {
@@ -57,7 +72,7 @@ impl Expedition {
                     Role::Route { place, crew, actions: rules.steps * rules.horizon }
                 }
             };
-            Part { field: rules.field(), horizon, radius: rules.radius, group, role }
+            Part { field: rules.field(), horizon, radius: rules.radius, group, role, memory }
         });
         (topology, parts.collect())
     }

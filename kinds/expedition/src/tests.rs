@@ -210,7 +210,7 @@ fn bad_scenarios_are_refused_by_name() {
         ("groups: 10000, group_size: 1000".into(), "more than 100000 agents"),
         ("planer: cdn".into(), "did you mean `planner`"),
         ("links: [[a0, a1]]".into(), "no links lead from a0 to a2"),
-        ("links: [[a0, a1], [a1, a2], [a2, a0]]".into(), "cycle through `a1`, `a0`, `a2`"),
+        ("links: [[a0, a1], [a1, a2], [a2, a1]]".into(), "given twice"),
         ("links: [[a0, a1], [a1, a3]]".into(), "`a3` is not a member"),
         ("terrain: map".into(), "the key `map` is missing"),
         ("terrain: path, map: ground.yaml".into(), "but `map` gives one"),

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use sepset_api::{Document, Kind, Limits, Party, Plan, Refusal, Topology};
+use sepset_api::{Document, Example, Kind, Limits, Party, Plan, Refusal, Topology, examples};
 
 use crate::world::Source;
 use crate::{ForeignPolicy, ForeignWorld, Part, Rules};
@@ -21,6 +21,8 @@ pub struct External {
 impl Kind for External {
     const NAME: &'static str = "external";
     const FOREIGN: bool = true;
+    const EXAMPLES: &[Example] = examples!["warehouse.yaml", "warehouse.py"];
+
     type World = ForeignWorld;
     type Policy = ForeignPolicy;
 

@@ -5,6 +5,7 @@
 
 mod kind;
 mod messages;
+mod planner;
 mod policy;
 mod process;
 mod proposal;

@@ -1,20 +1,22 @@
 //! A policy that is another program. Its tables go through the one collect-and-distribute engine.
 
 use std::cell::RefCell;
+use std::sync::Arc;
 
 use sepset_api::v1::policy_answer::Answer;
 use sepset_api::v1::policy_request::Request;
 use sepset_api::v1::{self, PolicyAnswer, PolicyRequest};
 use sepset_api::{
-    Engine, Exchange, Failure, Feedback, Heard, Next, Place, Policy, Port, Progress, Seat,
-    Solution, Table, Variable, Wait, Wave,
+    Exchange, Failure, Feedback, Heard, Next, Place, Policy, Port, Progress, Seat, Solution,
+    Variable, Wait, Wave,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::messages::{self, MESSAGE_WAVES};
+use crate::planner::{GraphPart, Planner};
 use crate::process::Program;
-use crate::proposal::{ActionRule, AgentVariables};
+use crate::proposal::{AgentVariables, Proposal};
 use crate::session::Session;
 use crate::{View, check_json};
 
@@ -29,6 +31,12 @@ pub struct Part {
     pub(crate) place: Place,
     /// Its share of the run's memory.
     pub(crate) most_cells: f64,
+    /// Present unless the links are a hypertree whose variables have no owners.
+    #[serde(default)]
+    pub(crate) graph: Option<GraphPart>,
+    /// The names of the whole fleet, to say who was within reach.
+    #[serde(default)]
+    pub(crate) agents: Arc<[String]>,
 }
 
 /// Asks a program that serves `sepset.v1.Policy`.
@@ -37,9 +45,11 @@ pub struct ForeignPolicy {
     session: RefCell<Session<PolicyRequest, PolicyAnswer>>,
     options: v1::PolicyOptions,
     variables: AgentVariables,
-    place: Place,
-    most_cells: f64,
-    engine: Engine,
+    planner: Planner,
+    agents: Arc<[String]>,
+    /// Whether the last plan lacked a message or an owner, and whether it was legal.
+    lacked: bool,
+    was_legal: bool,
     /// The wave of the program's own messages that it waits for, if it does.
     wave: Option<Wave>,
     /// The episode of the last observation that the program was shown.
@@ -56,7 +66,7 @@ pub struct ForeignPolicy {
 enum Decision {
     OutOfPlay,
     Action(String),
-    Proposal(ActionRule),
+    Proposal(Proposal),
 }
 
 impl Policy for ForeignPolicy {
@@ -64,14 +74,17 @@ impl Policy for ForeignPolicy {
     type Observation = View;
     type Action = String;
 
-    fn new(Part { program, own, place, most_cells }: Part, seat: &Seat) -> Result<Self, Failure> {
+    fn new(
+        Part { program, own, place, most_cells, graph, agents }: Part,
+        seat: &Seat,
+    ) -> Result<Self, Failure> {
         let variables = AgentVariables::new(own, seat);
         let start = Request::Start(v1::Start {
             name: seat.name.clone(),
             seed: seat.stream("external").bits(),
             settings: program.settings.clone(),
             variables: variables.dimensions(),
-            neighbours: seat.ports.iter().map(neighbour).collect(),
+            neighbours: neighbours(seat),
             frozen: false,
         });
         let start = PolicyRequest { request: Some(start), ..PolicyRequest::default() };
@@ -85,9 +98,10 @@ impl Policy for ForeignPolicy {
             session: RefCell::new(session),
             options,
             variables,
-            place,
-            most_cells,
-            engine: Engine::new(),
+            planner: Planner::new(place, graph, most_cells),
+            agents,
+            lacked: false,
+            was_legal: true,
             wave: None,
             episode: None,
             decision: Decision::OutOfPlay,
@@ -101,7 +115,7 @@ impl Policy for ForeignPolicy {
         self.legal.clone_from(&view.legal);
         self.wave = None;
         if view.observation.is_empty() {
-            return self.solve(vec![], Decision::OutOfPlay, exchange);
+            return self.solve(Decision::OutOfPlay, exchange);
         }
         let (ports, episode) = (&exchange.seat().ports, view.episode);
         if self.episode.replace(episode).is_some_and(|last| last != episode) {
@@ -119,7 +133,7 @@ impl Policy for ForeignPolicy {
 
     fn plan(&mut self, heard: Heard, exchange: &mut Exchange) -> Progress<String> {
         let Some(wave) = self.wave.take() else {
-            let next = self.engine.resume(heard, exchange)?;
+            let next = self.planner.resume(heard, exchange)?;
             return self.conclude(next, exchange);
         };
         let answer = self.call(Some(Request::Heard(messages::incoming(heard, exchange))))?;
@@ -131,8 +145,22 @@ impl Policy for ForeignPolicy {
             return Ok(Next::Done(()));
         };
         let (Feedback { action, reward, world_utility }, step) = (feedback, exchange.moment().step);
-        self.deferred().feedback =
-            Some(v1::Feedback { step, action, reward, world_utility, choices });
+        let is_reachable =
+            |id: &usize| exchange.tree().is_none_or(|tree| tree.reachable.contains(*id));
+        let reachable = (0..self.agents.len()).filter(is_reachable);
+        let reachable: Vec<_> = reachable.map(|id| self.agents[id].clone()).collect();
+        let (partial, illegal) =
+            (self.lacked || reachable.len() < self.agents.len(), !self.was_legal);
+        self.deferred().feedback = Some(v1::Feedback {
+            step,
+            action,
+            reward,
+            world_utility,
+            choices,
+            partial,
+            reachable,
+            illegal,
+        });
         if !self.options.sends_after_feedback {
             return Ok(Next::Done(()));
         }
@@ -198,8 +226,7 @@ impl ForeignPolicy {
             return self.send(messages, wave, exchange).map(Next::Wait);
         }
         let checked = self.check(answer, exchange.seat());
-        let (tables, decision) = checked.map_err(|cause| self.reject(cause))?;
-        self.solve(tables, decision, exchange)
+        self.solve(checked.map_err(|cause| self.reject(cause))?, exchange)
     }
 
     /// Acts on an answer that comes after feedback.
@@ -234,34 +261,32 @@ impl ForeignPolicy {
         Ok(Wait::new(wave, 0..seat.ports.len()))
     }
 
-    fn check(&self, answer: Option<Answer>, seat: &Seat) -> Result<(Vec<Table>, Decision), String> {
+    fn check(&self, answer: Option<Answer>, seat: &Seat) -> Result<Decision, String> {
         match answer {
             Some(Answer::Action(action)) => {
                 check_json(&action, "its action")?;
-                Ok((vec![], Decision::Action(action)))
+                Ok(Decision::Action(action))
             }
             Some(Answer::Proposal(proposal)) => {
-                let (tables, rule) = self.variables.check(proposal)?;
-                self.variables.check_memory(&tables, seat, self.most_cells)?;
-                Ok((tables, Decision::Proposal(rule)))
+                let proposal = self.variables.check(proposal)?;
+                self.planner.check(&proposal, &self.variables, seat)?;
+                Ok(Decision::Proposal(proposal))
             }
             _ => Err("an observation needs an action or a proposal".into()),
         }
     }
 
-    /// Joins collect and distribute. An agent with no tables still passes on its neighbours'.
-    fn solve(
-        &mut self,
-        tables: Vec<Table>,
-        decision: Decision,
-        exchange: &mut Exchange,
-    ) -> Progress<String> {
+    fn solve(&mut self, decision: Decision, exchange: &mut Exchange) -> Progress<String> {
+        let proposal = match &decision {
+            Decision::Proposal(proposal) => Some(proposal),
+            Decision::OutOfPlay | Decision::Action(_) => None,
+        };
+        let next = self.planner.start(proposal, &self.variables, exchange)?;
         self.decision = decision;
-        let next = self.engine.start(tables, &self.place, MESSAGE_WAVES, exchange)?;
         self.conclude(next, exchange)
     }
 
-    fn conclude(&mut self, next: Next<Solution>, exchange: &Exchange) -> Progress<String> {
+    fn conclude(&mut self, next: Next<Solution>, exchange: &mut Exchange) -> Progress<String> {
         let next = next.map(|solution| {
             if solution.total() == Some(f64::NEG_INFINITY) && !self.warned {
                 self.warned = true;
@@ -271,14 +296,25 @@ impl ForeignPolicy {
                      in such steps they take the world's default action, and the step is degraded"
                 );
             }
+            self.lacked = !solution.is_whole()
+                || (solution.is_legal() && self.planner.lacks_an_owner(&solution));
+            self.was_legal = solution.is_legal();
+            let chosen = |id| self.planner.has_chosen(&solution, id);
             let action;
             (action, self.choices) =
                 match std::mem::replace(&mut self.decision, Decision::OutOfPlay) {
                     Decision::OutOfPlay => ("null".into(), None),
                     _ if !solution.is_legal() => ("null".into(), Some(NO_CHOICES.into())),
                     Decision::Action(action) => (action, Some(NO_CHOICES.into())),
-                    Decision::Proposal(rule) => {
-                        (rule.action(&solution), Some(self.variables.choices(&solution)))
+                    Decision::Proposal(Proposal { rule, .. }) => {
+                        let choices = Some(self.variables.choices(&solution, chosen));
+                        if rule.act_on().all(|variable| chosen(variable.id)) {
+                            (rule.action(&solution), choices)
+                        } else {
+                            // The action hangs on the choice of somebody who is out of reach.
+                            exchange.abstain();
+                            ("null".into(), choices)
+                        }
                     }
                 };
             action
@@ -302,8 +338,15 @@ fn is_legal(action: &str, legal: &str) -> bool {
     legal.is_empty() || action == "null" || is_listed() == Some(true)
 }
 
-fn neighbour(port: &Port) -> v1::Neighbour {
-    let variables = port.says.iter().flat_map(|says| says.variables());
-    let variables = variables.map(|variable| variable.name.to_string()).collect();
-    v1::Neighbour { name: port.name.to_string(), variables }
+/// A long list of variables is given once, and not again for each neighbour that shares it too.
+fn neighbours(seat: &Seat) -> Vec<v1::Neighbour> {
+    let neighbour = |(index, port): (usize, &Port)| {
+        let before = index.checked_sub(1).and_then(|before| seat.ports[before].says.as_ref());
+        let as_before =
+            before.zip(port.says.as_ref()).is_some_and(|(before, says)| before.is(says));
+        let variables = port.says.iter().filter(|_| !as_before).flat_map(|says| says.variables());
+        let variables = variables.map(|variable| variable.name.to_string()).collect();
+        v1::Neighbour { name: port.name.to_string(), variables, as_before }
+    };
+    seat.ports.iter().enumerate().map(neighbour).collect()
 }

@@ -3,13 +3,33 @@
 use std::borrow::Cow;
 
 use sepset_api::engine::{self, Axes, Buckets, Sizes, Strategy};
-use sepset_api::{Domain, Seat, Solution, Table, Var, Variable, composed, suggest, v1};
+use sepset_api::{Assumption, Domain, Seat, Solution, Table, Var, Variable, composed, suggest, v1};
 use serde_json::Value;
 
 use crate::{check_json, values};
 
 /// The variables that one agent's tables may name, in the order of their names.
-pub struct AgentVariables(Vec<Variable>);
+pub struct AgentVariables {
+    by_name: Vec<Variable>,
+    /// Each one's number and its position in that list, in order.
+    by_id: Vec<(Var, usize)>,
+}
+
+/// A proposal that has been checked.
+pub struct Proposal {
+    pub tables: Vec<Table>,
+    pub rule: ActionRule,
+    /// What to take the variable of an owner out of reach to be, unless it is in `given`.
+    otherwise: Assumption,
+    given: Vec<(Var, usize)>,
+}
+
+impl Proposal {
+    pub fn assumption(&self, id: Var) -> Assumption {
+        let given = self.given.iter().find(|given| given.0 == id);
+        given.map_or(self.otherwise, |&(_, position)| Assumption::Position(position))
+    }
+}
 
 /// How the chosen values decide the action.
 pub struct ActionRule {
@@ -19,12 +39,15 @@ pub struct ActionRule {
 
 impl AgentVariables {
     pub fn new(own: Vec<Variable>, seat: &Seat) -> Self {
-        let shared =
-            seat.ports.iter().flat_map(|port| &port.says).flat_map(|says| says.variables());
+        let mut interfaces: Vec<_> = seat.ports.iter().flat_map(|port| &port.says).collect();
+        interfaces.dedup_by(|a, b| a.is(b));
+        let shared = interfaces.into_iter().flat_map(|says| says.variables());
         let mut variables: Vec<_> = shared.cloned().chain(own).collect();
         variables.sort_by(|a, b| a.name.cmp(&b.name));
         variables.dedup_by_key(|variable| variable.id);
-        Self(variables)
+        let mut by_id: Vec<_> = variables.iter().map(|variable| variable.id).zip(0..).collect();
+        by_id.sort_unstable();
+        Self { by_name: variables, by_id }
     }
 
     pub fn dimensions(&self) -> Vec<v1::Dimension> {
@@ -36,17 +59,23 @@ impl AgentVariables {
                 Domain::Integers(..) => vec![],
             },
         };
-        self.0.iter().map(dimension).collect()
+        self.by_name.iter().map(dimension).collect()
     }
 
-    /// Every variable's chosen value, as a JSON object.
-    pub fn choices(&self, solution: &Solution) -> String {
-        Value::from_iter(self.0.iter().map(|v| (&*v.name, value(v, solution)))).to_string()
+    /// Those that a table may name.
+    pub fn discrete(&self) -> impl Iterator<Item = &Variable> {
+        self.by_name.iter()
+    }
+
+    /// The value of each variable that is `chosen`, as a JSON object.
+    pub fn choices(&self, solution: &Solution, chosen: impl Fn(Var) -> bool) -> String {
+        let chosen = self.discrete().filter(|variable| chosen(variable.id));
+        Value::from_iter(chosen.map(|v| (&*v.name, value(v, solution)))).to_string()
     }
 
     /// Checks a proposal. The message never holds a utility, since it leaves the agent.
-    pub fn check(&self, proposal: v1::Proposal) -> Result<(Vec<Table>, ActionRule), String> {
-        let v1::Proposal { tables, act_on, actions } = proposal;
+    pub fn check(&self, proposal: v1::Proposal) -> Result<Proposal, String> {
+        let v1::Proposal { tables, act_on, actions, unreachable } = proposal;
         let tables = self.tables(&tables)?;
         let act_on = self.find_all(&act_on).map_err(|cause| format!("`act_on`: {cause}"))?;
         let expected = engine::cells(act_on.iter().map(axis));
@@ -59,13 +88,33 @@ impl AgentVariables {
             }
             _ => actions.iter().try_for_each(|action| check_json(action, "an action"))?,
         }
-        Ok((tables, ActionRule { act_on, actions }))
+        let (otherwise, given) =
+            self.assumptions(&unreachable).map_err(|cause| format!("`unreachable`: {cause}"))?;
+        Ok(Proposal { tables, rule: ActionRule { act_on, actions }, otherwise, given })
+    }
+
+    fn assumptions(&self, json: &str) -> Result<(Assumption, Vec<(Var, usize)>), String> {
+        let given = match if json.is_empty() { Ok("worst".into()) } else { json.parse() } {
+            Ok(Value::String(word)) if word == "worst" => return Ok((Assumption::Worst, vec![])),
+            Ok(Value::String(word)) if word == "mean" => return Ok((Assumption::Mean, vec![])),
+            Ok(Value::Object(given)) => given,
+            _ => return Err(r#"it is "worst", "mean", or values by variable"#.into()),
+        };
+        let variables = self.find_all(given.keys())?;
+        let position = |(variable, value): (&Variable, _)| {
+            let value = values::from_json(variable, value).ok_or_else(|| {
+                format!("it gives `{}` a value that it cannot take", public_name(variable))
+            })?;
+            Ok((variable.id, value.abs_diff(*variable.domain.range().start()) as usize))
+        };
+        let given = variables.iter().zip(given.values()).map(position);
+        Ok((Assumption::Worst, given.collect::<Result<_, String>>()?))
     }
 
     /// Refuses tables whose elimination would need more than `most` cells.
     pub fn check_memory(&self, tables: &[Table], seat: &Seat, most: f64) -> Result<(), String> {
         // Each elimination makes one table, over no more than all the variables.
-        if engine::cells(self.0.iter().map(axis)) * self.0.len() as f64 <= most {
+        if engine::cells(self.by_name.iter().map(axis)) * self.by_name.len() as f64 <= most {
             return Ok(());
         }
         let interfaces = seat.ports.iter().flat_map(|port| &port.says);
@@ -87,7 +136,8 @@ impl AgentVariables {
 
     /// The variable with this number.
     pub fn get(&self, id: Var) -> Option<&Variable> {
-        self.0.iter().find(|variable| variable.id == id)
+        let found = self.by_id.binary_search_by_key(&id, |&(id, _)| id).ok()?;
+        Some(&self.by_name[self.by_id[found].1])
     }
 
     pub fn tables(&self, tables: &[v1::Utilities]) -> Result<Vec<Table>, String> {
@@ -121,17 +171,17 @@ impl AgentVariables {
     ) -> Result<Vec<Variable>, String> {
         let names: Vec<_> = names.into_iter().map(|name| composed(name)).collect();
         let find = |(index, name): (usize, &Cow<str>)| match self
-            .0
+            .by_name
             .binary_search_by(|variable| (*variable.name).cmp(name))
         {
             Ok(found) if names[..index].contains(name) => {
-                Err(format!("`{}` is named twice", public_name(&self.0[found])))
+                Err(format!("`{}` is named twice", public_name(&self.by_name[found])))
             }
-            Ok(found) => Ok(self.0[found].clone()),
+            Ok(found) => Ok(self.by_name[found].clone()),
             Err(_) => Err(format!(
                 "`{:.60}` is neither the agent's own variable nor on one of its links; {}",
                 name.escape_debug().to_string(),
-                suggest(name, self.0.iter().map(public_name))
+                suggest(name, self.by_name.iter().map(public_name))
             )),
         };
         names.iter().enumerate().map(find).collect()
@@ -139,6 +189,10 @@ impl AgentVariables {
 }
 
 impl ActionRule {
+    pub fn act_on(&self) -> impl Iterator<Item = &Variable> {
+        self.act_on.iter()
+    }
+
     /// The action, as JSON.
     pub fn action(mut self, solution: &Solution) -> String {
         if !self.actions.is_empty() {
@@ -183,7 +237,8 @@ mod tests {
         let check = |spoil: fn(&mut v1::Proposal)| {
             let (variables, cells) = (vec!["x0".into()], vec![0; 24].into());
             let tables = vec![v1::Utilities { variables, shape: vec![3], cells }];
-            let mut proposal = v1::Proposal { tables, act_on: vec!["x1".into()], actions: vec![] };
+            let mut proposal =
+                v1::Proposal { tables, act_on: vec!["x1".into()], ..Default::default() };
             spoil(&mut proposal);
             lone(2).0.check(proposal).err().unwrap_or_default()
         };
@@ -193,6 +248,9 @@ mod tests {
         assert!(check(|p| p.tables[0].shape[0] = 2).ends_with("the sizes of [(private)] are [3]"));
         assert!(check(|p| p.tables[0].cells = vec![0; 25].into()).contains("25 bytes"));
         assert!(check(|p| p.tables[0].cells = vec![255; 24].into()).contains("NaN"));
+        assert_eq!(check(|p| p.unreachable = r#"{"x0": 2}"#.into()), "");
+        assert!(check(|p| p.unreachable = r#"{"x0": 3}"#.into()).contains("cannot take"));
+        assert!(check(|p| p.unreachable = r#""best""#.into()).contains("or values by variable"));
         assert!(check(|p| p.act_on.clear()).contains("names no variable"));
         assert!(check(|p| p.actions = vec!["1".into()]).contains("for 3 values"));
         assert!(check(|p| p.actions = vec!["up".into(); 3]).contains("not JSON"));

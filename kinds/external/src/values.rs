@@ -32,7 +32,7 @@ pub fn write(message: &Message, interface: &Interface) -> Option<String> {
     (!entries.is_empty()).then(|| Value::Object(entries).to_string())
 }
 
-fn from_json(variable: &Variable, value: &Value) -> Option<i32> {
+pub fn from_json(variable: &Variable, value: &Value) -> Option<i32> {
     let value = match &variable.domain {
         Domain::States(states) => {
             let name = composed(value.as_str()?);

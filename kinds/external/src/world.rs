@@ -22,6 +22,10 @@ pub struct Rules {
     /// Without a number there is one, which the result does not list.
     pub(crate) episodes: Option<u32>,
     pub(crate) broadcast: bool,
+    /// The links that list their variables, by position, with what a tree should make of them.
+    /// A role of the first release has no such list, and forms no trees.
+    #[serde(default)]
+    pub(crate) link_weights: Option<BTreeMap<usize, Option<u32>>>,
 }
 
 /// Where the steps come from.
@@ -88,6 +92,14 @@ impl World for ForeignWorld {
     fn blocked(&self, _links: &[[AgentId; 2]]) -> Vec<usize> {
         let links = self.latest.links_up.iter().enumerate();
         links.filter_map(|(link, up)| (!up).then_some(link)).collect()
+    }
+
+    fn forms_trees(&self) -> bool {
+        self.rules.link_weights.is_some()
+    }
+
+    fn link_weight(&self, link: usize) -> Option<u32> {
+        *self.rules.link_weights.as_ref()?.get(&link).unwrap_or(&Some(0))
     }
 
     fn act(&mut self, actions: &[Option<String>], rewards: &mut [f64]) -> Result<f64, Failure> {
@@ -221,6 +233,7 @@ mod tests {
             steps: 1,
             episodes: None,
             broadcast: true,
+            link_weights: None,
         };
         let check = |spoil: fn(&mut WorldAnswer)| {
             let view =

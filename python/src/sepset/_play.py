@@ -31,7 +31,7 @@ class _Player:
             start.name,
             settings=decode(start.settings),
             variables={v.name: v.states or v.size for v in start.variables},
-            neighbours={n.name: n.variables for n in start.neighbours},
+            neighbours=dict(_interfaces(start.neighbours)),
             seed=start.seed,
             frozen=start.frozen,
         )
@@ -73,7 +73,9 @@ class _Player:
         utility = given.world_utility if given.HasField("world_utility") else None
         action, choices = decode(given.action), decode(given.choices)
         self.turn_to(given.step, "learn")
-        result = self.policy.learn(Feedback(given.step, action, given.reward, utility, choices))
+        plan = given.partial, tuple(given.reachable), not given.illegal
+        feedback = Feedback(given.step, action, given.reward, utility, choices, *plan)
+        result = self.policy.learn(feedback)
         if isinstance(result, GeneratorType) and not self.sends_after_feedback:
             raise TypeError("`learn` must itself yield: write `yield from` in place of `return`")
         return self.begin(result, lambda _: pb.PolicyAnswer())
@@ -101,6 +103,14 @@ class _Player:
         )
 
 
+def _interfaces(neighbours: Sequence[pb.Neighbour]) -> Iterator[tuple[str, Sequence[str]]]:
+    variables: Sequence[str] = ()
+    for neighbour in neighbours:
+        if not neighbour.as_before:
+            variables = tuple(neighbour.variables)
+        yield neighbour.name, variables
+
+
 def _decided(decision: Any) -> pb.PolicyAnswer:
     if not isinstance(decision, Proposal):
         return pb.PolicyAnswer(action=encode(decision))
@@ -109,6 +119,8 @@ def _decided(decision: Any) -> pb.PolicyAnswer:
     proposal.tables.extend(map(_utilities, decision.tables))
     proposal.act_on.extend(_names(decision.act_on))
     proposal.actions.extend(map(encode, decision.actions))
+    if decision.unreachable != "worst":
+        proposal.unreachable = encode(decision.unreachable)
     return answer
 
 

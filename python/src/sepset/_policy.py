@@ -5,7 +5,7 @@ from collections.abc import Generator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from random import Random
-from typing import Any, ClassVar, TypeAlias, TypeVar
+from typing import Any, ClassVar, Literal, TypeAlias, TypeVar
 
 from numpy.typing import ArrayLike
 
@@ -30,6 +30,8 @@ class Proposal:
     """The variable whose chosen value is the action. Several give a list of values."""
     actions: Sequence[Any] = ()
     """Other actions to take instead: one for each value of `act_on`, the last variable fastest."""
+    unreachable: Literal["worst", "mean"] | Mapping[str, int | str] = "worst"
+    """What the tables take a variable to be if its owner is out of reach."""
 
 
 @dataclass(slots=True)
@@ -42,7 +44,13 @@ class Feedback:
     world_utility: float | None
     """None unless the scenario broadcasts it."""
     choices: Mapping[str, int | str]
-    """The value chosen for each of this agent's variables, if it made a proposal."""
+    """The value of each of this agent's variables that was chosen, if it made a proposal."""
+    partial: bool = False
+    """Whether the plan lacked some agents' tables, or the owner of a variable that it named."""
+    reachable: Sequence[str] = ()
+    """The agents that planned together with this one, itself included."""
+    legal: bool = True
+    """False if no plan was legal for them, so that the world's default action was taken."""
 
 
 Message: TypeAlias = Mapping[str, float | str] | Table | Sequence[Table]

@@ -3,6 +3,7 @@
 use sepset_api::{AgentId, Interface, Link, Stream, Var, Variable};
 
 use super::Game;
+use super::regular::regular_graph;
 
 /// For each agent, the others that it hears. Hearing is one-way.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -77,6 +78,12 @@ pub fn tree(game: &Game) -> Vec<Link> {
     let counts = game.count_interface();
     let link = |child| Some(Link::between(parent(child)?, child, counts.clone()));
     (0..game.agents()).filter_map(link).collect()
+}
+
+/// The links of a random regular graph, each of which may carry the K counts both ways.
+pub fn graph(game: &Game, degree: usize, seed: u64) -> Vec<Link> {
+    let (counts, ends) = (game.count_interface(), regular_graph(game.agents(), degree, seed));
+    ends.into_iter().map(|[a, b]| Link::between(a, b, counts.clone())).collect()
 }
 
 impl Game {

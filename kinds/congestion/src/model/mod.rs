@@ -4,9 +4,10 @@
 mod game;
 mod links;
 mod optimum;
+mod regular;
 
 pub use game::Game;
-pub use links::{Hearing, parent, tree};
+pub use links::{Hearing, graph, parent, tree};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -22,6 +23,9 @@ pub struct Rules {
     pub steps: u32,
     /// The world utility is broadcast in every step of this many, or never.
     pub broadcast_every: Option<u32>,
+    /// How many links each agent has, if the `tree` learners form their tree from a graph.
+    #[serde(default)]
+    pub degree: Option<usize>,
 }
 
 /// The private utility that each agent learns from.

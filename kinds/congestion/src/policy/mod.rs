@@ -5,7 +5,7 @@ pub mod reward;
 mod tree;
 
 use relay::Relay;
-use reward::reward;
+use reward::{reward, reward_within_reach};
 use sepset_api::collectives::{Exploration, Learner};
 use sepset_api::{
     Exchange, Failure, Feedback, Heard, Interface, Message, Next, Policy, Progress, Scope, Seat,
@@ -99,7 +99,7 @@ impl Policy for Player {
             }
             Source::Tree(tree) => tree.open(self.own, &mut self.others, exchange)?,
         };
-        Ok(self.wait_or_learn(wait))
+        Ok(self.wait_or_learn(wait, exchange))
     }
 
     #[inline]
@@ -109,7 +109,7 @@ impl Policy for Player {
             Source::Relay(relay) => relay.merge(heard, &mut self.others).map(|()| None)?,
             Source::Tree(tree) => tree.resume(self.own, &mut self.others, heard, exchange)?,
         };
-        Ok(self.wait_or_learn(wait))
+        Ok(self.wait_or_learn(wait, exchange))
     }
 
     fn save(&self) -> Option<Vec<u8>> {
@@ -147,12 +147,16 @@ impl Policy for Player {
 
 impl Player {
     #[inline(always)]
-    fn wait_or_learn(&mut self, wait: Option<Wait>) -> Next<()> {
+    fn wait_or_learn(&mut self, wait: Option<Wait>, exchange: &Exchange) -> Next<()> {
         if let Some(wait) = wait {
             return Next::Wait(wait);
         }
         let Self { utility, own, broadcast, .. } = *self;
-        if let Some(reward) = reward(utility, &self.game, own, &self.others, broadcast) {
+        let reward = match exchange.tree() {
+            Some(_) => reward_within_reach(&self.game, own, &self.others),
+            None => reward(utility, &self.game, own, &self.others, broadcast),
+        };
+        if let Some(reward) = reward {
             self.learner.learn(own, reward);
         }
         Next::Done(())

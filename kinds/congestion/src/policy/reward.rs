@@ -55,6 +55,15 @@ pub fn reward(
     difference.of(game, &Sight { own, others, scale, broadcast })
 }
 
+/// The difference utility from the counts of an agent's own tree, scaled up to the fleet.
+///
+/// A tree with less than a fifth of the agents is too small a sample to learn from.
+pub fn reward_within_reach(game: &Game, own: usize, others: &[u32]) -> Option<f64> {
+    let members = others.iter().sum::<u32>() as usize + 1;
+    let utility = if members == game.agents() { Utility::Tree } else { Utility::Eeu };
+    reward(utility, game, own, others, None).filter(|_| members > 1 && 5 * members >= game.agents())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -1,6 +1,9 @@
 //! Exact counts from two messages a link: a subtree's go up, and those outside it come down.
 
-use sepset_api::{Exchange, Failure, Heard, Interface, Message, PortId, Seat, Values, Wait, Wave};
+use sepset_api::{
+    AgentId, Exchange, Failure, Heard, Interface, Message, PortId, Seat, TreeView, Values, Wait,
+    Wave,
+};
 use smallvec::SmallVec;
 
 use super::values_of;
@@ -14,8 +17,8 @@ const INLINE: usize = 8;
 
 /// One agent's place in the hypertree of counts.
 pub struct Tree {
-    /// The parent has the lowest id of the neighbours, and so port 0.
-    has_parent: bool,
+    parent: Option<PortId>,
+    children: SmallVec<[PortId; 4]>,
     depth: u32,
     actions: usize,
     /// Each port's interface, which is the same both ways.
@@ -33,8 +36,10 @@ impl Tree {
             let fit = says.clone().filter(|says| says.scope().len() == game.actions());
             fit.ok_or_else(|| Failure::new("a link of the tree does not carry the counts"))
         };
+        let above = parent(seat.id).and_then(|parent| seat.port(parent));
         Ok(Self {
-            has_parent: parent(seat.id).and_then(|parent| seat.port(parent)) == Some(0),
+            parent: above,
+            children: (0..seat.ports.len()).filter(|&port| Some(port) != above).collect(),
             depth: std::iter::successors(parent(seat.id), |&agent| parent(agent)).count() as u32,
             actions: game.actions(),
             interfaces: seat.ports.iter().map(|p| counts(&p.says)).collect::<Result<_, _>>()?,
@@ -52,9 +57,16 @@ impl Tree {
         exchange: &mut Exchange,
     ) -> Result<Option<Wait>, Failure> {
         self.wave = UP;
-        match self.children().is_empty() {
+        if let Some(TreeView { place, .. }) = exchange.tree() {
+            // The tree is new, so what a port brought before says nothing of what lies beyond it now.
+            let port = |&agent: &AgentId| exchange.seat().port(agent);
+            (self.parent, self.depth) = (place.parent.as_ref().and_then(port), place.depth);
+            self.children = place.children.iter().filter_map(port).collect();
+            self.beyond.fill(0);
+        }
+        match self.children.is_empty() {
             true => self.advance(own, others, exchange),
-            false => Ok(Some(Wait::collect(UP, self.children(), self.depth))),
+            false => Ok(Some(Wait::collect(UP, self.children.iter().copied(), self.depth))),
         }
     }
 
@@ -85,12 +97,16 @@ impl Tree {
         for counts in self.beyond.chunks_exact(self.actions) {
             others.iter_mut().zip(counts).for_each(|(sum, &count)| *sum += count as u32);
         }
-        if self.wave == UP && self.has_parent {
+        if self.wave == UP
+            && let Some(parent) = self.parent
+        {
             self.wave = DOWN;
-            self.tell(UP, 0, own, others, exchange)?;
-            return Ok(Some(Wait::distribute(DOWN, 0, self.depth)));
+            self.tell(UP, parent, own, others, exchange)?;
+            return Ok(Some(Wait::distribute(DOWN, parent, self.depth)));
         }
-        self.children().try_for_each(|child| self.tell(DOWN, child, own, others, exchange))?;
+        self.children
+            .iter()
+            .try_for_each(|&child| self.tell(DOWN, child, own, others, exchange))?;
         Ok(None)
     }
 
@@ -116,9 +132,5 @@ impl Tree {
         };
         let scope = self.interfaces[port].scope().clone();
         exchange.send(wave, port, Message::Values(Values { scope, values }))
-    }
-
-    fn children(&self) -> std::ops::Range<PortId> {
-        usize::from(self.has_parent)..self.interfaces.len()
     }
 }

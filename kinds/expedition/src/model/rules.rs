@@ -29,6 +29,9 @@ pub struct Rules {
     pub replans: bool,
     /// Whether each step's team reward is broadcast.
     pub broadcast: bool,
+    /// How many spare links follow each group's hypertree in the list of links.
+    #[serde(default)]
+    pub spare_links: usize,
 }
 
 /// Where rewards lie.

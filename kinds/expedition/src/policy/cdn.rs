@@ -5,7 +5,7 @@
 //! maximises V(A,B) + V(B,C) − V(B), and no table is over more than two plans.
 
 use multiversion::multiversion;
-use sepset_api::{AgentId, Exchange, Table};
+use sepset_api::{AgentId, Exchange, Place, Table};
 
 use super::adjustment::{Ties, cohesion, ends, separation};
 use super::forecast::{Arrivals, Excess};
@@ -14,7 +14,7 @@ use crate::model::{Cell, Observation, Plan};
 
 /// The table for each neighbour, kept only so that long horizons need not allocate in each round.
 #[derive(Default)]
-pub struct Subnet(Vec<Table>);
+pub struct Subnet(Vec<(AgentId, Table)>);
 
 /// A site that the agent can reach, and its chances there.
 struct Prospect {
@@ -24,10 +24,11 @@ struct Prospect {
 }
 
 impl Subnet {
-    /// Tables whose sum is the agent's utility. A neighbour whose link is down is left out.
+    /// Tables whose sum is the agent's utility. A neighbour that is out of reach is left out.
     pub fn tables(
         &mut self,
         part: &Part,
+        place: &Place,
         seen: &Observation,
         ties: &Ties,
         exchange: &Exchange,
@@ -36,7 +37,9 @@ impl Subnet {
         let axis = |agent: AgentId| (plan_of(agent), plans);
         if self.0.is_empty() {
             let blank = |peer| Table::new([seat.id, peer].map(axis), vec![0.0; plans * plans]);
-            self.0 = seat.ports.iter().map(|port| blank(port.peer)).collect();
+            let mut peers: Vec<_> = place.parent.iter().chain(&place.children).copied().collect();
+            peers.sort_unstable();
+            self.0 = peers.into_iter().map(|peer| (peer, blank(peer))).collect();
         }
         let sites = part.sites_in_reach(&seen.sites, &[seen.at]);
         let prospects: Vec<_> = (sites.iter())
@@ -52,9 +55,12 @@ impl Subnet {
         ties.split(seat.id, &mut own);
 
         let mut tables = vec![Table::new([axis(seat.id)], own)];
-        for (port, table) in self.0.iter_mut().enumerate() {
-            let peer = seat.ports[port].peer;
-            let Some(mate) = seen.position(peer).filter(|_| exchange.is_up(port)) else { continue };
+        let reaches = |peer| match exchange.tree() {
+            Some(tree) => tree.reachable.contains(peer),
+            None => seat.port(peer).is_some_and(|port| exchange.is_up(port)),
+        };
+        for &mut (peer, ref mut table) in &mut self.0 {
+            let Some(mate) = seen.position(peer).filter(|_| reaches(peer)) else { continue };
             // A link's adjustment counts once, so only one of its ends has it.
             let ends = (seat.id < peer).then(|| (&own_ends[..], ends(part, mate)));
             let ends = ends.as_ref().map(|(own, mate)| [*own, mate]);

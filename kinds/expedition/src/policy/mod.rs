@@ -15,7 +15,8 @@ use std::ops::Range;
 use adjustment::Ties;
 use matrix::Matrix;
 use sepset_api::{
-    AgentId, Engine, Exchange, Failure, Heard, Next, Place, Policy, Progress, Seat, Solution, Var,
+    AgentId, Assumption, Engine, Exchange, Failure, GraphEngine, Heard, Next, Offer, Place, Policy,
+    Progress, Seat, Solution, Table, Var,
 };
 use serde::{Deserialize, Serialize};
 
@@ -34,6 +35,9 @@ pub struct Part {
     pub group: Range<AgentId>,
     /// How it plans.
     pub role: Role,
+    /// The bytes for its tables, if spare links let its tree change.
+    #[serde(default)]
+    pub memory: Option<u64>,
 }
 
 /// A planner, with what it must know of the team.
@@ -85,6 +89,8 @@ impl Part {
 pub struct Explorer {
     part: Part,
     engine: Engine,
+    /// Takes the place of `engine` where there are spare links.
+    graph_engine: GraphEngine,
     subnet: cdn::Subnet,
     beliefs: rmm::Beliefs,
     memory: route::Memory,
@@ -104,7 +110,8 @@ impl Policy for Explorer {
             return Err(Failure::new("this part is for an agent of another group or crew"));
         }
         let (engine, subnet, beliefs, memory) = Default::default();
-        Ok(Self { part, engine, subnet, beliefs, memory })
+        let graph_engine = GraphEngine::new().within(part.memory.unwrap_or(u64::MAX));
+        Ok(Self { part, engine, graph_engine, subnet, beliefs, memory })
     }
 
     fn observe(&mut self, seen: Observation, exchange: &mut Exchange) -> Progress<Plan> {
@@ -118,7 +125,7 @@ impl Policy for Explorer {
             Role::Convention(links) => {
                 return alone(Matrix::perceived(part, links, me, &seen).by_convention(me, &ties));
             }
-            Role::Cdn(place) => (self.subnet.tables(part, &seen, &ties, exchange), place),
+            Role::Cdn(place) => (self.subnet.tables(part, place, &seen, &ties, exchange), place),
             Role::Route { place, crew, actions } => {
                 self.memory.note(part, crew, &seen);
                 let crew = self.memory.at_hand(crew, me, &seen);
@@ -126,11 +133,19 @@ impl Policy for Explorer {
                 (vec![route::outlook(part, &self.memory, &seen, &crew, left, &ties)], place)
             }
         };
-        Ok(own_plan(self.engine.start(tables, place, 0, exchange)?, me))
+        let next = match exchange.tree() {
+            None => self.engine.start(tables, place, 0, exchange)?,
+            Some(_) => self.graph_engine.start(offer(tables, part, me), 0, exchange)?,
+        };
+        Ok(own_plan(next, me))
     }
 
     fn plan(&mut self, heard: Heard, exchange: &mut Exchange) -> Progress<Plan> {
-        Ok(own_plan(self.engine.resume(heard, exchange)?, exchange.seat().id))
+        let next = match exchange.tree() {
+            None => self.engine.resume(heard, exchange)?,
+            Some(_) => self.graph_engine.resume(heard, exchange)?,
+        };
+        Ok(own_plan(next, exchange.seat().id))
     }
 
     fn save(&self) -> Option<Vec<u8>> {
@@ -148,12 +163,24 @@ impl Policy for Explorer {
     fn is_slow(&self) -> bool {
         let Part { horizon, group, role, .. } = &self.part;
         let axes = match role {
+            Role::Cdn(_) if self.part.memory.is_some() => group.len(),
             Role::Cdn(_) => 2,
             Role::Rmm(_) | Role::Convention(_) => group.len(),
             Role::Grdu | Role::Grdb | Role::Route { .. } => 1,
         };
         axes * *horizon as usize > 6
     }
+}
+
+/// A `cdn` agent takes the plan of a mate out of reach to be a random one. A crew does better to
+/// plan for all its members, since they see nearly the same and break ties alike.
+fn offer(tables: Vec<Table>, part: &Part, me: AgentId) -> Offer {
+    if !matches!(part.role, Role::Cdn(_)) {
+        return tables.into();
+    }
+    let named = tables.iter().flat_map(Table::scope).filter(|&&plan| plan != plan_of(me));
+    let foreign = named.map(|&plan| (plan, Assumption::Mean)).collect();
+    Offer { tables, owned: vec![plan_of(me)], foreign }
 }
 
 fn own_plan(next: Next<Solution>, me: AgentId) -> Next<Plan> {

@@ -23,7 +23,14 @@ fn cases(agents: usize, horizon: u32) -> impl Strategy<Value = Case> {
         let field = Field { width: 4, height: 3, base: 0.05, slip };
         let sites = sites.into_iter().map(|(at, (u, b))| Site { at, u, b });
         Case {
-            part: Part { field, horizon, radius: 9, group: 0..agents, role: Role::Grdu },
+            part: Part {
+                field,
+                horizon,
+                radius: 9,
+                group: 0..agents,
+                role: Role::Grdu,
+                memory: None,
+            },
             sites: sites.filter(|site| team.iter().all(|&(at, _)| at != site.at)).collect(),
             agents: team,
         }
@@ -70,7 +77,8 @@ impl Case {
         let variable = |agent| Variable::integer(plan_of(agent), "plan", plans.clone());
         let link = |b| Link::between(b - 1, b, Interface::new([b - 1, b].map(variable)));
         let links = (1..count).map(link).collect();
-        let seats = Topology { agents: Topology::numbered(count), links }.seats(0);
+        let topology = Topology { agents: Topology::numbered(count), links };
+        let (seats, places) = (topology.seats(0), sepset_api::rooted(count, &topology.ends()));
         let utility = |seat: &Seat| {
             let others = self.agents.iter().map(|&(at, _)| at).enumerate();
             let others = others.filter(|&(other, _)| other != seat.id).collect();
@@ -78,8 +86,13 @@ impl Case {
                 Observation { at: self.agents[seat.id].0, sites: self.sites.clone(), others };
             let outbox = &mut Outbox::default();
             let exchange = Exchange::new(seat, Moment::default(), &[true; 2], outbox);
-            let tables =
-                cdn::Subnet::default().tables(&self.part, &seen, &Ties::new(0, 0), &exchange);
+            let tables = cdn::Subnet::default().tables(
+                &self.part,
+                &places[seat.id],
+                &seen,
+                &Ties::new(0, 0),
+                &exchange,
+            );
             tables.iter().map(|table| table.at(|v| self.agents[v.0 as usize].1.0)).sum::<f64>()
         };
         let end = |&(at, plan): &(Cell, Plan)| ends(&self.part, at)[plan.0];

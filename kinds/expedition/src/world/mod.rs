@@ -105,6 +105,15 @@ impl World for Expedition {
         Observation { at, sites, others }
     }
 
+    fn forms_trees(&self) -> bool {
+        self.rules.spare_links > 0
+    }
+
+    fn link_weight(&self, link: usize) -> Option<u32> {
+        let in_tree = self.rules.group_size - 1;
+        Some((link % (in_tree + self.rules.spare_links) < in_tree).into())
+    }
+
     fn blocked(&self, links: &[[AgentId; 2]]) -> Vec<usize> {
         let length = |[a, b]: [AgentId; 2]| self.positions[a].distance(self.positions[b]);
         (0..links.len()).filter(|&link| length(links[link]) > self.rules.radius).collect()

@@ -14,6 +14,7 @@ fn rules(terrain: Terrain, groups: usize, group_size: usize) -> Rules {
         horizon: 1,
         replans: false,
         broadcast: false,
+        spare_links: 0,
     }
 }
 

@@ -1,57 +1,105 @@
-//! Declared links, which must form a hypertree for collect and distribute to be exact.
+//! Declared links. They may form any graph, but if they form a tree it must be a hypertree.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use bytesize::ByteSize;
 use sepset_api::engine::cells;
-use sepset_api::{AgentId, Forest, Interface, Limits, Link, Node, Refusal, Var, suggest};
+use sepset_api::{
+    AgentId, Interface, Limits, Link, Node, Refusal, Var, graph, rooted, running_intersection,
+    suggest,
+};
 
-use super::variables::Variables;
+use super::variables::{Owners, Variables};
 use crate::proposal::axis;
 
-/// The links, and the bytes that a table over each interface takes in all.
+/// A scenario's links.
+pub struct Links {
+    pub links: Vec<Link>,
+    /// Those that list their variables, by position, with how many they list.
+    pub listed: BTreeMap<usize, usize>,
+    /// Whether they have no cycle, and all list their variables.
+    pub is_hypertree: bool,
+    /// The bytes that a table over each interface takes in all, if they are a hypertree.
+    pub memory: u64,
+}
+
 pub fn read(
     root: &Node,
     agents: &[String],
     variables: &Variables,
+    owners: &Owners,
     limits: &Limits,
-) -> Result<(Vec<Link>, u64), Refusal> {
-    let written = root.get("links").map_or(Ok(&[][..]), Node::items)?;
+) -> Result<Links, Refusal> {
+    let (list, any) = (root.get("links"), Interface::new(variables.values().cloned()));
+    let unlisted = |[a, b]: [AgentId; 2]| Link::between(a, b, any.clone());
+    let (mut links, mut listed, mut written) = (vec![], BTreeMap::new(), &[][..]);
+    match list.map(|list| graph::all_pairs(list, agents.len())).transpose()?.flatten() {
+        Some(pairs) => links.extend(pairs.into_iter().map(unlisted)),
+        None => written = list.map_or(Ok(written), Node::items)?,
+    }
     let ids = agents.iter().map(String::as_str).zip(0..).collect();
-    let (mut links, mut memory) = (vec![], 0.0);
-    for node in written {
+    for (index, node) in written.iter().enumerate() {
         let ([a, b], interface) = link(node, &ids, variables)?;
-        let [near, far] = [a, b].map(|end| &agents[end]);
-        let size = cells(interface.variables().iter().map(axis));
+        listed.extend(interface.as_ref().map(|interface| (index, interface.scope().len())));
+        links.push(interface.map_or_else(|| unlisted([a, b]), |own| Link::between(a, b, own)));
+    }
+    let ends: Vec<_> = links.iter().map(|link| link.ends).collect();
+    graph::check_pairs(agents, &ends, written)?;
+    let has_cycle = graph::has_cycle(agents.len(), &ends);
+    let is_hypertree = !has_cycle && listed.len() == links.len();
+    let declared = root.at("variables");
+    if !listed.is_empty() || links.is_empty() {
+        check_carriers(&links, variables, owners, declared)?;
+    }
+    if !has_cycle && !listed.is_empty() {
+        check_intersection(&links, agents.len(), variables, declared)?;
+    }
+    let memory = match is_hypertree {
+        true => worst_case(&links, written, agents, limits)?,
+        // What such links will carry is known only when the tables are offered.
+        false => 0,
+    };
+    Ok(Links { links, listed, is_hypertree, memory })
+}
+
+/// The bytes of a table over each interface, unless that passes the limits.
+fn worst_case(
+    links: &[Link],
+    written: &[Node],
+    agents: &[String],
+    limits: &Limits,
+) -> Result<u64, Refusal> {
+    let mut memory = 0.0;
+    for (link, node) in links.iter().zip(written) {
+        let size = cells(link.says[0].iter().flat_map(Interface::variables).map(axis));
         memory += 8.0 * size;
         if memory > limits.memory as f64 || limits.max_cells.is_some_and(|most| size > most as f64)
         {
-            let (cause, memory) = (
-                format!("a table between `{near}` and `{far}` may have {size:.3e} cells"),
-                ByteSize(limits.memory),
-            );
+            let ([near, far], memory) =
+                (link.ends.map(|end| &agents[end]), ByteSize(limits.memory));
+            let cause = format!("a table between `{near}` and `{far}` may have {size:.3e} cells");
             let hint =
                 format!("share fewer variables, or raise --memory ({memory}) or --max-cells");
             return Err(node.refuse(cause).hint(hint));
         }
-        links.push(Link::between(a, b, interface));
     }
-    let ends: Vec<_> = links.iter().map(|link| link.ends).collect();
-    Forest::new(agents, &ends, written, "carry its variables along the other links")?;
-    check_intersection(&links, variables, root.at("variables"))?;
-    Ok((links, memory as u64))
+    Ok(memory as u64)
 }
 
+/// A link's ends, and its interface if it lists one.
 fn link(
     node: &Node,
     agents: &BTreeMap<&str, AgentId>,
     variables: &Variables,
-) -> Result<([AgentId; 2], Interface), Refusal> {
-    let form = "write a link as `{between: [a0, a1], variables: [x]}`";
-    if !node.is_map() {
-        return Err(node.refuse("a link is a map").hint(form));
-    }
-    node.check_keys(&["between", "variables"])?;
+) -> Result<([AgentId; 2], Option<Interface>), Refusal> {
+    let form = "write a link as `[a0, a1]`, or as `{between: [a0, a1], variables: [x]}`";
+    let (between, carried) = match node.is_map() {
+        true => {
+            node.check_keys(&["between", "variables"])?;
+            (node.require("between")?, node.get("variables"))
+        }
+        false => (node, None),
+    };
     let agent = |node: &Node| {
         let name = node.text()?;
         agents.get(name).copied().ok_or_else(|| {
@@ -66,34 +114,63 @@ fn link(
             node.refuse(cause).hint(suggest(name, variables.keys()))
         })
     };
-    let [a, b] = node.require("between")?.items()? else {
-        return Err(node.at("between").refuse("a link is between two agents").hint(form));
+    let Ok([a, b]) = between.items() else {
+        return Err(between.refuse("a link is between two agents").hint(form));
     };
-    let carried = node.require("variables")?.items()?.iter().map(variable);
-    Ok(([agent(a)?, agent(b)?], Interface::new(carried.collect::<Result<Vec<_>, _>>()?)))
+    let interface = |list: &Node| {
+        Ok(Interface::new(list.items()?.iter().map(variable).collect::<Result<Vec<_>, _>>()?))
+    };
+    Ok(([agent(a)?, agent(b)?], carried.map(interface).transpose()?))
 }
 
-/// Links of a forest are all joined if they have one more agent than their own number.
-fn check_intersection(
+/// Each agent with each variable that one of its links may carry.
+fn holdings(links: &[Link]) -> impl Iterator<Item = (AgentId, Var)> {
+    links.iter().flat_map(|link| {
+        let carried = link.says[0].iter().flat_map(|interface| interface.scope().iter());
+        carried.flat_map(|&id| link.ends.map(|end| (end, id)))
+    })
+}
+
+/// A variable needs a link, unless it has an owner. If it has both, one must reach the other.
+fn check_carriers(
     links: &[Link],
     variables: &Variables,
-    written: &Node,
+    owners: &Owners,
+    declared: &Node,
 ) -> Result<(), Refusal> {
-    let mut carriers = BTreeMap::<Var, (usize, BTreeSet<AgentId>)>::new();
-    for link in links {
-        for &id in link.says[0].iter().flat_map(|interface| interface.scope().iter()) {
-            let (links, agents) = carriers.entry(id).or_default();
-            *links += 1;
-            agents.extend(link.ends);
-        }
-    }
+    let mut holders = BTreeMap::<Var, BTreeSet<AgentId>>::new();
+    holdings(links).for_each(|(agent, id)| _ = holders.entry(id).or_default().insert(agent));
     for (name, variable) in variables {
-        let (cause, hint) = match carriers.get(&variable.id) {
-            Some((links, agents)) if agents.len() == links + 1 => continue,
-            Some(_) => ("is on links that do not meet", "add it to every link between them"),
-            None => ("is on no link", "add it to one, or move it to `policy.variables`"),
+        let owner = owners.get(&variable.id).filter(|owner| owner.is_stated);
+        let (cause, hint) = match (holders.get(&variable.id), owner) {
+            (None, None) => ("is on no link", "add it to one, or move it to `policy.variables`"),
+            (Some(holders), Some(owner)) if !holders.contains(&owner.agent) => {
+                ("is on no link of its owner", "add it to one")
+            }
+            _ => continue,
         };
-        return Err(written.at(name).refuse(format_args!("`{name}` {cause}")).hint(hint));
+        return Err(declared.at(name).refuse(format_args!("`{name}` {cause}")).hint(hint));
     }
     Ok(())
+}
+
+fn check_intersection(
+    links: &[Link],
+    agents: usize,
+    variables: &Variables,
+    declared: &Node,
+) -> Result<(), Refusal> {
+    let places = rooted(agents, &Vec::from_iter(links.iter().map(|link| link.ends)));
+    let mut upwards = vec![None; agents];
+    for Link { ends: [a, b], says } in links {
+        upwards[if places[*a].parent == Some(*b) { *a } else { *b }] = says[0].as_ref();
+    }
+    let goes_up = |agent: AgentId, id| upwards[agent].is_some_and(|says| says.get(id).is_some());
+    running_intersection(holdings(links), goes_up).map_err(|split| {
+        let mut named = variables.iter().filter(|(_, variable)| variable.id == split.variable);
+        let (name, _) = named.next().expect("links carry only declared variables");
+        let refusal =
+            declared.at(name).refuse(format_args!("`{name}` is on links that do not meet"));
+        refusal.hint("add it to every link between them")
+    })
 }

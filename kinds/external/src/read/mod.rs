@@ -7,20 +7,22 @@ mod variables;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
 use sepset_api::{
-    Document, Limits, Node, Party, Refusal, Topology, Var, check_agent_name, check_name, faults,
-    rooted,
+    Document, Limits, Node, Party, Place, Refusal, Topology, Var, Variable, check_agent_name,
+    check_name, faults, rooted,
 };
 use serde_json::{Map, Value};
 
+use crate::planner::GraphPart;
 use crate::process::{self, Program};
 use crate::world::Source;
 use crate::{External, Part, Rules};
 
-const KEYS: [&str; 8] =
-    ["steps", "episodes", "broadcast", "world", "policy", "agents", "variables", "links"];
+const KEYS: [&str; 9] =
+    ["steps", "episodes", "broadcast", "world", "policy", "agents", "each", "variables", "links"];
 const WORLD_KEYS: [&str; 5] = ["command", "image", "settings", "startup", "timeout"];
 const POLICY_KEYS: [&str; 6] = ["command", "image", "settings", "startup", "timeout", "variables"];
 
@@ -45,10 +47,26 @@ pub fn external(document: &Document, limits: &Limits) -> Result<External, Refusa
 
     let listed = agents(root.require("agents")?)?;
     let agents: Vec<_> = listed.iter().map(|(name, _)| name.clone()).collect();
-    let shared = variables::read(root.get("variables"), Var)?;
-    let (links, memory) = links::read(root, &agents, &shared, limits)?;
+    let (shared, mut owners) = variables::shared(root, &agents)?;
+    let links::Links { links, listed: lists, is_hypertree, memory } =
+        links::read(root, &agents, &shared, &owners, limits)?;
+    let mut is_carried = BTreeSet::new();
+    for (ends, says) in links.iter().filter_map(|link| Some((link.ends, link.says[0].as_ref()?))) {
+        let at_its_owner =
+            |id: &&Var| owners.get(id).is_some_and(|owner| ends.contains(&owner.agent));
+        if is_carried.len() < owners.len() {
+            is_carried.extend(says.scope().iter().filter(at_its_owner).copied());
+        }
+    }
+    // A name alone makes no owner of an agent that cannot be told of the variable.
+    owners.retain(|id, owner| owner.is_stated || is_carried.contains(id));
+    let owned_by_anyone: Arc<[_]> = owners.keys().copied().collect();
     let topology = Topology { agents, links };
-    let places = rooted(listed.len(), &topology.ends());
+    let places = match is_hypertree {
+        true => rooted(listed.len(), &topology.ends()),
+        false => vec![Place::default(); listed.len()],
+    };
+    let names: Arc<[String]> = topology.agents.as_slice().into();
 
     let most_cells = (limits.memory / 8) as f64 / listed.len() as f64;
     let mut parts = vec![];
@@ -58,16 +76,29 @@ pub fn external(document: &Document, limits: &Limits) -> Result<External, Refusa
         layers.check_keys(&POLICY_KEYS)?;
         let program = layers.program(document.folder()).map_err(|refusal| refusal.about(&name))?;
         images.extend(layers.image()?.map(|image| (Party::Agent(id), image)));
-        let own = variables::read(layers.all("variables"), Var::local)?;
+        let own = variables::own(layers.all("variables"))?;
         if let Some(clash) = own.keys().find(|&name| shared.contains_key(name)) {
             let written = layers.all("variables").find_map(|map| map.get(clash));
             let cause = format!("`{clash}` is both a shared variable and one of {name}'s own");
             return Err(written.unwrap_or(root).refuse(cause).hint("declare it once"));
         }
-        parts.push(Part { program, own: own.into_values().collect(), place, most_cells });
+        let is_owned =
+            |variable: &&Variable| owners.get(&variable.id).is_some_and(|o| o.agent == id);
+        let owned: Vec<_> = shared.values().filter(is_owned).collect();
+        let unlinked = owned.iter().filter(|variable| !is_carried.contains(&variable.id));
+        let own = own.into_values().chain(unlinked.map(|&variable| variable.clone())).collect();
+        let graph = (!is_hypertree || !owners.is_empty()).then(|| GraphPart {
+            owned_by_anyone: owned_by_anyone.clone(),
+            owned: owned.iter().map(|variable| variable.id).collect(),
+            is_hypertree,
+        });
+        parts.push(Part { program, own, place, most_cells, graph, agents: names.clone() });
     }
+    // A link that lists variables says that its ends share them, so a tree takes it first.
+    let weight = |(link, variables): (usize, usize)| (link, Some(variables as u32));
+    let link_weights = Some(lists.into_iter().map(weight).collect());
     let (agents, links) = (topology.agents.clone(), topology.ends());
-    let rules = Rules { source, agents, links, steps, episodes, broadcast };
+    let rules = Rules { source, agents, links, steps, episodes, broadcast, link_weights };
     Ok(External { topology, rules, parts, images, memory })
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use sepset_api::{Node, Refusal, Var, Variable, check_name};
+use sepset_api::{AgentId, Node, Refusal, Var, Variable, check_name, suggest};
 
 use super::count;
 
@@ -10,26 +10,71 @@ const MOST_VALUES: usize = 1_000_000;
 
 pub type Variables = BTreeMap<String, Variable>;
 
-/// Reads maps of variables, of which the later override the earlier.
-pub fn read<'a>(
-    maps: impl IntoIterator<Item = &'a Node>,
-    number: fn(u32) -> Var,
-) -> Result<Variables, Refusal> {
+/// The agent without whom a shared variable is never chosen.
+#[derive(Clone, Copy)]
+pub struct Owner {
+    pub agent: AgentId,
+    /// Whether the scenario says so, where otherwise the variable only has the agent's name.
+    pub is_stated: bool,
+}
+
+pub type Owners = BTreeMap<Var, Owner>;
+
+/// Reads `variables`, and adds those of `each` for the agents whose names are not among them.
+pub fn shared(root: &Node, agents: &[String]) -> Result<(Variables, Owners), Refusal> {
+    let ids: BTreeMap<&str, AgentId> = agents.iter().map(String::as_str).zip(0..).collect();
+    let (mut variables, mut owners) = (Variables::new(), Owners::new());
+    let (each, written) = (root.get("each"), root.get("variables"));
+    for (key, mut values) in written.map_or(Ok(&[][..]), Node::entries)?.iter().map(|(k, v)| (k, v))
+    {
+        let (name, id) = (name(key)?, Var(variables.len() as u32));
+        let mut owner = ids.get(name).map(|&agent| Owner { agent, is_stated: each.is_some() });
+        if values.is_map() {
+            values.check_keys(&["states", "owner"])?;
+            if let Some(node) = values.get("owner") {
+                let name = node.text()?;
+                let unknown = || node.refuse(format_args!("no agent is called `{name}`"));
+                let agent = *ids.get(name).ok_or_else(|| unknown().hint(suggest(name, agents)))?;
+                owner = Some(Owner { agent, is_stated: true });
+            }
+            values = values.require("states")?;
+        }
+        variables.insert(name.to_owned(), variable(id, name, values)?);
+        owners.extend(owner.map(|owner| (id, owner)));
+    }
+    let Some(each) = each else { return Ok((variables, owners)) };
+    let domain = variable(Var(0), "", each)?.domain;
+    for (agent, name) in agents.iter().enumerate() {
+        let id = Var(variables.len() as u32);
+        if !variables.contains_key(name) {
+            variables.insert(
+                name.clone(),
+                Variable { id, name: name.as_str().into(), domain: domain.clone() },
+            );
+            owners.insert(id, Owner { agent, is_stated: true });
+        }
+    }
+    Ok((variables, owners))
+}
+
+/// Reads maps of an agent's own variables, of which the later override the earlier.
+pub fn own<'a>(maps: impl IntoIterator<Item = &'a Node>) -> Result<Variables, Refusal> {
     let entries = maps.into_iter().map(Node::entries).collect::<Result<Vec<_>, _>>()?;
     let read = |((key, values), index): (&(Node, Node), u32)| {
-        let (name, id) = (name(key)?, number(index));
-        let variable = match values.is_list() {
-            true => Variable::with_states(id, name, states(values)?),
-            false => {
-                let size = count(values, MOST_VALUES).map_err(|refusal| {
-                    refusal.hint("give a variable's number of values, or a list of its states")
-                })?;
-                Variable::integer(id, name, 0..=size as i32 - 1)
-            }
-        };
-        Ok((name.to_owned(), variable))
+        let name = name(key)?;
+        Ok((name.to_owned(), variable(Var::local(index), name, values)?))
     };
     entries.into_iter().flatten().zip(0..).map(read).collect()
+}
+
+fn variable(id: Var, name: &str, values: &Node) -> Result<Variable, Refusal> {
+    if values.is_list() {
+        return Ok(Variable::with_states(id, name, states(values)?));
+    }
+    let size = count(values, MOST_VALUES).map_err(|refusal| {
+        refusal.hint("give a variable's number of values, or a list of its states")
+    })?;
+    Ok(Variable::integer(id, name, 0..=size as i32 - 1))
 }
 
 fn states(list: &Node) -> Result<Vec<&str>, Refusal> {

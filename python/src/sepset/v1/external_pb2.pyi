@@ -132,12 +132,14 @@ class Dimension(_message.Message):
     def __init__(self, name: _Optional[str] = ..., size: _Optional[int] = ..., states: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Neighbour(_message.Message):
-    __slots__ = ("name", "variables")
+    __slots__ = ("name", "variables", "as_before")
     NAME_FIELD_NUMBER: _ClassVar[int]
     VARIABLES_FIELD_NUMBER: _ClassVar[int]
+    AS_BEFORE_FIELD_NUMBER: _ClassVar[int]
     name: str
     variables: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, name: _Optional[str] = ..., variables: _Optional[_Iterable[str]] = ...) -> None: ...
+    as_before: bool
+    def __init__(self, name: _Optional[str] = ..., variables: _Optional[_Iterable[str]] = ..., as_before: _Optional[bool] = ...) -> None: ...
 
 class Observation(_message.Message):
     __slots__ = ("step", "view", "down", "episode")
@@ -152,18 +154,24 @@ class Observation(_message.Message):
     def __init__(self, step: _Optional[int] = ..., view: _Optional[_Union[View, _Mapping]] = ..., down: _Optional[_Iterable[str]] = ..., episode: _Optional[int] = ...) -> None: ...
 
 class Feedback(_message.Message):
-    __slots__ = ("step", "action", "reward", "world_utility", "choices")
+    __slots__ = ("step", "action", "reward", "world_utility", "choices", "partial", "reachable", "illegal")
     STEP_FIELD_NUMBER: _ClassVar[int]
     ACTION_FIELD_NUMBER: _ClassVar[int]
     REWARD_FIELD_NUMBER: _ClassVar[int]
     WORLD_UTILITY_FIELD_NUMBER: _ClassVar[int]
     CHOICES_FIELD_NUMBER: _ClassVar[int]
+    PARTIAL_FIELD_NUMBER: _ClassVar[int]
+    REACHABLE_FIELD_NUMBER: _ClassVar[int]
+    ILLEGAL_FIELD_NUMBER: _ClassVar[int]
     step: int
     action: str
     reward: float
     world_utility: float
     choices: str
-    def __init__(self, step: _Optional[int] = ..., action: _Optional[str] = ..., reward: _Optional[float] = ..., world_utility: _Optional[float] = ..., choices: _Optional[str] = ...) -> None: ...
+    partial: bool
+    reachable: _containers.RepeatedScalarFieldContainer[str]
+    illegal: bool
+    def __init__(self, step: _Optional[int] = ..., action: _Optional[str] = ..., reward: _Optional[float] = ..., world_utility: _Optional[float] = ..., choices: _Optional[str] = ..., partial: _Optional[bool] = ..., reachable: _Optional[_Iterable[str]] = ..., illegal: _Optional[bool] = ...) -> None: ...
 
 class Save(_message.Message):
     __slots__ = ()
@@ -208,14 +216,16 @@ class PeerMessage(_message.Message):
     def __init__(self, neighbour: _Optional[str] = ..., values: _Optional[str] = ..., tables: _Optional[_Iterable[_Union[Utilities, _Mapping]]] = ...) -> None: ...
 
 class Proposal(_message.Message):
-    __slots__ = ("tables", "act_on", "actions")
+    __slots__ = ("tables", "act_on", "actions", "unreachable")
     TABLES_FIELD_NUMBER: _ClassVar[int]
     ACT_ON_FIELD_NUMBER: _ClassVar[int]
     ACTIONS_FIELD_NUMBER: _ClassVar[int]
+    UNREACHABLE_FIELD_NUMBER: _ClassVar[int]
     tables: _containers.RepeatedCompositeFieldContainer[Utilities]
     act_on: _containers.RepeatedScalarFieldContainer[str]
     actions: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, tables: _Optional[_Iterable[_Union[Utilities, _Mapping]]] = ..., act_on: _Optional[_Iterable[str]] = ..., actions: _Optional[_Iterable[str]] = ...) -> None: ...
+    unreachable: str
+    def __init__(self, tables: _Optional[_Iterable[_Union[Utilities, _Mapping]]] = ..., act_on: _Optional[_Iterable[str]] = ..., actions: _Optional[_Iterable[str]] = ..., unreachable: _Optional[str] = ...) -> None: ...
 
 class Utilities(_message.Message):
     __slots__ = ("variables", "shape", "cells")
