@@ -19,6 +19,7 @@ impl From<Status> for Exit {
     fn from(status: Status) -> Self {
         match status {
             Status::Optimal | Status::Bounded | Status::Finished => Self::Done,
+            Status::Failed => Self::Failed,
             Status::Infeasible => Self::Infeasible,
             Status::Incomplete => Self::Incomplete,
         }

@@ -98,8 +98,9 @@ def test_a_failed_policy_is_named_and_absent(sandbox, flaw, on, degraded, cause)
     limit = {"timeout": "5s"} if flaw == "hang" else {}
     sandbox.scenario(agents=flawed("a0", settings={"flaw": flaw}, **limit))
     # A fleet that waited for the agent would outlast the test.
-    result = sandbox.run(f"--on {on} --patience 1h --gather 1h")
-    assert (result["status"], result["steps"]) == ("finished", 6)
+    result = sandbox.run(f"--on {on} --patience 1h --gather 1h", exits=1)
+    assert (result["status"], result["value"], result["steps"]) == ("failed", None, 6)
+    assert cause in result["failed_processes"]["a0"]
     # Failing in step 2 also loses the feedback on step 1.
     assert result["degraded_steps"] == degraded
     assert result["missing"][0] == "agent a0"
@@ -109,7 +110,7 @@ def test_a_failed_policy_is_named_and_absent(sandbox, flaw, on, degraded, cause)
 
 def test_an_illegal_action_fails_the_policy_and_not_the_world(sandbox):
     sandbox.scenario(world={"command": "python subjects.py", "settings": {"legal": [1, 2]}})
-    missing = sandbox.run("--on sim", exits=4)["missing"]
+    missing = sandbox.run("--on sim", exits=1)["missing"]
     assert sum("the world allows [1,2]" in line for line in missing) == 3
 
 
@@ -117,10 +118,10 @@ def test_an_illegal_action_fails_the_policy_and_not_the_world(sandbox):
     ("flaw", "on", "cause"),
     [("crash", "local", "exit status: 7"), ("nonsense", "sim --no-record", "must be finite")],
 )
-def test_a_failed_world_leaves_the_run_incomplete(sandbox, flaw, on, cause):
+def test_a_failed_world_fails_the_run(sandbox, flaw, on, cause):
     sandbox.scenario(world={"command": "python subjects.py", "settings": {"flaw": flaw}})
-    result = sandbox.run(f"--on {on}", exits=4)
-    assert (result["status"], result["value"], result["steps"]) == ("incomplete", None, 2)
+    result = sandbox.run(f"--on {on}", exits=1)
+    assert (result["status"], result["value"], result["steps"]) == ("failed", None, 2)
     (line,) = result["missing"]
     assert line.startswith("coordinator failed: `python subjects.py`") and cause in line
 

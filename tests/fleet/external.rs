@@ -19,14 +19,14 @@ fn check_shows_the_commands_and_starts_none() {
 }
 
 #[test]
-fn a_world_that_never_serves_makes_the_run_incomplete() {
+fn a_world_that_never_serves_fails_the_run() {
     for (world, cause) in [
         ("{command: ./absent}", "`./absent` cannot be started"),
         ("{command: 'false'}", "`false` ended before it served at SEPSET_ADDRESS (exit status: 1)"),
         ("{command: sleep 600, startup: 50ms}", "`sleep 600` did not serve"),
     ] {
         for on in ["local", "sim", "sim --no-record"] {
-            let ran = with_world(world).sepset(&format!("run scenario.yaml --on {on}")).exits(4);
+            let ran = with_world(world).sepset(&format!("run scenario.yaml --on {on}")).exits(1);
             assert!(ran.stdout.contains(&format!("coordinator failed: {cause}")), "{on}: {ran:?}");
         }
     }

@@ -13,6 +13,7 @@ mod parties;
 mod privacy;
 mod processes;
 mod released;
+mod resume;
 mod schema;
 mod silence;
 mod support;

@@ -34,7 +34,7 @@ fn runs_reports_sweeps_and_deployments_are_private_under_any_umask() {
     std::fs::create_dir(sandbox.path("empty")).unwrap();
     std::fs::set_permissions(sandbox.path("empty"), PermissionsExt::from_mode(0o777)).unwrap();
     for (words, made) in [
-        ("run game.yaml --on sim", "runs"),
+        ("run game.yaml", "runs"),
         ("run chain.json --on sim --out empty", "empty"),
         ("report empty", "empty"),
         ("report empty --out page.html", "page.html"),

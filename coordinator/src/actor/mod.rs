@@ -85,9 +85,11 @@ impl<W: World> Coordinator<W> {
             neighbours[a].push(b);
             neighbours[b].push(a);
         }
+        let resumed_at = setup.resumed_at;
         let committed = CommittedState::replay(rules, setup, journal.unwrap_or_default())?;
+        let is_gathered = journal.is_some() && resumed_at != Some(committed.turns);
         Ok(Self {
-            state: if journal.is_some() { State::Between } else { State::Gathering },
+            state: if is_gathered { State::Between } else { State::Gathering },
             degraded_until: committed.runner.history().len().saturating_sub(1) as u32,
             attempt: committed.attempt.clone(),
             committed,
@@ -156,6 +158,12 @@ impl<W: World> Coordinator<W> {
     /// Begins an attempt, if the fleet has no launcher and has played nothing yet.
     fn gathered(&mut self, effects: &mut Vec<Effect>) -> State<W::Action> {
         effects.push(Effect::Alarm(None));
+        let played = self.committed.runner.history().len() as u32;
+        if self.has_launcher() && played > 0 {
+            // The run is being resumed, and faults that had begun may still be in force.
+            effects.push(Notice::Reached(played - 1).into());
+            return State::Reached(played - 1);
+        }
         if self.committed.turns > 0 {
             return State::Between;
         }

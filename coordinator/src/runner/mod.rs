@@ -26,13 +26,16 @@ pub struct Setup {
     pub links: Vec<[AgentId; 2]>,
     /// The scripted faults.
     pub faults: Vec<Fault>,
+    /// The length of the journal at which a launcher has started the whole fleet again, if it has.
+    #[serde(skip)]
+    pub resumed_at: Option<u32>,
 }
 
 impl Setup {
     /// The setup for one run of a topology.
     pub fn new(topology: &Topology, faults: &[Fault], seed: u64) -> Self {
         let agents = topology.agents.clone();
-        Self { seed, agents, links: topology.ends(), faults: faults.to_vec() }
+        Self { seed, agents, links: topology.ends(), faults: faults.to_vec(), resumed_at: None }
     }
 }
 
@@ -256,6 +259,7 @@ impl<W: World> WorldRunner<W> {
             traffic: self.traffic,
             faults: self.fired.iter().map(|(&name, &count)| (name.into(), count)).collect(),
             missing: vec![],
+            failed_processes: BTreeMap::new(),
         }
     }
 }

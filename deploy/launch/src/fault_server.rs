@@ -94,6 +94,12 @@ async fn serve(
     stream.write_all(&json_line(&answer.await.ok()?)).await.ok()
 }
 
+/// Whether the launcher that last ran in `folder` still takes requests.
+pub(crate) fn is_listening(folder: &Path) -> bool {
+    let contact = read_json::<Contact>(&folder.join(FILE));
+    contact.is_ok_and(|contact| std::net::TcpStream::connect(contact.address).is_ok())
+}
+
 /// Has the launcher of the run in `folder` carry out a request.
 pub fn ask(folder: &Path, request: Request) -> Result<(), Error> {
     let stopped = || Refusal::new("this fleet is not running").within(folder.display());

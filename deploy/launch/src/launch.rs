@@ -1,10 +1,13 @@
 //! What the back ends with real processes share: the loop that supervises a fleet.
 
+use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
+use std::process::ExitStatus;
 use std::time::{Duration, UNIX_EPOCH};
 
 use futures_util::future::OptionFuture;
 use sepset_link::actor::{Ending, Notice, Order};
+use sepset_link::fault::Fault;
 use sepset_model::{Failure, Outcome, Party};
 use sepset_scenario::Fleet;
 use sepset_supervisor::{Command, Supervisor, SupervisorEffect};
@@ -15,7 +18,8 @@ use tokio::time::{Instant, MissedTickBehavior};
 use crate::error::Result;
 use crate::fault_server::{FaultServer, Request};
 use crate::launcher_trace::LauncherTrace;
-use crate::role::{RunSettings, Store};
+use crate::resume::Start;
+use crate::role::{HEARTBEAT, RunSettings, Store};
 use crate::{Cancel, Update};
 
 /// How often a launcher looks whether it has been cancelled.
@@ -29,6 +33,7 @@ pub(crate) struct Launch<'a> {
     pub folder: Option<&'a RunFolder>,
     /// Where the processes keep their state: the run folder, a temporary one, or nowhere.
     pub state: Option<&'a Path>,
+    pub start: &'a Start,
     pub cancel: &'a Cancel,
     pub notify: &'a dyn Fn(Update),
 }
@@ -38,6 +43,34 @@ pub(crate) enum ProcessEvent {
     Notice(Party, Notice),
     /// The process has exited, and all its notices have been passed on.
     Exit(Party),
+}
+
+/// How a process ended, in words.
+pub(crate) enum ProcessExit {
+    /// Something else ended it, which is a fault that the fleet is built to bear.
+    Killed(String),
+    /// It exited, or did something that the system ends a program for.
+    Crashed(String),
+}
+
+impl ProcessExit {
+    /// From the exit code of a container, which is 128 more than any signal that ended it.
+    pub fn of_container(code: i32) -> Self {
+        let is_signal = (129..=160).contains(&code);
+        ExitStatus::from_raw(if is_signal { code - 128 } else { code << 8 }).into()
+    }
+}
+
+impl From<ExitStatus> for ProcessExit {
+    fn from(status: ExitStatus) -> Self {
+        use libc::{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGSYS, SIGTRAP};
+        match status.signal() {
+            None | Some(SIGABRT | SIGBUS | SIGFPE | SIGILL | SIGSEGV | SIGSYS | SIGTRAP) => {
+                Self::Crashed(status.to_string())
+            }
+            Some(_) => Self::Killed(status.to_string()),
+        }
+    }
 }
 
 /// A way to run each role as a real process.
@@ -52,7 +85,7 @@ pub(crate) trait Processes {
     async fn send(&mut self, party: Party, order: Order);
 
     /// How a process ended, unless it was killed on command or has been started again since.
-    async fn reap(&mut self, party: Party) -> Option<String>;
+    async fn reap(&mut self, party: Party) -> Option<ProcessExit>;
 
     /// Ends every process, after giving it the chance to send its last notices.
     async fn stop(&mut self) -> Result<()>;
@@ -62,6 +95,16 @@ impl Launch<'_> {
     /// The folder that one process writes to.
     pub fn output(&self, party: Party) -> Option<PathBuf> {
         Some(self.state?.join(output_name(party, &self.fleet.topology().agents)))
+    }
+
+    /// The scenario's faults, less those that were over before the run was resumed.
+    pub fn script(&self) -> Vec<Fault> {
+        self.fleet
+            .faults
+            .iter()
+            .filter(|fault| !self.start.spent.contains(fault))
+            .copied()
+            .collect()
     }
 
     /// Runs the fleet on the back end that `make` makes, and leaves none of it running.
@@ -78,10 +121,11 @@ impl Launch<'_> {
             let launcher = Launcher {
                 launch: self,
                 processes: make(sender)?,
-                supervisor: Supervisor::new(agents, &self.fleet.faults, self.settings.timing.hold),
+                supervisor: Supervisor::new(agents, &self.script(), self.settings.timing.hold),
                 events,
                 trace: LauncherTrace::open(self, epoch)?,
                 began: Instant::now(),
+                silence: Duration::ZERO,
             };
             launcher.run().await
         })?;
@@ -116,6 +160,9 @@ struct Launcher<'a, P> {
     events: mpsc::UnboundedReceiver<ProcessEvent>,
     trace: LauncherTrace,
     began: Instant,
+    /// For how long the coordinator has said nothing. It is counted in ticks, so that a launcher
+    /// that was itself stopped does not wake to find the time gone.
+    silence: Duration,
 }
 
 impl<P: Processes> Launcher<'_, P> {
@@ -162,7 +209,7 @@ impl<P: Processes> Launcher<'_, P> {
                     self.apply_effects().await?;
                     let _ = reply.send(answer.map_err(|failure| failure.to_string()));
                 }
-                _ = ticks.tick() => {}
+                _ = ticks.tick() => self.count_silence(),
             }
             self.apply_effects().await?;
         }
@@ -172,16 +219,31 @@ impl<P: Processes> Launcher<'_, P> {
     async fn handle_event(&mut self, event: ProcessEvent) {
         match event {
             ProcessEvent::Notice(party, notice) => self.handle_notice(party, notice),
-            ProcessEvent::Exit(party) => {
-                if let Some(how) = self.processes.reap(party).await {
-                    self.supervisor.handle_exit(party, &how);
+            ProcessEvent::Exit(party) => match self.processes.reap(party).await {
+                Some(ProcessExit::Crashed(how)) if !self.supervisor.is_dead(party) => {
+                    let ending = Ending::Failed(format!("it crashed ({how})"));
+                    self.handle_notice(party, Notice::Ended(ending));
                 }
-            }
+                Some(ProcessExit::Killed(how)) => self.supervisor.handle_exit(party, &how),
+                _ => {}
+            },
+        }
+    }
+
+    /// Ends the run once the coordinator has been silent for longer than its agents wait for it.
+    fn count_silence(&mut self) {
+        let timing = &self.launch.settings.timing;
+        self.silence += TICK;
+        if self.silence > timing.gather + timing.patience + 2 * HEARTBEAT {
+            self.supervisor.give_up_coordinator();
         }
     }
 
     fn handle_notice(&mut self, party: Party, notice: Notice) {
-        if notice == Notice::Reached(0) && self.supervisor.is_held() {
+        if party == Party::Coordinator {
+            self.silence = Duration::ZERO;
+        }
+        if matches!(notice, Notice::Reached(_)) && self.supervisor.is_held() {
             (self.launch.notify)(Update::Held);
         }
         self.launch.report(party, &notice);

@@ -14,9 +14,11 @@ mod kubernetes;
 mod launch;
 mod launcher_trace;
 pub mod local;
+mod resume;
 pub mod role;
 mod run;
 mod sim;
+mod snapshot;
 mod update;
 mod worker;
 

@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use sepset_link::actor::Timing;
 use sepset_link::fault::Fault;
@@ -13,8 +14,9 @@ use sepset_trace::{Lock, Recording, private};
 
 use crate::error::Result;
 use crate::launch::Launch;
+use crate::resume::{Resume, Resumption, Start, record_identity};
 use crate::role::RunSettings;
-use crate::{Cancel, Error, Observer, Update, Worker, compose, local, random_id, sim};
+use crate::{Cancel, Error, Observer, Update, Worker, compose, local, sim};
 
 /// Where a fleet runs. A seed gives the same history on each.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -30,6 +32,8 @@ pub enum BackEnd {
 }
 
 impl BackEnd {
+    const ALL: [Self; 3] = [Self::Sim, Self::Local, Self::Compose];
+
     /// Its name, as `--on` and a run's manifest have it.
     pub fn name(self) -> &'static str {
         match self {
@@ -71,6 +75,8 @@ enum Record {
     Nowhere,
     In(PathBuf),
     Under(PathBuf),
+    /// In the folder of an interrupted run, which this one carries on.
+    Resumed(Box<RunFolder>),
 }
 
 /// A back end that has been found able to run the fleet.
@@ -112,6 +118,22 @@ impl<'a> Run<'a> {
             image: None,
             cancel: Cancel::new(),
             observer: Box::new(drop),
+        }
+    }
+
+    /// A run that carries on an interrupted one of this scenario, in that one's folder.
+    ///
+    /// It has that run's seed, back end and waits, but neither its pace nor its hold. Another
+    /// scenario, seed, back end or deadline is refused, and so is a run that is still going on.
+    /// A run that has reached its end gives its result again.
+    pub fn resume(scenario: &Scenario, folder: &RunFolder) -> Self {
+        let Manifest { seed, timing, ref on, .. } = folder.manifest;
+        Self {
+            seed,
+            back_end: BackEnd::ALL.into_iter().find(|it| it.name() == on).unwrap_or_default(),
+            timing: Timing { pace: Duration::ZERO, hold: false, ..timing },
+            record: Record::Resumed(Box::new(folder.clone())),
+            ..Self::new(scenario)
         }
     }
 
@@ -178,12 +200,25 @@ impl<'a> Run<'a> {
         }
         let fleet = self.scenario.fleet(self.seed)?;
         let prepared = self.prepare(&fleet)?;
-        let (folder, _lock) = self.create_folder(&fleet)?.unzip();
+        let (folder, _lock) = self.open_folder(&fleet)?.unzip();
         let path = folder.as_ref().map(|folder| folder.path.clone());
         if let Some(path) = &path {
             notify(Update::Folder(path.clone()));
         }
-        let outcome = self.launch(fleet, prepared, folder.as_ref(), notify)?;
+        let resumption = match &self.record {
+            Record::Resumed(folder) => {
+                let (back_end, cancel) = (self.back_end, &self.cancel);
+                let resume = Resume { folder, fleet: &fleet, back_end, cancel, notify };
+                resume.prepare(&self.timing)?
+            }
+            _ => Resumption::Launch(Start::afresh()?),
+        };
+        let outcome = match resumption {
+            Resumption::Launch(start) => {
+                self.launch(fleet, prepared, folder.as_ref(), &start, notify)?
+            }
+            Resumption::Ended(outcome) => *outcome,
+        };
         let picture = folder.as_ref().and_then(|_| self.scenario.picture(&outcome));
         let result = RunResult::new(outcome, self.seed, path);
         match folder.map(|folder| folder.finish(&result, picture.as_deref())) {
@@ -218,14 +253,19 @@ impl<'a> Run<'a> {
         })
     }
 
-    fn create_folder(&self, fleet: &Fleet) -> Result<Option<(RunFolder, Lock)>> {
+    fn open_folder(&self, fleet: &Fleet) -> Result<Option<(RunFolder, Lock)>> {
         let manifest =
             || Manifest::new(self.scenario.name(), fleet, self.back_end.name(), self.timing);
-        Ok(match &self.record {
-            Record::Nowhere => None,
-            Record::In(folder) => Some(RunFolder::create(folder, manifest())?),
-            Record::Under(parent) => Some(RunFolder::create_under(parent, manifest())?),
-        })
+        let (folder, lock) = match &self.record {
+            Record::Nowhere => return Ok(None),
+            Record::Resumed(folder) => {
+                return Ok(Some((*folder.clone(), Lock::take(&folder.path)?)));
+            }
+            Record::In(folder) => RunFolder::create(folder, manifest())?,
+            Record::Under(parent) => RunFolder::create_under(parent, manifest())?,
+        };
+        record_identity(&folder, fleet)?;
+        Ok(Some((folder, lock)))
     }
 
     fn launch(
@@ -233,28 +273,32 @@ impl<'a> Run<'a> {
         fleet: Fleet,
         prepared: Prepared,
         folder: Option<&RunFolder>,
+        start: &Start,
         notify: &dyn Fn(Update),
     ) -> Result<Outcome> {
         if self.back_end == BackEnd::Sim && folder.is_none() {
             return Ok(sim::unrecorded(fleet, &self.timing, &self.cancel, notify)?);
         }
         // A real coordinator's journal is all that is left of a run that is stopped.
-        let needs_scratch = folder.is_none() && self.back_end != BackEnd::Sim;
-        let scratch = needs_scratch.then(private::temporary_dir).transpose()?;
+        let scratch = folder.is_none().then(private::temporary_dir).transpose()?;
         let scratch = scratch.as_ref().map(|scratch| scratch.path());
         let state: Option<&Path> = folder.map(|folder| &*folder.path).or(scratch);
         let settings = RunSettings {
-            run: random_id()?,
+            run: start.run.clone(),
             timing: self.timing,
             memory: self.scenario.limits().memory,
             recording: folder.map(|_| self.trace.recording(&fleet, &self.timing)),
         };
         let launch =
-            Launch { fleet: &fleet, settings, folder, state, cancel: &self.cancel, notify };
-        match prepared {
-            Prepared::Sim => sim::recorded(&launch),
+            Launch { fleet: &fleet, settings, folder, state, start, cancel: &self.cancel, notify };
+        let mut outcome = match prepared {
+            Prepared::Sim => sim::recorded(&launch, folder.expect("it is recorded")),
             Prepared::Local(worker) => local::run(&launch, &worker),
             Prepared::Compose(prepared) => compose::run(&launch, *prepared),
+        }?;
+        for fault in &start.spent {
+            *outcome.faults.entry(fault.name().into()).or_default() += 1;
         }
+        Ok(outcome)
     }
 }

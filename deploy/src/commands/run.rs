@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
-use clap::ValueEnum;
+use clap::parser::ValueSource;
+use clap::{ArgMatches, ValueEnum};
 use sepset_launch::{BackEnd, Cancel, Error, Run, Update};
 use sepset_link::actor::Timing;
 use sepset_scenario::{Kinds, Refusal, Scenario};
@@ -21,6 +22,9 @@ use crate::terminal::{Printout, Updates, say};
 
 #[derive(clap::Args)]
 pub struct Args {
+    // First, because each later field takes its own values out.
+    #[command(flatten)]
+    matches: Matches,
     #[command(flatten)]
     scenario: ScenarioArgs,
     /// Where the fleet runs
@@ -32,6 +36,9 @@ pub struct Args {
     /// The run folder [default: a new one under runs/]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
+    /// Carry on the interrupted run in this folder, with its seed, back end and waits
+    #[arg(long, value_name = "RUN", conflicts_with_all = ["out", "no_record"])]
+    resume: Option<PathBuf>,
     /// Leave no run folder
     #[arg(long, conflicts_with_all = ["out", "hold"])]
     no_record: bool,
@@ -51,6 +58,30 @@ pub struct Args {
     /// For --on compose, the image that holds sepset [default: one made from this binary]
     #[arg(long, value_name = "IMAGE")]
     image: Option<String>,
+}
+
+/// The command line itself, which tells an option that was given from one that was left out.
+struct Matches(ArgMatches);
+
+impl clap::FromArgMatches for Matches {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        Ok(Self(matches.clone()))
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        self.0 = matches.clone();
+        Ok(())
+    }
+}
+
+impl clap::Args for Matches {
+    fn augment_args(command: clap::Command) -> clap::Command {
+        command
+    }
+
+    fn augment_args_for_update(command: clap::Command) -> clap::Command {
+        command
+    }
 }
 
 #[derive(ValueEnum, Clone, Copy, PartialEq, Eq)]
@@ -89,11 +120,21 @@ pub fn main(args: &Args, kinds: &Kinds) -> Result<Exit> {
             tracing::warn!("metrics are not served: {error}");
         }
     };
-    if args.on == On::Sim {
+    let resumed = args.resume.as_ref().map(RunFolder::open).transpose()?;
+    let on = resumed.as_ref().map_or(BackEnd::from(args.on).name(), |folder| &folder.manifest.on);
+    if on == BackEnd::Sim.name() {
         quit_on_second_signal()?;
     }
+    let run = match &resumed {
+        Some(folder) => resume(args, &scenario, folder),
+        None => begin(args, &scenario),
+    };
+    let mut run = run.trace(args.trace.options());
+    if let Some(image) = &args.image {
+        run = run.image(image);
+    }
     let cancel = Cancel::on_signals()?;
-    let ran = configure(args, &scenario).cancel(&cancel).observe(observer).run();
+    let ran = run.cancel(&cancel).observe(observer).run();
     // The result is printed even if the disk has no room for it.
     if let Err(Error::Unsaved { result, .. }) = &ran {
         print(args, &scenario, result)?;
@@ -105,17 +146,30 @@ pub fn main(args: &Args, kinds: &Kinds) -> Result<Exit> {
     Ok(result.status.into())
 }
 
-fn configure<'a>(args: &Args, scenario: &Scenario) -> Run<'a> {
-    let timing =
-        Timing { pace: args.pace.unwrap_or_default(), hold: args.hold, ..args.waits.timing() };
-    let mut run = Run::new(scenario)
-        .seed(args.scenario.seed)
-        .on(args.on.into())
-        .timing(timing)
-        .trace(args.trace.options());
-    if let Some(image) = &args.image {
-        run = run.image(image);
+impl Args {
+    fn timing(&self) -> Timing {
+        Timing { pace: self.pace.unwrap_or_default(), hold: self.hold, ..self.waits.timing() }
     }
+}
+
+/// An option that is left out has the interrupted run's value, and not its usual one.
+fn resume<'a>(args: &Args, scenario: &Scenario, folder: &RunFolder) -> Run<'a> {
+    let is_given = |option| args.matches.0.value_source(option) == Some(ValueSource::CommandLine);
+    let (now, then) = (args.timing(), folder.manifest.timing);
+    let mut run = Run::resume(scenario, folder).timing(Timing {
+        patience: if is_given("patience") { now.patience } else { then.patience },
+        gather: if is_given("gather") { now.gather } else { then.gather },
+        deadline: now.deadline.or(then.deadline),
+        ..now
+    });
+    if is_given("seed") {
+        run = run.seed(args.scenario.seed);
+    }
+    if is_given("on") { run.on(args.on.into()) } else { run }
+}
+
+fn begin<'a>(args: &Args, scenario: &Scenario) -> Run<'a> {
+    let run = Run::new(scenario).seed(args.scenario.seed).on(args.on.into()).timing(args.timing());
     match &args.out {
         Some(folder) => run.record(folder),
         None if args.no_record => run,

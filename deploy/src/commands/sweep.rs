@@ -5,6 +5,7 @@ use std::num::NonZero;
 use std::path::PathBuf;
 
 use anyhow::Result;
+use sepset_model::Status;
 use sepset_scenario::command::key_and_value;
 use sepset_scenario::{Document, Kinds};
 use sepset_study::sweep::{Axis, Sweep};
@@ -76,5 +77,6 @@ pub fn main(args: &Args, kinds: &Kinds) -> Result<Exit> {
         false => result.table(),
     };
     Printout.write_all(text.as_bytes())?;
-    Ok(Exit::Done)
+    let has_failed = result.rows().any(|(_, run)| run.status == Status::Failed);
+    Ok(if has_failed { Exit::Failed } else { Exit::Done })
 }

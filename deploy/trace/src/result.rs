@@ -34,6 +34,9 @@ pub struct RunResult {
     pub faults: Fired,
     /// The agents and links that went missing unannounced, in words.
     pub missing: Vec<String>,
+    /// The processes whose world or policy failed or crashed, by name, each with the cause.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub failed_processes: BTreeMap<String, String>,
     /// The run's seed.
     pub seed: u64,
     /// The run folder, if the run was recorded.
@@ -50,7 +53,8 @@ pub struct RunResult {
 impl RunResult {
     /// The result of a run of `seed` that was recorded in `run`.
     pub fn new(outcome: Outcome, seed: u64, run: Option<PathBuf>) -> Self {
-        let Outcome { verdict, history, degraded, traffic, faults, missing } = outcome;
+        let Outcome { verdict, history, degraded, traffic, faults, missing, failed_processes } =
+            outcome;
         Self {
             status: verdict.status,
             value: verdict.value,
@@ -60,6 +64,7 @@ impl RunResult {
             bytes: traffic.bytes,
             faults,
             missing,
+            failed_processes,
             seed,
             run,
             history,
@@ -78,8 +83,9 @@ impl RunResult {
     pub fn outcome(&self) -> Outcome {
         let Self { status, value, detail, history, degraded, faults, missing, .. } = self.clone();
         let traffic = Traffic { messages: self.messages, bytes: self.bytes };
+        let failed_processes = self.failed_processes.clone();
         let verdict = Verdict { status, value, detail };
-        Outcome { history, degraded, traffic, faults, missing, verdict }
+        Outcome { history, degraded, traffic, faults, missing, failed_processes, verdict }
     }
 
     /// The assignment, in the order in which it is stored.

@@ -118,6 +118,8 @@ pub enum Request {
 pub enum Notice {
     /// The coordinator waits for [`Order::Proceed`] before this step.
     Reached(u32),
+    /// The coordinator's process is still running.
+    Alive,
     /// This many steps are done, of this many.
     Progress(u32, u32),
     /// The agent's own choices, private ones included.

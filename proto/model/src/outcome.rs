@@ -24,6 +24,8 @@ pub enum Status {
     Finished,
     /// Faults, or the limits set, kept the run from an answer.
     Incomplete,
+    /// A world or a policy failed or crashed.
+    Failed,
 }
 
 impl std::fmt::Display for Status {
@@ -107,7 +109,19 @@ pub struct Outcome {
     pub faults: Fired,
     /// The agents and links that went missing unannounced, in words.
     pub missing: Vec<String>,
+    /// The processes whose world or policy failed or crashed, by name, each with the cause.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub failed_processes: BTreeMap<String, String>,
     /// The world's judgement. It comes last, to take the keys that are left.
     #[serde(flatten)]
     pub verdict: Verdict,
+}
+
+impl Outcome {
+    /// The outcome of a run of which no step is known.
+    pub fn empty() -> Self {
+        let (history, degraded, traffic, faults, missing, failed_processes) = Default::default();
+        let verdict = Verdict::new(Status::Incomplete, None);
+        Self { history, degraded, traffic, faults, missing, failed_processes, verdict }
+    }
 }

@@ -8,8 +8,10 @@ pub(crate) mod networks;
 pub(crate) mod project;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::{self, File};
-use std::io::Write;
+use std::fs::File;
+use std::io::{self, Write};
+use std::os::unix::fs::{MetadataExt, lchown};
+use std::path::Path;
 use std::process::Stdio;
 use std::time::{Duration, SystemTime};
 
@@ -24,15 +26,20 @@ use sepset_link::actor::Order;
 use sepset_model::{Failure, Outcome, Party};
 use sepset_scenario::Fleet;
 use sepset_supervisor::{Command, Supervisor};
-use sepset_trace::folder::at;
+use sepset_trace::folder::{RunFolder, at, output_name, remove};
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::{self, Child};
 use tokio::sync::mpsc::UnboundedSender;
 use tokio::task::JoinHandle;
 
+use crate::containers::Deployment;
 use crate::error::{Context, Result};
-use crate::launch::{Launch, ProcessEvent, Processes, TICK};
+use crate::launch::{Launch, ProcessEvent, ProcessExit, Processes, TICK};
+use crate::role::RunSettings;
 use crate::{Update, Worker, json_line};
+
+/// The project, within the run folder.
+const FOLDER: &str = "compose";
 
 /// After an interrupted start, leftovers are swept up until none has come for this long.
 const SETTLE: Duration = Duration::from_secs(2);
@@ -57,7 +64,7 @@ pub(crate) fn prepare(
 }
 
 pub(crate) fn run(launch: &Launch, Prepared { networks, images, up }: Prepared) -> Result<Outcome> {
-    let folder = launch.state.expect("containers have output folders").join("compose");
+    let folder = launch.state.expect("containers have output folders").join(FOLDER);
     let settings = launch.settings.clone();
     let project =
         Project::new(launch.fleet, settings, networks, images, Starter::Launcher, folder)?;
@@ -91,9 +98,8 @@ struct Compose<'a> {
 }
 
 impl Compose<'_> {
-    /// Picks out all that this run has made, and nothing else.
     fn filter(&self) -> String {
-        format!("--filter=label=com.docker.compose.project={}", self.project.deployment.name())
+        filter(&self.project.deployment)
     }
 
     /// Opens each party's control files, and starts passing on its notices and exits.
@@ -104,7 +110,9 @@ impl Compose<'_> {
             let orders = make_file(&folder.join(self.project.role(party)).join(ORDERS), "")?;
             orders.lock()?;
             self.orders.insert(party, orders);
-            let notices = folder.join(self.project.output(party)).join(NOTICES);
+            let output = folder.join(self.project.output(party));
+            adopt_files(&output).map_err(at(&output))?;
+            let notices = output.join(NOTICES);
             make_file(&notices, "")?;
             tails.insert(deployment.container(party), (party, Tail::open(&notices)?));
         }
@@ -153,11 +161,51 @@ impl Compose<'_> {
                 }
             }
         }
-        docker::run_on(&["rm", "--force", "--volumes"], &containers)?;
-        let networks = docker::run(&["network", "ls", "--quiet", &self.filter()])?;
-        docker::run_on(&["network", "rm"], &networks)?;
-        Ok(!(containers + &networks).is_empty())
+        Ok(remove_all(&self.filter())?)
     }
+}
+
+/// Picks out all that one run has made, and nothing else.
+fn filter(deployment: &Deployment) -> String {
+    format!("--filter=label=com.docker.compose.project={}", deployment.name())
+}
+
+/// Removes containers and networks by force, and returns whether there were any.
+fn remove_all(filter: &str) -> Result<bool, Failure> {
+    let containers = docker::run(&["ps", "--all", "--quiet", filter])?;
+    docker::run_on(&["rm", "--force", "--volumes"], &containers)?;
+    let networks = docker::run(&["network", "ls", "--quiet", filter])?;
+    docker::run_on(&["network", "rm"], &networks)?;
+    Ok(!(containers + &networks).is_empty())
+}
+
+/// Gives a container the checkpoints that the launcher of a resumed run has written for it.
+fn adopt_files(output: &Path) -> io::Result<()> {
+    let owner = output.metadata()?;
+    for entry in output.read_dir()? {
+        let entry = entry?;
+        if entry.metadata()?.uid() != owner.uid() {
+            lchown(entry.path(), Some(owner.uid()), Some(owner.gid()))?;
+        }
+    }
+    Ok(())
+}
+
+/// Removes the project's folder, and the notices, which hold private choices.
+fn remove_files(state: &Path, fleet: &Fleet) -> io::Result<()> {
+    let agents = &fleet.topology().agents;
+    for party in (0..agents.len()).map(Party::Agent).chain([Party::Coordinator]) {
+        remove(&state.join(output_name(party, agents)).join(NOTICES))?;
+    }
+    remove(&state.join(FOLDER))
+}
+
+/// Removes what a launcher that was killed has left of a run.
+pub(crate) fn remove_leftovers(run: &str, folder: &RunFolder, fleet: &Fleet) -> Result<()> {
+    let timing = folder.manifest.timing;
+    let settings = RunSettings { run: run.into(), timing, memory: 0, recording: None };
+    remove_all(&filter(&Deployment::new(fleet, settings)))?;
+    Ok(remove_files(&folder.path, fleet)?)
 }
 
 /// Passes on what the processes say, and each exit after the notices that came before it.
@@ -238,11 +286,13 @@ impl Processes for Compose<'_> {
         }
     }
 
-    async fn reap(&mut self, party: Party) -> Option<String> {
-        let format = "--format={{if not .State.Running}}exit status: {{.State.ExitCode}}{{end}}";
+    async fn reap(&mut self, party: Party) -> Option<ProcessExit> {
+        let format = "--format={{if not .State.Running}}{{.State.ExitCode}}{{end}}";
         let state = docker::run(&["inspect", format, &self.project.deployment.container(party)]);
-        let how = state.unwrap_or_else(|error| error.to_string());
-        Some(how.trim().to_owned()).filter(|how| !how.is_empty())
+        match state {
+            Ok(code) => code.trim().parse().ok().map(ProcessExit::of_container),
+            Err(error) => Some(ProcessExit::Killed(error.to_string())),
+        }
     }
 
     async fn stop(&mut self) -> Result<()> {
@@ -259,14 +309,10 @@ impl Processes for Compose<'_> {
             events.kill().await?;
             relay.await.map_err(Failure::from_error)?;
         }
-        let Project { deployment, folder, .. } = &self.project;
-        let folder_name = folder.display();
+        let folder_name = self.project.folder.display();
         taken_down.context(format_args!(
             "some of the fleet is left; run `docker compose down` in {folder_name}"
         ))?;
-        for party in deployment.parties() {
-            let _ = fs::remove_file(folder.join(self.project.output(party)).join(NOTICES));
-        }
-        Ok(fs::remove_dir_all(folder).map_err(at(folder))?)
+        Ok(remove_files(self.launch.state.expect("containers keep state"), self.launch.fleet)?)
     }
 }

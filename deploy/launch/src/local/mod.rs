@@ -26,7 +26,7 @@ use tokio::task::JoinHandle;
 use tokio::time::{Instant, timeout_at};
 
 use crate::error::{Context, Result};
-use crate::launch::{Launch, ProcessEvent, Processes};
+use crate::launch::{Launch, ProcessEvent, ProcessExit, Processes};
 use crate::role::{self, Participant, ProcessConfig, Role};
 use crate::{Worker, json_line};
 
@@ -220,14 +220,10 @@ impl Processes for Local<'_> {
         }
     }
 
-    async fn reap(&mut self, party: Party) -> Option<String> {
+    async fn reap(&mut self, party: Party) -> Option<ProcessExit> {
         let process = self.process(party).take_if(|process| process.reader.is_finished())?;
-        Some(
-            process
-                .child
-                .wait()
-                .map_or_else(|error| error.to_string(), |status| status.to_string()),
-        )
+        let unknown = |error: io::Error| ProcessExit::Killed(error.to_string());
+        Some(process.child.wait().map_or_else(unknown, ProcessExit::from))
     }
 
     async fn stop(&mut self) -> Result<()> {

@@ -9,8 +9,9 @@ use sepset_scenario::command::taken;
 use sepset_trace::folder::at;
 use sepset_wire::{Authority, SigningRequest};
 
-use super::stored::{AUTHORITY, KEY, read_pem, write_secret};
+use super::stored::{AUTHORITY, KEY, read_pem};
 use crate::error::{Context, Result};
+use sepset_trace::private;
 
 const AUTHORITY_KEY: &str = "authority-key.pem";
 const REQUEST: &str = "request.pem";
@@ -51,8 +52,8 @@ fn write_pair(folder: &Path, secret: (&str, &str), public: (&str, &str)) -> Resu
     if let Some(path) = [&files.secret, &files.public].into_iter().find(|path| path.exists()) {
         return Err(taken(path).hint("name another folder with --keys").into());
     }
-    fs::create_dir_all(folder).map_err(at(folder))?;
-    write_secret(&files.secret, secret.1)?;
+    private::create_dir(folder)?;
+    private::create(&files.secret, secret.1)?;
     fs::write(&files.public, public.1).map_err(at(&files.public))?;
     Ok(files)
 }

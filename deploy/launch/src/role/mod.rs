@@ -11,6 +11,7 @@ pub mod unsupervised;
 use std::net::TcpListener;
 use std::path::PathBuf;
 
+pub(crate) use output::HEARTBEAT;
 pub use output::NoticeSink;
 use output::Output;
 use sepset_coordinator::Setup;
@@ -134,7 +135,8 @@ impl Role {
                 let saved = store.map(|store| store.checkpoint()).transpose()?.flatten();
                 (kind.agent)(&self.part, seat, timing, saved.as_deref())
             }
-            Participant::Coordinator(setup) => {
+            Participant::Coordinator(mut setup) => {
+                setup.resumed_at = store.as_ref().and_then(|store| store.resumed_at());
                 let journal = store.map(Store::resume_journal).transpose()?.flatten();
                 (kind.coordinator)(&self.part, setup, timing, journal.as_deref())
             }
@@ -181,6 +183,7 @@ fn play_with_token(
     let wiring = config.role.participant.wiring();
     let _span = tracing::error_span!("process", name = wiring.name).entered();
     let mut output = Output::new(config.output.as_deref(), &config.role.settings.run, notice_sink);
+    output.heartbeat = (wiring.me == Party::Coordinator).then_some(Time::ZERO);
     let ending = drive(config, token, wiring, listener, orders, kinds, &mut output);
     let ending = ending.unwrap_or_else(|error| Ending::Broken(error.to_string()));
     let ending = output.close(&ending).map_or_else(|e| Ending::Broken(e.to_string()), |()| ending);

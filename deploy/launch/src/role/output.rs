@@ -8,19 +8,22 @@ use std::time::{Instant, UNIX_EPOCH};
 use sepset_link::Wiring;
 use sepset_link::actor::{Channel, Ending, Notice, Time};
 use sepset_link::event::Event;
-use sepset_trace::folder::{at, replace};
+use sepset_trace::folder::replace;
 use sepset_trace::telemetry::Telemetry;
-use sepset_trace::{Recorder, Recording};
+use sepset_trace::{Recorder, Recording, private};
 use sepset_wire::Host;
 
 use super::Store;
+
+/// The least time between a coordinator's heartbeats. Its link layer wakes it ten times in a patience.
+pub(crate) const HEARTBEAT: Time = Time::from_secs(1);
 
 /// Whoever is told a process's notices.
 pub type NoticeSink = Box<dyn FnMut(&Notice) -> io::Result<()>>;
 
 /// Keeps what a policy has exported in its agent's output folder.
 pub fn write_export(output: &Path, bytes: &[u8]) -> io::Result<()> {
-    std::fs::create_dir_all(output).map_err(at(output))?;
+    private::create_dir(output)?;
     replace(&output.join("saved"), bytes)
 }
 
@@ -32,13 +35,23 @@ pub(super) struct Output {
     pub telemetry: Option<Telemetry>,
     /// When the driver's clock began, once it has been seen.
     began: Option<Instant>,
+    /// When a coordinator next says that it is alive.
+    pub heartbeat: Option<Time>,
 }
 
 impl Output {
     pub fn new(folder: Option<&Path>, run: &str, notice_sink: NoticeSink) -> Self {
         let store = folder.map(|folder| Store::new(folder, run));
         let folder = folder.map(Path::to_owned);
-        Self { store, folder, notice_sink, recorder: None, telemetry: None, began: None }
+        Self {
+            store,
+            folder,
+            notice_sink,
+            recorder: None,
+            telemetry: None,
+            began: None,
+            heartbeat: None,
+        }
     }
 
     /// Opens the trace, and returns the logical clock at which it left off before a restart.
@@ -112,6 +125,10 @@ impl Host for Output {
     }
 
     fn idle(&mut self, now: Time) -> io::Result<()> {
+        if self.heartbeat.is_some_and(|due| due <= now) {
+            self.heartbeat = Some(now + HEARTBEAT);
+            (self.notice_sink)(&Notice::Alive)?;
+        }
         self.recorder(now).map_or(Ok(()), |recorder| recorder.idle(now))
     }
 }

@@ -1,6 +1,5 @@
 //! Playing a role that no launcher has handed over: a deployed one, or a separate party's.
 
-use std::fs;
 use std::io::Write;
 use std::net::TcpListener;
 use std::path::{Path, PathBuf};
@@ -9,7 +8,8 @@ use sepset_link::actor::{Ending, Timing};
 use sepset_link::attempt::Token;
 use sepset_model::{COORDINATOR, Choices, Status};
 use sepset_scenario::{Joining, Kinds, Refusal};
-use sepset_trace::folder::{Manifest, RESULT, at, slug};
+use sepset_trace::folder::{Manifest, RESULT, slug};
+use sepset_trace::{Lock, private};
 
 use super::unsupervised::{self, Chosen};
 use super::{NoticeSink, Participant, ProcessConfig, Role, RunSettings, stored, token};
@@ -120,13 +120,14 @@ impl Process {
             Refusal::new(format_args!("cannot listen on {address}: {error}"))
                 .hint("name a free port on one of this machine's addresses with --listen")
         })?;
-        fs::create_dir_all(output).map_err(at(output))?;
+        private::create_dir(output)?;
         tracing::info!("{name} listens on {address}, and waits for the rest of its fleet");
         let config = ProcessConfig { role, credentials, output: Some(output.into()) };
         Ok(Self { config, output: output.into(), listener })
     }
 
     fn play_unsupervised(self, kinds: &Kinds, printout: impl Write + 'static) -> Result<Ending> {
+        let _lock = Lock::take(&self.output)?;
         let role = &self.config.role;
         let notice_sink =
             unsupervised::notice_sink(self.output.clone(), &role.participant, printout);

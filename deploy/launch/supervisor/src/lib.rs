@@ -10,7 +10,7 @@ pub use script::Command;
 use script::Script;
 use sepset_link::actor::{Ending, Notice, Order, Time};
 use sepset_link::fault::Fault;
-use sepset_model::{Choices, Failure, Fired, Outcome, Party};
+use sepset_model::{Choices, Failure, Fired, Outcome, Party, Status};
 
 /// Something for the back end to do, and to have done before it does the next.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,6 +49,7 @@ pub struct Supervisor {
     fired: Fired,
     choices: BTreeMap<Party, Choices>,
     remarks: Vec<String>,
+    failed: BTreeMap<String, String>,
     outcome: Option<Outcome>,
     failure: Option<Failure>,
     stranded: bool,
@@ -68,6 +69,7 @@ impl Supervisor {
             fired: Fired::new(),
             choices: BTreeMap::new(),
             remarks: vec![],
+            failed: BTreeMap::new(),
             outcome: None,
             failure: None,
             stranded: false,
@@ -81,7 +83,8 @@ impl Supervisor {
                 self.reached = Some(step);
                 self.handle_timeout(now);
             }
-            Notice::Progress(..)
+            Notice::Alive
+            | Notice::Progress(..)
             | Notice::Export(_)
             | Notice::Attempt(_)
             | Notice::ModelChanged(_) => {}
@@ -171,6 +174,12 @@ impl Supervisor {
         self.stranded = true;
     }
 
+    /// Ends the run, because the coordinator's process has stopped giving signs of life.
+    pub fn give_up_coordinator(&mut self) {
+        self.remarks.push("the coordinator stopped answering".into());
+        self.stranded = true;
+    }
+
     /// The next thing for the back end to do.
     pub fn poll_effect(&mut self) -> Option<SupervisorEffect> {
         self.effects.pop_front()
@@ -205,11 +214,19 @@ impl Supervisor {
                 if self.idle.contains_key(&Party::Coordinator) && self.remarks.is_empty() {
                     self.remarks.push("the coordinator".into());
                 }
-                salvage()?
+                match salvage() {
+                    // A world that has failed may well fail again when it is replayed.
+                    Err(_) if !self.failed.is_empty() => Outcome::empty(),
+                    salvaged => salvaged?,
+                }
             }
         };
         for (name, count) in self.fired {
             *outcome.faults.entry(name).or_default() += count;
+        }
+        if !self.failed.is_empty() {
+            (outcome.verdict.status, outcome.verdict.value) = (Status::Failed, None);
+            outcome.failed_processes = self.failed;
         }
         outcome.missing.append(&mut self.remarks);
         Ok(Conclusion { outcome, choices: self.choices.into_values().flatten().collect() })
@@ -217,12 +234,13 @@ impl Supervisor {
 
     fn end(&mut self, party: Party, ending: Ending) {
         self.idle.insert(party, Idle::Dead);
-        let name = self.name(party);
+        let name = self.name(party).to_owned();
         match ending {
             Ending::Finished(_) | Ending::Stopped => {}
             Ending::Orphaned => self.stranded |= self.idle.contains_key(&Party::Coordinator),
             Ending::Failed(cause) => {
                 self.remarks.push(format!("{name} failed: {cause}"));
+                self.failed.insert(name, cause);
                 self.stranded |= party == Party::Coordinator;
                 if !self.is_dead(Party::Coordinator) {
                     self.effects
@@ -236,7 +254,8 @@ impl Supervisor {
         }
     }
 
-    fn is_dead(&self, party: Party) -> bool {
+    /// Whether a process has been killed, or has said that it ends.
+    pub fn is_dead(&self, party: Party) -> bool {
         self.idle.get(&party) == Some(&Idle::Dead)
     }
 

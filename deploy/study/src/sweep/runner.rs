@@ -9,6 +9,7 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 
 use sepset_launch::{Cancel, Error, Observer, Run, Update};
 use sepset_link::actor::Timing;
+use sepset_model::Status;
 use sepset_scenario::{Fleet, Input, Kinds, Refusal, Scenario};
 use serde_json::{Map, Value};
 
@@ -202,11 +203,14 @@ impl<'a> Runner<'a> {
         if cancel.is_cancelled() {
             return Err(Error::Cancelled);
         }
-        for failure in result.missing.iter().filter(|missing| missing.contains(" failed: ")) {
-            updates.push(Update::Failure(format!("{}: {failure}", about())));
+        for (process, cause) in &result.failed_processes {
+            updates.push(Update::Failure(format!("{}: {process} failed: {cause}", about())));
         }
         let run = SweepRun::new(&result);
-        if let Some(journal) = journal {
+        // A failed run is made again, in case its cause has been mended.
+        if let Some(journal) = journal
+            && run.status != Status::Failed
+        {
             journal.record(*fingerprint, &run)?;
         }
         Ok(run)

@@ -11,9 +11,8 @@ use super::*;
 
 fn run(value: Option<f64>, history: Vec<f64>) -> SweepRun {
     let status = if value.is_some() { Status::Finished } else { Status::Incomplete };
-    let (degraded, traffic, faults, missing) = Default::default();
     let verdict = Verdict::new(status, value);
-    let outcome = Outcome { history, degraded, traffic, faults, missing, verdict };
+    let outcome = Outcome { history, verdict, ..Outcome::empty() };
     SweepRun::new(&RunResult::new(outcome, 0, None))
 }
 

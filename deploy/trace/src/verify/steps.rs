@@ -123,7 +123,9 @@ impl<'a> Steps<'a> {
             let finding = || format!("the traces show {steps} steps, and the result {claimed}");
             self.result.find(verdict, finding);
         }
-        let all_counted = whole && !self.uncounted && claim.status != Status::Incomplete;
+        let all_counted = whole
+            && !self.uncounted
+            && !matches!(claim.status, Status::Incomplete | Status::Failed);
         let flow = self.flows.between_peers();
         if all_counted
             && (0..topology.agents.len()).map(Party::Agent).all(is_whole)

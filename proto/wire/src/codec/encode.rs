@@ -172,6 +172,6 @@ fn status(status: Status) -> v1::Status {
         Status::Bounded => v1::Status::Bounded,
         Status::Infeasible => v1::Status::Infeasible,
         Status::Finished => v1::Status::Finished,
-        Status::Incomplete => v1::Status::Incomplete,
+        Status::Incomplete | Status::Failed => v1::Status::Incomplete,
     }
 }

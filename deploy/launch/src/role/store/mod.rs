@@ -10,11 +10,13 @@ use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use records::{Contents, Encoder};
-use sepset_trace::folder::{at, replace};
+use sepset_trace::folder::{at, remove, replace};
+use sepset_trace::private;
 use tempfile::NamedTempFile;
 
 const CHECKPOINT: &str = "checkpoint";
 const JOURNAL: &str = "journal";
+const RESUMED: &str = "resumed";
 
 /// The size past which a checkpoint file is begun afresh.
 const MOST_APPENDED: usize = 64 << 10;
@@ -60,6 +62,12 @@ impl Store {
         Ok(())
     }
 
+    /// Removes every checkpoint.
+    pub(crate) fn discard_checkpoints(&mut self) -> io::Result<()> {
+        self.checkpoints = None;
+        remove(&self.folder.join(CHECKPOINT))
+    }
+
     /// The journal's intact entries, if a coordinator has started one.
     pub fn journal(&self) -> io::Result<Option<Vec<Vec<u8>>>> {
         Ok(self.read(JOURNAL)?.map(|contents| contents.records))
@@ -79,6 +87,16 @@ impl Store {
         Ok(entries)
     }
 
+    /// Notes that the whole fleet starts again after this many entries of the journal.
+    pub(crate) fn mark_resumed(&self, entries: usize) -> io::Result<()> {
+        replace(&self.folder.join(RESUMED), entries.to_string().as_bytes())
+    }
+
+    /// The last such mark.
+    pub(crate) fn resumed_at(&self) -> Option<u32> {
+        fs::read_to_string(self.folder.join(RESUMED)).ok()?.parse().ok()
+    }
+
     /// Appends an entry to the journal, which must have been [resumed](Self::resume_journal).
     pub fn append(&mut self, entry: &[u8]) -> io::Result<()> {
         self.journal.as_mut().expect("a coordinator resumes its journal first").append(entry)
@@ -86,7 +104,7 @@ impl Store {
 
     fn create(&self, name: &str, records: &[impl AsRef<[u8]>]) -> io::Result<Appender> {
         let (path, (encoder, bytes)) = (self.folder.join(name), Encoder::begin(&self.run, records));
-        fs::create_dir_all(&self.folder).map_err(at(&self.folder))?;
+        private::create_dir(&self.folder)?;
         match name {
             // A power cut now must not cost the entries that were safely on the disk before.
             JOURNAL if !records.is_empty() => replace_durably(&path, &bytes)?,

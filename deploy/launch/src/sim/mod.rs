@@ -1,20 +1,26 @@
 //! The simulator as a back end: the whole fleet in this process, on virtual time.
 
+mod saver;
+
 use std::collections::BTreeMap;
 use std::io;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use saver::Saver;
 use sepset_link::actor::{Notice, Time, Timing};
 use sepset_link::event::Event;
-use sepset_model::{Failure, Outcome, Party};
+use sepset_model::{Failure, Outcome, Party, Status};
 use sepset_scenario::Fleet;
 use sepset_sim::timed::Observer;
 use sepset_supervisor::Command;
+use sepset_trace::folder::RunFolder;
 use sepset_trace::{Recorder, StoredEnding};
 
 use crate::error::Result;
 use crate::launch::Launch;
 use crate::launcher_trace::LauncherTrace;
+use crate::snapshot::{Simulation, lock};
 use crate::{Cancel, Update};
 
 /// Runs a fleet in the quickest simulator that suits it.
@@ -25,28 +31,38 @@ pub(crate) fn unrecorded(
     notify: &dyn Fn(Update),
 ) -> Result<Outcome, Failure> {
     let (mut progress, mut reported) = (Throttle::default(), 0);
-    fleet.simulate_while(timing, |done, total| {
+    let outcome = fleet.simulate_while(timing, |done, total| {
         if done != reported && progress.is_due() {
             reported = done;
             notify(Update::Steps { done, total });
         }
         !cancel.is_cancelled()
-    })
+    })?;
+    for (process, cause) in &outcome.failed_processes {
+        notify(Update::Failure(format!("{process} failed: {cause}")));
+    }
+    Ok(outcome)
 }
 
 /// Runs a fleet's actors on virtual time, and writes their traces.
-pub(crate) fn recorded(launch: &Launch) -> Result<Outcome> {
+pub(crate) fn recorded(launch: &Launch, folder: &RunFolder) -> Result<Outcome> {
+    let Launch { fleet, settings, start, .. } = launch;
+    let saver = Arc::new(Mutex::new(Saver::new(folder, &settings.run)?));
+    let simulation = Simulation { fleet, snapshot: &start.snapshot, interceptor: saver.clone() };
     let mut watcher = Watcher {
         launch,
         progress: Throttle::default(),
-        launcher_trace: LauncherTrace::open(launch, Time::ZERO)?,
-        processes: processes(launch)?,
+        launcher_trace: LauncherTrace::open(launch, start.traced_time)?,
+        processes: processes(launch, folder)?,
         now: Time::ZERO,
     };
-    let outcome = launch.fleet.observe(&launch.settings.timing, &mut watcher);
+    let outcome = simulation.run(&launch.script(), &settings.timing, &mut watcher);
     let closed = watcher.close();
     let outcome = outcome?;
     closed?;
+    if outcome.verdict.status != Status::Finished {
+        lock(&saver).write_checkpoints()?;
+    }
     Ok(outcome)
 }
 
@@ -73,10 +89,8 @@ struct RecordedProcess {
     alive: bool,
 }
 
-fn processes(launch: &Launch) -> io::Result<BTreeMap<Party, RecordedProcess>> {
-    let Some((folder, recording)) = launch.folder.zip(launch.settings.recording) else {
-        return Ok(BTreeMap::new());
-    };
+fn processes(launch: &Launch, folder: &RunFolder) -> io::Result<BTreeMap<Party, RecordedProcess>> {
+    let recording = launch.settings.recording.expect("a run with a folder is recorded");
     let topology = launch.fleet.topology();
     let mut links = vec![1; topology.agents.len()];
     topology.links.iter().flat_map(|link| link.ends).for_each(|end| links[end] += 1);
@@ -84,7 +98,7 @@ fn processes(launch: &Launch) -> io::Result<BTreeMap<Party, RecordedProcess>> {
     let process = |(party, links)| {
         let (output, run) = (folder.output(party), &launch.settings.run);
         let mut recorder = Recorder::open(&output, run, Some(party), recording, links)?;
-        recorder.start(Time::ZERO, Time::ZERO);
+        recorder.start(Time::ZERO, launch.start.traced_time);
         Ok((party, RecordedProcess { recorder, alive: true }))
     };
     agents.chain([(Party::Coordinator, topology.agents.len())]).map(process).collect()
@@ -120,10 +134,13 @@ impl Watcher<'_> {
 
 impl Observer for Watcher<'_> {
     fn is_recording(&self) -> bool {
-        !self.processes.is_empty()
+        true
     }
 
-    fn event(&mut self, party: Party, event: Event) -> Result<(), Failure> {
+    fn event(&mut self, party: Party, mut event: Event) -> Result<(), Failure> {
+        // The logical clocks of a resumed run go on from those in its traces.
+        event.clock += self.launch.start.traced_clock;
+        event.heard += self.launch.start.traced_clock;
         self.now = event.time;
         self.launcher_trace.reach(event.step);
         self.write(party, |process| process.recorder.record(&event))
@@ -144,6 +161,7 @@ impl Observer for Watcher<'_> {
     fn command(&mut self, now: Time, command: Command) -> Result<(), Failure> {
         self.now = now;
         self.launcher_trace.command(now, command).map_err(Failure::from)?;
+        let epoch = self.launch.start.traced_time;
         match command {
             Command::Kill(party) => self.write(party, |process| {
                 process.alive = false;
@@ -151,7 +169,7 @@ impl Observer for Watcher<'_> {
             }),
             Command::Restart(party) => self.write(party, |process| {
                 process.alive = true;
-                process.recorder.start(now, Time::ZERO);
+                process.recorder.start(now, epoch);
                 Ok(())
             }),
             _ => Ok(()),
