@@ -6,6 +6,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -17,6 +18,14 @@ PROGRAM = Path(os.environ.get("SEPSET", ROOT / "target/debug/sepset")).resolve()
 PATIENCE = 200
 
 BACK_ENDS = ["local", "sim", "sim --no-record"]
+
+
+def wait_for(ready):
+    deadline = time.monotonic() + PATIENCE
+    while not (value := ready()):
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+    return value
 
 
 class Sandbox:

@@ -20,3 +20,14 @@ def test_the_tutorial_goes_as_it_says(sandbox):
                 assert re.fullmatch(expected, printed), f"{command}\n{printed}"
                 typed += 1
     assert typed == page.count("\n$ ") > 0
+
+
+def test_the_listings_of_the_python_page_run(sandbox):
+    listings = r"^```python\n(.*?)^```"
+    flags = re.DOTALL | re.MULTILINE
+    for block in re.findall(listings, (ROOT / "docs/tutorial.md").read_text(), flags):
+        (sandbox.folder / re.match(r"# (\S+)", block)[1]).write_text(block)
+    (sandbox.folder / "examples").symlink_to(ROOT / "examples")
+    blocks = re.findall(listings, (ROOT / "docs/python.md").read_text(), flags)
+    (sandbox.folder / "page.py").write_text("\n".join(["import sepset", *blocks]))
+    assert "optimal 0.77708976" in sandbox.shell("python page.py")

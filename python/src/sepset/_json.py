@@ -13,7 +13,8 @@ _ARRAY = "$array"
 _STRICT: dict[str, Any] = {"allow_nan": False, "separators": (",", ":")}
 
 
-def _plain(value: object) -> Any:
+def plain(value: object) -> Any:
+    """What JSON holds in place of a value that it does not know."""
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
     if isinstance(value, range):
@@ -23,7 +24,7 @@ def _plain(value: object) -> Any:
     raise TypeError(f"{type(value).__name__} is not JSON: use numbers, text, lists and dicts")
 
 
-encode = json.JSONEncoder(default=_plain, **_STRICT).encode
+encode = json.JSONEncoder(default=plain, **_STRICT).encode
 _scan = json.JSONDecoder().decode
 
 
@@ -37,7 +38,7 @@ def write_observation(observation: Any, view: pb.View) -> None:
 
     def detach(value: object) -> Any:
         if not (isinstance(value, np.ndarray) and value.dtype.kind in "biuf"):
-            return _plain(value)
+            return plain(value)
         # The protocol has only two sizes of float.
         is_odd = value.dtype.kind == "f" and value.itemsize not in (4, 8)
         dtype = np.dtype(float) if is_odd else value.dtype
