@@ -26,7 +26,7 @@ fn target() -> Wired {
 fn shared(wired: &Wired) -> v1::Variable {
     let variable = &wired.fleet.topology().links[0].says[0].as_ref().unwrap().variables()[0];
     let (name, states) = (variable.name.to_string(), vec!["lo".into(), "hi".into()]);
-    v1::Variable { id: variable.id.0, name, states, least: 0, most: 1 }
+    v1::Variable { id: variable.id.0, name, states, least: 0, most: 1, real: false }
 }
 
 fn hello(name: &str, variables: Vec<v1::Variable>) -> v1::Hello {

@@ -25,7 +25,9 @@ pub use buckets::{Buckets, Strategy};
 pub use graph::{Assumption, GraphEngine, Offer};
 pub use kernel::has_threads;
 use sepset_model::hypertree::Place;
-use sepset_model::{AgentId, Failure, Interface, Message, PortId, Scope, Table, Values, Var, Wave};
+use sepset_model::{
+    AgentId, Failure, Interface, Message, PortId, Scope, Table, Values, Var, Variable, Wave,
+};
 use smallvec::SmallVec;
 pub use solution::Solution;
 
@@ -205,6 +207,10 @@ impl Engine {
                 Some(scope) => {
                     let variables = scope.iter().filter_map(|&id| interface.get(id));
                     Values { scope: scope.clone(), values: variables.map(value).collect() }
+                }
+                None if interface.variables().iter().any(Variable::is_real) => {
+                    let discrete = interface.variables().iter().filter(|v| !v.is_real());
+                    discrete.map(|variable| (variable.id, value(variable))).collect()
                 }
                 None => {
                     let variables = interface.variables().iter();

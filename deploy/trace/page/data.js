@@ -23,8 +23,16 @@ for (const { ends: [a, b] } of links) {
   neighbours[b].push(a);
 }
 
-const MESSAGE_TYPES = ["turn", "report", "tables", "values", "absent"];
+const MESSAGE_TYPES = ["turn", "report", "tables", "values", "absent", "values"];
+const REALS = 5;
 const PARTIAL = 8;
+
+/** The detail of a message of real values, in which each number came as the two halves of its bits. */
+function joinHalves([scope, ...halves]) {
+  const bits = new DataView(new ArrayBuffer(4 * halves.length));
+  halves.forEach((half, i) => bits.setUint32(4 * i, half));
+  return [scope, ...Array.from({ length: halves.length / 2 }, (_, i) => bits.getFloat64(8 * i))];
+}
 
 /** A step's turns as one exchange, with times from its beginning. */
 function readExchange(turns) {
@@ -33,7 +41,8 @@ function readExchange(turns) {
   for (const turn of turns) {
     const at = (time) => turn.start - origin + time;
     const arrows = turn.arrows.map(([from, to, sent, arrived, type, bytes, detail]) => ({
-      from, to, bytes, detail,
+      from, to, bytes,
+      detail: type % PARTIAL === REALS ? joinHalves(detail) : detail,
       sent: at(sent),
       arrived: arrived === null ? null : at(arrived),
       type: MESSAGE_TYPES[type % PARTIAL],

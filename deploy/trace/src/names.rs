@@ -35,7 +35,7 @@ impl Names {
             variables.entry(variable.id).or_insert_with(|| {
                 let states = match &variable.domain {
                     Domain::States(states) => states.iter().map(|state| spell(state)).collect(),
-                    Domain::Integers(..) => vec![],
+                    Domain::Integers(..) | Domain::Real => vec![],
                 };
                 (spell(&variable.name), states)
             });

@@ -77,6 +77,8 @@ pub enum StoredMessage {
         /// Whether each had a utility.
         has_utilities: bool,
     },
+    /// Interface variables and their values, of which some are real.
+    Reals(Vec<(Var, f64)>),
 }
 
 impl StoredPayload {
@@ -122,7 +124,9 @@ impl StoredPayload {
     /// What sort of message it is, in a word.
     pub fn name(&self) -> &'static str {
         match self {
-            Self::Envelope { message: StoredMessage::Values(_), .. } => "values",
+            Self::Envelope {
+                message: StoredMessage::Values(_) | StoredMessage::Reals(_), ..
+            } => "values",
             Self::Envelope { message: StoredMessage::Tables(_), .. } => "tables",
             Self::Envelope { message: StoredMessage::Rows { .. }, .. } => "rows",
             Self::Envelope { message: StoredMessage::Variables { .. }, .. } => "variables",
@@ -155,6 +159,7 @@ impl StoredMessage {
     fn of(message: &Message, cells: bool) -> Self {
         match message {
             Message::Values(values) => Self::Values(values.iter().collect()),
+            Message::Reals(reals) => Self::Reals(reals.iter().collect()),
             Message::Rows(rows) => Self::Rows {
                 variables: rows.columns().iter().map(|&(variable, _)| variable).collect(),
                 count: rows.len() as u32,
@@ -176,6 +181,7 @@ impl StoredMessage {
     pub fn variables(&self) -> SmallVec<[Var; 16]> {
         match self {
             Self::Values(values) => values.iter().map(|&(variable, _)| variable).collect(),
+            Self::Reals(reals) => reals.iter().map(|&(variable, _)| variable).collect(),
             Self::Tables(tables) => {
                 let mut all: SmallVec<_> = tables.iter().flat_map(|t| &t.0).copied().collect();
                 all.sort_unstable();

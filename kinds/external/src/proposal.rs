@@ -56,7 +56,7 @@ impl AgentVariables {
             size: domain.size() as u32,
             states: match domain {
                 Domain::States(states) => states.to_vec(),
-                Domain::Integers(..) => vec![],
+                Domain::Integers(..) | Domain::Real => vec![],
             },
         };
         self.by_name.iter().map(dimension).collect()

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-use crate::{Message, Rows, Scope, Table, Values, Var, Variable};
+use crate::{Message, Reals, Rows, Scope, Table, Values, Var, Variable};
 
 /// The variables that may cross a link in one direction: its sepset. It is cheap to clone.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -83,6 +83,7 @@ impl Interface {
         match message {
             Message::Values(values) if self.filled_by(values) => Ok(()),
             Message::Values(values) => self.admit_values(values),
+            Message::Reals(reals) => self.admit_reals(reals),
             Message::Variables(list) => {
                 match list.named().iter().find(|&&id| self.get(id).is_none()) {
                     Some(&id) => Err(InterfaceViolation::Outside(id)),
@@ -102,7 +103,7 @@ impl Interface {
         let mut scope = SmallVec::<[Var; 8]>::new();
         for (id, size) in axes {
             let variable = self.get(id).ok_or(InterfaceViolation::Outside(id))?;
-            if variable.domain.size() != size {
+            if variable.domain.size() != size || variable.is_real() {
                 return Err(InterfaceViolation::Domain(variable.name.clone()));
             }
             scope.push(id);
@@ -132,6 +133,18 @@ impl Interface {
             }
         }
         distinct(&values.scope)
+    }
+
+    fn admit_reals(&self, reals: &Reals) -> Result<(), InterfaceViolation> {
+        for (id, number) in reals.iter() {
+            let variable = self.get(id).ok_or(InterfaceViolation::Outside(id))?;
+            let whole = number as i32;
+            let is_state = f64::from(whole) == number && variable.domain.range().contains(&whole);
+            if !(is_state || variable.is_real() && number.is_finite()) {
+                return Err(InterfaceViolation::Domain(variable.name.clone()));
+            }
+        }
+        distinct(&reals.iter().map(|(id, _)| id).collect::<SmallVec<[Var; 8]>>())
     }
 
     fn admit_rows(&self, rows: &Rows) -> Result<(), InterfaceViolation> {
@@ -225,6 +238,25 @@ mod tests {
         let illegal = table(&[(4, 10), (1, 2)], f64::NEG_INFINITY);
         for message in [whole, illegal, values(&[(4, 0), (1, 0)]), values(&[]), table(&[], 1.0)] {
             assert_eq!(interface().admit(&message), Ok(()));
+        }
+    }
+
+    #[test]
+    fn a_real_variable_takes_any_finite_number_and_is_in_no_table() {
+        let count = Variable::integer(Var(4), "count", 0..=9);
+        let interface = Interface::new([Variable::real(Var(0), "bid"), count]);
+        let reals =
+            |bid, count| Message::Reals([(Var(0), bid), (Var(4), count)].into_iter().collect());
+        assert_eq!(interface.admit(&reals(-1e300, 9.0)), Ok(()));
+        for (message, name) in [
+            (reals(f64::NAN, 0.0), "bid"),
+            (reals(f64::INFINITY, 0.0), "bid"),
+            (reals(0.5, 0.5), "count"),
+            (reals(0.5, 10.0), "count"),
+            (values(&[(0, 0)]), "bid"),
+            (table(&[(0, 1)], 0.0), "bid"),
+        ] {
+            assert_eq!(interface.admit(&message), Err(InterfaceViolation::Domain(name.into())));
         }
     }
 

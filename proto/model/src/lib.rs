@@ -18,7 +18,7 @@ mod variable_list;
 
 pub use failure::Failure;
 pub use interface::{Interface, InterfaceViolation};
-pub use message::{Message, Values};
+pub use message::{Message, Reals, Values};
 pub use number::Number;
 pub use outcome::{Fired, Outcome, Status, Traffic, Verdict};
 pub use party::Party;

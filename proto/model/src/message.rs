@@ -1,5 +1,7 @@
 //! The closed set of things that one agent can say to another.
 
+use std::sync::Arc;
+
 use smallvec::SmallVec;
 
 use crate::{Rows, Scope, Table, Var, VariableList};
@@ -11,6 +13,8 @@ pub enum Message {
     Tables(Vec<Table>),
     /// Values of interface variables.
     Values(Values),
+    /// Values of interface variables, of which some are real.
+    Reals(Reals),
     /// A list of interface variables, from which agents on a graph work out their separators.
     Variables(VariableList),
     /// Many rows of their values, with or without a utility for each.
@@ -45,6 +49,28 @@ impl FromIterator<(Var, i32)> for Values {
     }
 }
 
+/// A number for each of some variables. That of a discrete variable is its value, and so is whole.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Reals(Arc<[(Var, f64)]>);
+
+impl Reals {
+    /// Each variable with its number.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = (Var, f64)> {
+        self.0.iter().copied()
+    }
+
+    /// The number of one variable.
+    pub fn get(&self, variable: Var) -> Option<f64> {
+        self.iter().find_map(|(v, number)| (v == variable).then_some(number))
+    }
+}
+
+impl FromIterator<(Var, f64)> for Reals {
+    fn from_iter<I: IntoIterator<Item = (Var, f64)>>(pairs: I) -> Self {
+        Self(pairs.into_iter().collect())
+    }
+}
+
 impl Message {
     /// The tables, if that is what this message holds.
     #[inline]
@@ -64,6 +90,15 @@ impl Message {
         }
     }
 
+    /// The real values, if that is what this message holds.
+    #[inline]
+    pub fn reals(&self) -> Option<&Reals> {
+        match self {
+            Self::Reals(reals) => Some(reals),
+            _ => None,
+        }
+    }
+
     /// The rows, if that is what this message holds.
     #[inline]
     pub fn rows(&self) -> Option<&Rows> {
@@ -79,6 +114,7 @@ impl Message {
             Self::Tables(tables) => tables.iter().flat_map(Table::scope).copied().collect(),
             Self::Variables(list) => list.named().to_vec(),
             Self::Values(values) => values.scope.to_vec(),
+            Self::Reals(reals) => reals.iter().map(|(variable, _)| variable).collect(),
             Self::Rows(rows) => rows.columns().iter().map(|&(variable, _)| variable).collect(),
         };
         variables.sort_unstable();
@@ -86,13 +122,14 @@ impl Message {
         variables
     }
 
-    /// The size of the numbers as they travel: 8 bytes for a cell, 4 for a value, and 2 in a row.
+    /// The size of the numbers as sent: 8 bytes for a cell or a real, 4 for a value, and 2 in a row.
     #[inline]
     pub fn bytes(&self) -> u64 {
         match self {
             Self::Variables(list) => 4 * (list.named().len() + list.owned().len()) as u64,
             Self::Tables(tables) => tables.iter().map(|t| 8 * t.cells().len() as u64).sum(),
             Self::Values(values) => 4 * values.values.len() as u64,
+            Self::Reals(reals) => 8 * reals.iter().len() as u64,
             Self::Rows(rows) => rows.bytes(),
         }
     }

@@ -39,14 +39,17 @@ pub enum Domain {
     States(Arc<[String]>),
     /// The integers from the first to the second, inclusive.
     Integers(i32, i32),
+    /// Any finite number. It travels in [`Reals`](crate::Reals), and no table can name it.
+    Real,
 }
 
 impl Domain {
-    /// The legal values.
+    /// The legal values of a discrete variable. A real one has none.
     pub fn range(&self) -> RangeInclusive<i32> {
         match self {
             Self::States(states) => 0..=states.len() as i32 - 1,
             Self::Integers(least, most) => *least..=*most,
+            Self::Real => RangeInclusive::new(0, -1),
         }
     }
 
@@ -60,13 +63,13 @@ impl Domain {
     pub fn label(&self, value: i32) -> String {
         let state = match self {
             Self::States(states) => states.get(value as usize),
-            Self::Integers(..) => None,
+            Self::Integers(..) | Self::Real => None,
         };
         state.cloned().unwrap_or_else(|| value.to_string())
     }
 }
 
-/// A discrete variable. It is cheap to clone.
+/// A variable. It is cheap to clone.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Variable {
     /// Its number in tables and messages.
@@ -86,6 +89,16 @@ impl Variable {
     ) -> Self {
         let domain = Domain::States(states.into_iter().map(Into::into).collect());
         Self { id, name: name.into(), domain }
+    }
+
+    /// A variable that holds any finite number, such as a bid or a price.
+    pub fn real(id: Var, name: impl Into<Arc<str>>) -> Self {
+        Self { id, name: name.into(), domain: Domain::Real }
+    }
+
+    /// Whether it holds any finite number, and so cannot be in a table.
+    pub fn is_real(&self) -> bool {
+        matches!(self.domain, Domain::Real)
     }
 
     /// An integer variable: a count, a position or a step number.

@@ -73,6 +73,7 @@ fn difference(ours: Side, theirs: Side) -> Option<String> {
 
 fn values(variable: &v1::Variable) -> String {
     match variable.states.is_empty() {
+        true if variable.real => "real".into(),
         true => format!("{} to {}", variable.least, variable.most),
         false => format!("[{}]", variable.states.join(", ")),
     }
@@ -83,9 +84,10 @@ fn declare(interface: &Interface) -> v1::Interface {
         let (least, most) = variable.domain.range().into_inner();
         let states = match &variable.domain {
             Domain::States(states) => states.to_vec(),
-            Domain::Integers(..) => vec![],
+            Domain::Integers(..) | Domain::Real => vec![],
         };
-        v1::Variable { id: variable.id.0, name: variable.name.to_string(), states, least, most }
+        let (name, real) = (variable.name.to_string(), variable.is_real());
+        v1::Variable { id: variable.id.0, name, states, least, most, real }
     });
     v1::Interface { variables: variables.collect() }
 }

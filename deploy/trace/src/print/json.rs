@@ -110,6 +110,9 @@ fn envelope(line: &mut String, names: &Names, message: &StoredMessage) {
         StoredMessage::Values(values) => {
             array(key(line, "values"), values, |line, &(v, value)| line.value(names, v, value));
         }
+        StoredMessage::Reals(reals) => {
+            array(key(line, "values"), reals, |line, &(v, number)| line.real(names, v, number));
+        }
         StoredMessage::Tables(tables) => {
             array(key(line, "tables"), tables, |line, (scope, cells)| {
                 array(line.text("{\"variables\":"), scope, |line, &v| line.text(names.variable(v)));

@@ -82,6 +82,15 @@ trait Line {
         }
     }
 
+    /// A value from a message of reals, in which some variables may be discrete.
+    fn real(&mut self, names: &Names, variable: Var, number: f64) -> &mut Self {
+        let whole = number as i32;
+        match f64::from(whole) == number {
+            true => self.value(names, variable, whole),
+            false => self.text(&serde_json::Value::from(number).to_string()),
+        }
+    }
+
     fn list<T>(
         &mut self,
         items: impl IntoIterator<Item = T>,

@@ -94,6 +94,11 @@ fn message(line: &mut String, names: &Names, payload: &StoredPayload) {
                 line.text(names.variable(variable)).text("=").value(names, variable, value)
             })
         }
+        StoredPayload::Envelope { message: StoredMessage::Reals(reals), .. } => {
+            line.text("values ").list(reals, " ", |line, &(variable, number)| {
+                line.text(names.variable(variable)).text("=").real(names, variable, number)
+            })
+        }
         StoredPayload::Envelope { message: StoredMessage::Tables(tables), .. }
             if tables.is_empty() =>
         {

@@ -177,6 +177,17 @@ impl TurnDiagram {
                 let scope = std::iter::once(scopes.number(&message.variables()));
                 (3, *partial, scope.chain(values.iter().map(|&(_, x)| x.into())).collect())
             }
+            StoredPayload::Envelope {
+                message: message @ StoredMessage::Reals(reals),
+                partial,
+                ..
+            } => {
+                // A detail is an integer, so a number travels as the two halves of its bits.
+                let halves = |bits: u64| [(bits >> 32) as i64, i64::from(bits as u32)];
+                let numbers = reals.iter().flat_map(|(_, number)| halves(number.to_bits()));
+                let scope = std::iter::once(scopes.number(&message.variables()));
+                (5, *partial, scope.chain(numbers).collect())
+            }
             // Rows are a sparse table, and are drawn as one.
             StoredPayload::Envelope {
                 message: StoredMessage::Rows { variables, .. },

@@ -75,6 +75,11 @@ fn admit(
             interface.admit(&values)?;
             values.bytes()
         }
+        StoredMessage::Reals(reals) => {
+            let reals = Message::Reals(reals.iter().copied().collect());
+            interface.admit(&reals)?;
+            reals.bytes()
+        }
         StoredMessage::Tables(tables) => tables.iter().try_fold(0_u64, |sum, (scope, _)| {
             let size = |&id| interface.get(id).map_or(0, |variable| variable.domain.size());
             interface.admit_axes(scope.iter().map(|id| (*id, size(id))))?;

@@ -110,6 +110,13 @@ impl Decoder {
                 };
                 Ok(Some(frame(Message::Values(Values { scope, values: values.into() }))))
             }
+            v1::envelope::Message::Reals(v1::Reals { variables, values }) => {
+                if variables.len() != values.len() {
+                    return Err(Malformed("its values do not pair up with its variables"));
+                }
+                let reals = variables.into_iter().map(Var).zip(values).collect();
+                Ok(Some(frame(Message::Reals(reals))))
+            }
             v1::envelope::Message::Rows(mut header) => {
                 let numbers = std::mem::take(&mut header.numbers);
                 let rows = Arriving::new(header, hears, self.memory)?;

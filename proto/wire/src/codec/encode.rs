@@ -60,6 +60,10 @@ fn envelope(envelope: Envelope, says: Option<&Interface>, chunks: &mut Vec<Bytes
                 values: values.values.into_vec(),
             })
         }
+        Message::Reals(reals) => {
+            let (variables, values) = reals.iter().map(|(id, number)| (id.0, number)).unzip();
+            v1::envelope::Message::Reals(v1::Reals { variables, values })
+        }
         Message::Rows(rows) => {
             let (mut header, numbers) = super::rows::encode(&rows);
             match inline {

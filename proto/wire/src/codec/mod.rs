@@ -133,6 +133,7 @@ mod tests {
         };
         for body in [
             envelope(interface().fill(&[599, -1])),
+            envelope(Message::Reals([(Var(3), 4.0), (Var(9), -0.1)].into_iter().collect())),
             envelope(Message::Variables(VariableList::new(vec![Var(1)], vec![Var(3)]))),
             envelope(Message::Values([(Var(3), 4)].into_iter().collect())),
             envelope(Message::Values([].into_iter().collect())),
