@@ -18,10 +18,10 @@ pub use sepset_model::{
     TreeReport, TreeView, Values, Var, Variable, VariableList, Verdict, Wave,
 };
 pub use sepset_scenario::{
-    Agreement, Document, Example, File, Files, Fleet, Forest, Input, Joining, Kind, Kinds, Limits,
-    MOST_DEPTH, Node, Plan, Position, Refusal, Scenario, Source, WorldView, check_agent_name,
-    check_name, command, compose, composed, examples, faults, graph, keys, listed, nearest, quoted,
-    suggest,
+    Agreement, Budget, DecimalMark, Document, Example, File, Files, Fleet, Forest, Input, Joining,
+    Kind, Kinds, Limits, MOST_DEPTH, Node, Numbers, Plan, Position, Refusal, Row, Scenario, Sheet,
+    Source, WorldView, check_agent_name, check_name, command, compose, composed, exact_float,
+    examples, faults, folded, graph, keys, listed, nearest, parse_number, quoted, suggest,
 };
 /// The generated code of the gRPC package `sepset.v1`.
 #[cfg(feature = "grpc")]

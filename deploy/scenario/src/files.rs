@@ -4,7 +4,7 @@ use std::hash::{Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use crate::{Document, Refusal, Source};
+use crate::{Budget, Document, Refusal, Source};
 
 /// What a user gave as a scenario. It is cheap to clone.
 #[derive(Clone)]
@@ -23,24 +23,30 @@ pub struct File {
 }
 
 impl Files {
-    /// Reads files of any format.
-    pub fn read(paths: &[PathBuf], distribution: Option<&Path>) -> Result<Self, Refusal> {
-        let parts = paths.iter().map(|path| Source::read(path).map(File::new));
+    /// Reads files of any format. They and their documents are claimed from `budget`.
+    pub fn read(
+        paths: &[PathBuf],
+        distribution: Option<&Path>,
+        budget: &Budget,
+    ) -> Result<Self, Refusal> {
+        let parts = paths.iter().map(|path| Source::read(path, budget).map(File::new));
         Ok(Self {
             parts: parts.collect::<Result<_, _>>()?,
-            distribution: distribution.map(read_distribution).transpose()?,
+            distribution: distribution.map(|path| read_distribution(path, budget)).transpose()?,
         })
     }
 
     /// One text, which refusals call `name`.
     pub fn parse(name: &str, text: &str) -> Result<Self, Refusal> {
-        let file = File::new(Source::new(name.to_owned(), text.to_owned())?);
+        let file = File::new(Source::new(name.to_owned(), text.to_owned(), &Budget::default())?);
         Ok(Self { parts: vec![file], distribution: None })
     }
 
     /// The document of a native scenario, which is one file.
     pub fn native(&self) -> Result<Document, Refusal> {
         let [file] = &self.parts[..] else {
+            // A part that does not parse may be why the others were not imported.
+            self.parts.iter().try_for_each(|part| part.document().map(drop))?;
             let hint = "only an imported problem may be split over several";
             return Err(Refusal::new("a scenario is one file").hint(hint));
         };
@@ -53,7 +59,7 @@ impl Files {
 }
 
 impl File {
-    fn new(source: Source) -> Self {
+    pub(crate) fn new(source: Source) -> Self {
         Self { source: Arc::new(source), document: Arc::default() }
     }
 
@@ -100,8 +106,8 @@ fn check_is_no_manifest(document: &Document) -> Result<(), Refusal> {
     Err(refusal.within(root.file()).hint(hint))
 }
 
-fn read_distribution(path: &Path) -> Result<Document, Refusal> {
-    Document::read(path).map_err(|refusal| match path.exists() {
+fn read_distribution(path: &Path, budget: &Budget) -> Result<Document, Refusal> {
+    Document::read_within(path, budget).map_err(|refusal| match path.exists() {
         true => refusal,
         false => {
             refusal.hint("`-d` takes a file, not a method; without it each variable has an agent")

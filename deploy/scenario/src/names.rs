@@ -40,6 +40,21 @@ pub fn compose(text: &mut String) {
     }
 }
 
+/// A name without its letter case and separators, so that `Cell type` is the same as `cell_type`.
+///
+/// Separators between digits count, as `x_1_11` is not `x_11_1`.
+pub fn folded(name: &str) -> String {
+    let mut folded = String::with_capacity(name.len());
+    for part in name.split(|c: char| c.is_whitespace() || matches!(c, '_' | '-' | '.')) {
+        let is_digit = |c: char| c.is_ascii_digit();
+        if folded.ends_with(is_digit) && part.starts_with(is_digit) {
+            folded.push('_');
+        }
+        folded.extend(part.chars().flat_map(char::to_lowercase));
+    }
+    folded
+}
+
 /// The first `most` names with commas between, and how many more there are.
 pub fn listed(names: impl IntoIterator<Item = impl Display>, most: usize) -> String {
     let mut names = names.into_iter();

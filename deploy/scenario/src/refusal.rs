@@ -24,6 +24,8 @@ struct Details {
     hint: Option<String>,
     place: Option<Place>,
     source: Option<Arc<dyn Error + Send + Sync>>,
+    /// The key, if the cause is that it is unknown.
+    unknown_key: Option<String>,
 }
 
 #[derive(Clone, PartialEq, Eq)]
@@ -57,7 +59,20 @@ struct Excerpt {
 impl Refusal {
     /// A refusal that points at no place.
     pub fn new(cause: impl Display) -> Self {
-        Self(Box::new(Details { cause: inert(cause), hint: None, place: None, source: None }))
+        let (hint, place, source, unknown_key) = Default::default();
+        Self(Box::new(Details { cause: inert(cause), hint, place, source, unknown_key }))
+    }
+
+    /// A refusal of a key that is not among `valid`.
+    pub(crate) fn unknown_key(name: &str, valid: &[&str]) -> Self {
+        let mut refusal = Self::new(format!("unknown key `{name}`")).hint(suggest(name, valid));
+        refusal.0.unknown_key = Some(name.to_owned());
+        refusal
+    }
+
+    /// Whether the cause is that the key `name` is unknown.
+    pub(crate) fn is_unknown_key(&self, name: &str) -> bool {
+        self.0.unknown_key.as_deref() == Some(name)
     }
 
     /// A refusal that has an error's message, and that error as its source.

@@ -11,7 +11,9 @@ use serde_json::Value;
 
 use crate::faults::Faults;
 use crate::registry::{AnyKind, Read};
-use crate::{Document, Files, Fleet, Kind, Kinds, Limits, Refusal, composed, suggest};
+use crate::{
+    Budget, Document, File, Files, Fleet, Kind, Kinds, Limits, Refusal, Source, composed, suggest,
+};
 
 /// A scenario that has yet to be read, with the options that change it.
 #[derive(Clone, Debug, Default)]
@@ -66,14 +68,18 @@ impl Input {
 
     /// Takes in the files, for those who read them many times. A pipe can be opened only once.
     pub fn open(&self) -> Result<Files, Refusal> {
-        let distribution = self.distribution.as_deref();
+        let (distribution, budget) =
+            (self.distribution.as_deref(), Budget::new(self.limits.memory));
         match &self.text {
-            Some(text) => Ok(Files {
-                parts: Files::parse(&self.path().to_string_lossy(), text)?.parts,
-                ..Files::read(&[], distribution)?
-            }),
+            Some(text) => {
+                let source = Source::new(self.path().display().to_string(), text.clone(), &budget)?;
+                Ok(Files {
+                    parts: vec![File::new(source)],
+                    ..Files::read(&[], distribution, &budget)?
+                })
+            }
             None if self.files.is_empty() => Err(Refusal::new("no scenario is given")),
-            None => Files::read(&self.files, distribution),
+            None => Files::read(&self.files, distribution, &budget),
         }
     }
 
@@ -121,14 +127,16 @@ impl Input {
         };
         let entry = kinds.find(kind.text()?).map_err(|refusal| kind.locate(refusal))?;
         let faults = document.remove("faults");
-        let kind = (entry.read)(&document, &self.limits).map_err(point_to_flag)?;
+        let kind = (entry.read)(&document, &self.limits)
+            .map_err(|refusal| point_to_flag(refusal, &document))?;
         Ok((kind, faults))
     }
 }
 
 /// Some settings are a run's and not a scenario's.
-fn point_to_flag(refusal: Refusal) -> Refusal {
-    let is_cause = |flag: &&str| refusal.cause() == format!("unknown key `{flag}`");
+fn point_to_flag(refusal: Refusal, document: &Document) -> Refusal {
+    let is_cause =
+        |flag: &&str| refusal.is_unknown_key(flag) && document.root().get(flag).is_some();
     match ["seed", "loss", "outage", "deadline"].into_iter().find(is_cause) {
         Some(flag) => refusal.hint(format_args!("use the option --{flag}")),
         None => refusal,

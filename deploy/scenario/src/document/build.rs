@@ -9,6 +9,9 @@ use super::{MOST_DEPTH, Node, Source};
 use crate::Refusal;
 use crate::refusal::Position;
 
+/// The bytes that an allocation takes beyond its contents.
+const ALLOCATION: usize = 32;
+
 pub(super) struct Builder<'a> {
     source: &'a Arc<Source>,
     /// Finished nodes whose list or map is still open. A map's keys and values alternate.
@@ -36,8 +39,42 @@ impl<'a> Builder<'a> {
         self.pending.last()
     }
 
-    pub fn push(&mut self, position: Position, value: Value) {
+    pub fn push(&mut self, position: Position, value: Value) -> Result<(), Refusal> {
+        if self.pending.len() == self.pending.capacity() {
+            let more = self.pending.len().max(16);
+            self.claim(position, more, size_of::<Node>())?;
+            self.pending.reserve_exact(more);
+        }
         self.pending.push(Node { source: self.source.clone(), position, value });
+        Ok(())
+    }
+
+    pub fn push_scalar(
+        &mut self,
+        position: Position,
+        text: &str,
+        plain: bool,
+    ) -> Result<(), Refusal> {
+        let kept = Text::keep(self.source, text);
+        if !matches!(kept, Text::Verbatim(_)) {
+            self.claim(position, 1, 2 * ALLOCATION + text.len())?;
+        }
+        self.push(position, Value::Scalar { text: kept, plain })
+    }
+
+    fn claim(&self, position: Position, count: usize, size: usize) -> Result<(), Refusal> {
+        self.source
+            .budget
+            .claim(count, size)
+            .map_err(|refusal| self.source.locate(refusal, position))
+    }
+
+    /// Takes the innermost list or map off those that are open, and claims room for its children.
+    fn close(&mut self) -> Result<Open, Refusal> {
+        let open = self.open.pop().expect("a list or a map is open");
+        let children = self.pending.len() - open.first;
+        self.claim(open.position, 1, ALLOCATION + children * size_of::<Node>())?;
+        Ok(open)
     }
 
     pub fn check_depth(&self, position: Position, more: usize) -> Result<(), Refusal> {
@@ -54,15 +91,15 @@ impl<'a> Builder<'a> {
         Ok(())
     }
 
-    pub fn close_list(&mut self) {
-        let Open { position, first } = self.open.pop().expect("a list is open");
+    pub fn close_list(&mut self) -> Result<(), Refusal> {
+        let Open { position, first } = self.close()?;
         let items = self.pending.drain(first..).collect();
-        self.push(position, Value::List(items));
+        self.push(position, Value::List(items))
     }
 
     pub fn close_map(&mut self) -> Result<(), Refusal> {
         let keys_may_repeat = self.is_cost_table();
-        let Open { position, first } = self.open.pop().expect("a map is open");
+        let Open { position, first } = self.close()?;
         let mut children = self.pending.drain(first..);
         let count = children.len() / 2;
         let mut next = || children.next().expect("keys and values alternate");
@@ -76,9 +113,9 @@ impl<'a> Builder<'a> {
         }
         if entries.iter().any(|(key, _)| is_merge(key)) {
             entries = merge(&entries)?;
+            self.claim(position, entries.len(), size_of::<(Node, Node)>())?;
         }
-        self.push(position, Value::Map(entries));
-        Ok(())
+        self.push(position, Value::Map(entries))
     }
 
     /// Whether the open map is pyDCOP's `constraints.NAME.values`, where the keys are costs.

@@ -4,13 +4,11 @@ use std::cell::Cell;
 use std::fmt::Display;
 use std::slice;
 
-use serde::de::{
-    DeserializeSeed, Deserializer, Expected, Unexpected, Visitor, {self},
-};
+use serde::de::{self, DeserializeSeed, Deserializer, Expected, Unexpected, Visitor};
 
 use super::Node;
-use super::node::{Value, unknown_key};
-use crate::{Refusal, suggest};
+use super::node::Value;
+use crate::{Refusal, parse_number, suggest};
 
 impl de::Error for Refusal {
     fn custom<T: Display>(cause: T) -> Self {
@@ -30,7 +28,7 @@ impl de::Error for Refusal {
     }
 
     fn unknown_field(name: &str, valid: &'static [&'static str]) -> Self {
-        unknown_key(name, valid)
+        Self::unknown_key(name, valid)
     }
 
     fn missing_field(name: &'static str) -> Self {
@@ -40,19 +38,25 @@ impl de::Error for Refusal {
 
 impl Node {
     /// The number that a scalar spells, quoted or not. It may be infinite, but is never NaN.
-    pub fn number(&self) -> Option<f64> {
-        match self.scalar()?.trim_ascii() {
+    pub fn number(&self) -> Result<f64, Refusal> {
+        let number = match self.scalar().unwrap_or_default().trim_ascii() {
             ".inf" | "+.inf" | ".Inf" | ".INF" => Some(f64::INFINITY),
             "-.inf" | "-.Inf" | "-.INF" => Some(f64::NEG_INFINITY),
-            text => text.parse().ok().filter(|number: &f64| !number.is_nan()),
-        }
+            text => parse_number(text).map_err(|refusal| self.locate(refusal))?,
+        };
+        number.ok_or_else(|| self.expected("a number"))
+    }
+
+    /// The nearest float, where there is no need of a refusal.
+    fn float(&self) -> Option<f64> {
+        self.scalar()?.trim_ascii().parse().ok()
     }
 
     /// Accepts `1e6` and `3.0` too, where a float holds them exactly.
     fn integer(&self) -> Option<i128> {
         let whole = |number: &f64| number.fract() == 0.0 && number.abs() <= 2f64.powi(53);
         let exact = self.scalar()?.trim_ascii().parse().ok();
-        exact.or_else(|| self.number().filter(whole).map(|number| number as i128))
+        exact.or_else(|| self.float().filter(whole).map(|number| number as i128))
     }
 
     fn visit<'a, S: DeserializeSeed<'a>>(&'a self, seed: S) -> Result<S::Value, Refusal> {
@@ -97,7 +101,7 @@ impl<'a> Deserializer<'a> for &'a Node {
             visitor.visit_u64(integer)
         } else if let Ok(integer) = text.parse() {
             visitor.visit_i64(integer)
-        } else if let Some(number) = self.number().filter(|number| number.is_finite()) {
+        } else if let Some(number) = self.float().filter(|number| number.is_finite()) {
             visitor.visit_f64(number)
         } else {
             visitor.visit_borrowed_str(text)
@@ -120,10 +124,9 @@ impl<'a> Deserializer<'a> for &'a Node {
     }
 
     fn deserialize_f64<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value, Refusal> {
-        match self.number() {
-            Some(number) if number.is_finite() => visitor.visit_f64(number),
-            Some(_) => Err(self.expected("a finite number")),
-            None => Err(self.expected("a number")),
+        match self.number()? {
+            number if number.is_finite() => visitor.visit_f64(number),
+            _ => Err(self.expected("a finite number")),
         }
     }
 

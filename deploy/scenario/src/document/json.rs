@@ -1,7 +1,6 @@
 //! Feeds JSON to the builder.
 //!
-//! The YAML parser could read it, but queues every token of a bracketed file before it yields the
-//! first. Generated problems are large, and are JSON.
+//! The YAML parser could read most of it, but more slowly. Generated problems are large, and are JSON.
 
 use std::sync::Arc;
 
@@ -14,7 +13,7 @@ use crate::refusal::Position;
 /// Reads a JSON object or array. `None` means that the text is something else, perhaps YAML.
 pub(super) fn parse(source: &Arc<Source>) -> Option<Result<Node, Refusal>> {
     let builder = Builder::new(source);
-    let mut scanner = Scanner { source, text: &source.text, at: 0, builder };
+    let mut scanner = Scanner { text: &source.text, at: 0, builder };
     if !matches!(scanner.peek(), Some(b'{' | b'[')) {
         return None;
     }
@@ -31,7 +30,6 @@ enum Stop {
 }
 
 struct Scanner<'a> {
-    source: &'a Source,
     text: &'a str,
     at: usize,
     builder: Builder<'a>,
@@ -68,8 +66,7 @@ impl Scanner<'_> {
             Some(b'"') => self.string(),
             Some(b'[') => {
                 self.members(b']', Self::value)?;
-                self.builder.close_list();
-                Ok(())
+                self.builder.close_list().map_err(Stop::Refused)
             }
             Some(b'{') => {
                 self.members(b'}', Self::entry)?;
@@ -113,14 +110,13 @@ impl Scanner<'_> {
             }
         }
         self.at += 1;
-        let text = if escaped {
+        let pushed = if escaped {
             let decoded = serde_json::from_str::<String>(&self.text[start..self.at]);
-            Text::keep(self.source, &decoded.map_err(|_| Stop::NotJson)?)
+            self.builder.push_scalar(position, &decoded.map_err(|_| Stop::NotJson)?, false)
         } else {
-            Text::keep(self.source, &self.text[start + 1..self.at - 1])
+            self.builder.push_scalar(position, &self.text[start + 1..self.at - 1], false)
         };
-        self.builder.push(position, Value::Scalar { text, plain: false });
-        Ok(())
+        pushed.map_err(Stop::Refused)
     }
 
     /// A number, `true`, `false` or `null`. Any other bare word means what it would in YAML.
@@ -133,7 +129,6 @@ impl Scanner<'_> {
             return Err(Stop::NotJson);
         }
         let text = Text::Verbatim(start as u32..self.at as u32);
-        self.builder.push(position, Value::Scalar { text, plain: true });
-        Ok(())
+        self.builder.push(position, Value::Scalar { text, plain: true }).map_err(Stop::Refused)
     }
 }

@@ -12,13 +12,13 @@ mod source;
 mod tests;
 mod yaml;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 pub use node::Node;
 pub use source::Source;
 
-use crate::{Refusal, composed};
+use crate::{Budget, Refusal, composed};
 
 /// The most lists and maps that may stand inside one another.
 pub const MOST_DEPTH: usize = 64;
@@ -27,23 +27,27 @@ pub const MOST_DEPTH: usize = 64;
 #[derive(Clone, Debug)]
 pub struct Document {
     root: Node,
-    folder: PathBuf,
 }
 
 impl Document {
-    /// Reads a file.
+    /// Reads a file, within the default limit of memory.
     pub fn read(path: &Path) -> Result<Self, Refusal> {
-        Self::from_source(Arc::new(Source::read(path)?))
+        Self::read_within(path, &Budget::default())
+    }
+
+    /// Reads a file, and claims the memory that it takes from `budget`.
+    pub fn read_within(path: &Path, budget: &Budget) -> Result<Self, Refusal> {
+        Self::from_source(Arc::new(Source::read(path, budget)?))
     }
 
     /// Reads text, which refusals call `name`. Files that it names are sought beside `name`.
     pub fn parse(name: impl Into<String>, text: impl Into<String>) -> Result<Self, Refusal> {
-        Self::from_source(Arc::new(Source::new(name.into(), text.into())?))
+        Self::from_source(Arc::new(Source::new(name.into(), text.into(), &Budget::default())?))
     }
 
     /// Parses a text that has been taken in already.
     pub fn from_source(source: Arc<Source>) -> Result<Self, Refusal> {
-        Ok(Self { folder: source.folder.clone(), root: parse(source)? })
+        Ok(Self { root: parse(source)? })
     }
 
     /// The top of the tree.
@@ -58,12 +62,18 @@ impl Document {
 
     /// The folder that relative file names start from.
     pub fn folder(&self) -> &Path {
-        &self.folder
+        &self.root.source.folder
+    }
+
+    /// The budget that this file, and those that were given with it, were claimed from.
+    pub fn budget(&self) -> &Budget {
+        &self.root.source.budget
     }
 
     /// Applies `--set KEY=VALUE`. The key is a dotted path of keys and list indices.
     pub fn set(&mut self, key: &str, yaml_value: &str) -> Result<(), Refusal> {
-        let source = Arc::new(Source::option(format!("--set {key}"), yaml_value)?);
+        let source =
+            Arc::new(Source::option(format!("--set {key}"), yaml_value, &self.root.source)?);
         let key = composed(key);
         let path: Vec<_> = key.split('.').collect();
         if path.contains(&"") || path.len() > MOST_DEPTH {

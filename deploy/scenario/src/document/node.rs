@@ -1,17 +1,16 @@
 //! A value in a document, with its place.
 
 use std::borrow::Cow;
-use std::fmt::{
-    Display, {self},
-};
+use std::fmt::{self, Display};
 use std::ops::{Range, RangeInclusive};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde::Deserialize;
 
 use super::Source;
 use crate::refusal::Position;
-use crate::{Refusal, composed, suggest};
+use crate::{Refusal, composed};
 
 /// A scalar, list or map. Clones share their contents.
 #[derive(Clone)]
@@ -106,7 +105,7 @@ impl Node {
         for (key, _) in self.entries()? {
             let name = key.text()?;
             if !valid.contains(&name) {
-                return Err(key.locate(unknown_key(name, valid)));
+                return Err(key.locate(Refusal::unknown_key(name, valid)));
             }
         }
         Ok(())
@@ -132,6 +131,11 @@ impl Node {
                 entries.iter().map(|(key, value)| (key.as_written(), value.as_written())).collect(),
             ),
         })
+    }
+
+    /// The file that this scalar names. A relative path starts beside the file that holds it.
+    pub fn path(&self) -> Result<PathBuf, Refusal> {
+        Ok(self.source.folder.join(self.as_written().text()?))
     }
 
     /// Reads this node as a `T`. A refusal points at the node at fault.
@@ -218,6 +222,7 @@ impl Node {
         })
     }
 
+    /// A refusal that says `what` should stand here, and what does.
     pub fn expected(&self, what: impl Display) -> Refusal {
         let found = match self.scalar() {
             Some("") => "nothing".to_owned(),
@@ -266,12 +271,9 @@ impl Node {
     }
 }
 
-pub(super) fn unknown_key(name: &str, valid: &[&str]) -> Refusal {
-    Refusal::new(format!("unknown key `{name}`")).hint(suggest(name, valid))
-}
-
 /// Nodes that stand for parts of a file in another format, so that one reader checks them all.
 impl Node {
+    /// A scalar that stands at `position`, and is taken to be in quotes.
     pub fn new_scalar(source: &Arc<Source>, position: Position, text: &str) -> Self {
         let value = Value::Scalar { text: Text::keep(source, text), plain: false };
         Self { source: source.clone(), position, value }

@@ -136,3 +136,35 @@ fn a_refusal_about_a_set_value_names_the_option() {
         assert!(document.root().read::<Settings>().unwrap_err().to_string().starts_with(start));
     }
 }
+
+#[test]
+fn a_tree_is_claimed_from_the_budget() {
+    let parse = |text: String| {
+        let source = Source::new("test".into(), text, &Budget::new(16 << 20))?;
+        Document::from_source(source.into()).map(drop)
+    };
+    for (start, item, end) in [("[", "0,", "0]"), ("", "- {}\n", ""), ("[", "\"\\n\",", "0]")] {
+        let list = |items| format!("{start}{}{end}", item.repeat(items));
+        assert_eq!(parse(list(1000)), Ok(()));
+        assert!(parse(list(300_000)).unwrap_err().to_string().contains("--memory"), "{item}");
+    }
+    assert!(parse(" ".repeat(17 << 20)).unwrap_err().to_string().contains("--memory"));
+}
+
+#[test]
+fn an_integer_that_a_float_would_round_is_refused_at_its_place() {
+    assert!(refusal("\nchance: 9007199254740993").contains("2:9: `9007199254740993` would be"));
+}
+
+#[test]
+fn a_file_that_is_not_text_is_named() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    for (bytes, expected) in [
+        (&b"\x1f\x8b\x08"[..], "gzip"),
+        (b"\xff\xfek\0", "UTF-16"),
+        (b"a: 1\nb: caf\xe9\n", "line 2 is not valid UTF-8"),
+    ] {
+        std::fs::write(file.path(), bytes).unwrap();
+        assert!(Document::read(file.path()).unwrap_err().cause().contains(expected));
+    }
+}

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use granit_parser::{Event, Marker, Parser, ScalarStyle, ScanError};
 
 use super::build::Builder;
-use super::node::{Text, Value};
+use super::node::Value;
 use super::{Node, Source};
 use crate::Refusal;
 use crate::refusal::Position;
@@ -53,8 +53,7 @@ pub(super) fn parse(source: &Arc<Source>) -> Result<Node, Refusal> {
                     _ => (&*value, false),
                 };
                 let values = 1 + text.len() / BYTES_PER_VALUE;
-                let text = Text::keep(source, text);
-                builder.push(here, Value::Scalar { text, plain });
+                builder.push_scalar(here, text, plain)?;
                 (anchor, Extent { values, depth: 0 })
             }
             Event::SequenceStart { anchor_id: anchor, .. }
@@ -64,7 +63,7 @@ pub(super) fn parse(source: &Arc<Source>) -> Result<Node, Refusal> {
                 continue;
             }
             Event::SequenceEnd { .. } => {
-                builder.close_list();
+                builder.close_list()?;
                 open.pop().expect("a list is open")
             }
             Event::MappingEnd { .. } => {
@@ -81,12 +80,14 @@ pub(super) fn parse(source: &Arc<Source>) -> Result<Node, Refusal> {
                     return Err(source.refuse(here, cause));
                 }
                 builder.check_depth(here, extent.depth)?;
-                builder.push(here, value.clone());
+                builder.push(here, value.clone())?;
                 (0, *extent)
             }
             _ => continue,
         };
-        if let Some(node) = builder.last().filter(|_| anchor != 0) {
+        if anchor != 0
+            && let Some(node) = builder.last()
+        {
             anchors.insert(anchor, (node.value.clone(), extent));
         }
         if let Some((_, parent)) = open.last_mut() {

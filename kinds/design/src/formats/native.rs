@@ -4,7 +4,7 @@ use std::collections::hash_map::Entry;
 use std::path::{Path, PathBuf};
 
 use foldhash::HashMap;
-use sepset_api::{Document, Node, Refusal, Source, check_agent_name, suggest};
+use sepset_api::{Budget, Document, Node, Refusal, Source, check_agent_name, suggest};
 
 use super::subnet::{
     Shared, {self},
@@ -60,7 +60,8 @@ fn load(name: &Node, folder: &Path, loaded: &mut HashMap<PathBuf, Node>) -> Resu
         Entry::Occupied(entry) => return Ok(entry.get().clone()),
         Entry::Vacant(entry) => entry,
     };
-    let source = Source::read(entry.key()).map_err(|refusal| name.refuse(refusal))?;
+    let source =
+        Source::read(entry.key(), &Budget::default()).map_err(|refusal| name.refuse(refusal))?;
     Ok(entry.insert(parse(source)?).clone())
 }
 
@@ -74,7 +75,8 @@ fn parse(source: Source) -> Result<Node, Refusal> {
 
 /// One agent that stands in a file by itself, and the `file` that it names in turn, if any.
 pub(super) fn open_agent(path: &Path) -> Result<(Node, Option<Node>), Refusal> {
-    let (agent, folder) = (parse(Source::read(path)?)?, path.parent().unwrap_or(path));
+    let (agent, folder) =
+        (parse(Source::read(path, &Budget::default())?)?, path.parent().unwrap_or(path));
     let file =
         agent.get("file").map(|name| load(name, folder, &mut HashMap::default())).transpose()?;
     Ok((agent, file))

@@ -143,7 +143,7 @@ fn owner(node: &Node) -> Result<Option<&str>, Refusal> {
 
 /// A number, which may be infinite.
 fn cost(node: &Node) -> Result<f64, Refusal> {
-    node.number().ok_or_else(|| node.expected("a number"))
+    node.number()
 }
 
 fn position(domain: &Domain, word: &str, variable: &str) -> Result<usize, Refusal> {

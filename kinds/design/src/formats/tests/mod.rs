@@ -34,7 +34,11 @@ fn read_files(parts: usize, files: &[(&str, &str)]) -> Result<Network, Refusal> 
     let paths: Vec<_> = files.iter().map(|(name, _)| folder.path().join(name)).collect();
     paths.iter().zip(files).for_each(|(path, (_, text))| fs::write(path, text).unwrap());
     let owners = paths.iter().find(|path| path.ends_with("owners.yaml"));
-    network(&Files::read(&paths[..parts], owners.map(|path| path.as_path()))?)
+    network(&Files::read(
+        &paths[..parts],
+        owners.map(|path| path.as_path()),
+        &sepset_api::Budget::default(),
+    )?)
 }
 
 /// Each edit of `text` must be refused on the given line, with the given words.
