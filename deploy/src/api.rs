@@ -1,11 +1,14 @@
 //! The ways in for a program that brings its own kinds.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process::ExitCode;
 
 use sepset_launch::Worker;
 use sepset_model::Failure;
 use sepset_scenario::{Kind, Kinds, Scenario};
 use sepset_study::conform::{CHECKS, Subject};
+
+use crate::exit::Exit;
 
 /// The kinds of scenario that a program knows.
 #[derive(Clone)]
@@ -48,7 +51,7 @@ impl std::ops::Deref for Registry {
 /// ```
 pub fn main(registry: Registry) -> ExitCode {
     Worker::offer_this_program();
-    ExitCode::from(crate::cli::main(registry.0) as u8)
+    ExitCode::from(run_command(registry.0))
 }
 
 /// Lets a program with a command line of its own run fleets on local processes and on Compose.
@@ -71,8 +74,13 @@ pub fn main(registry: Registry) -> ExitCode {
 pub fn worker(registry: &Registry) {
     Worker::offer_this_program();
     if Worker::is_asked_for(std::env::args_os().skip(1)) {
-        std::process::exit(crate::cli::main(registry.0.clone()) as i32);
+        std::process::exit(run_command(registry.0.clone()).into());
     }
+}
+
+/// Returns the exit code. A panic, as in a kind's reader, has been printed, and is a failure.
+fn run_command(kinds: Kinds) -> u8 {
+    catch_unwind(AssertUnwindSafe(|| crate::cli::main(kinds))).unwrap_or(Exit::Failed) as u8
 }
 
 /// Does what `sepset conform` does, for a unit test. The failure starts with the check's name.

@@ -1,5 +1,7 @@
 //! The kinds that a command knows, with their types erased.
 
+mod panics;
+
 use std::any::Any;
 use std::sync::Arc;
 
@@ -132,11 +134,11 @@ fn parse<T: sepset_model::Data>(json: &RawValue) -> Result<T, Failure> {
 }
 
 fn agent<K: Kind>(part: Part<K>, seat: Seat, timing: &Timing, saved: Option<&[u8]>) -> Made {
-    Ok(Box::new(Agent::<K::Policy>::new(part, seat, timing, saved)?))
+    panics::guard(|| Agent::<K::Policy>::new(part, seat, timing, saved))
 }
 
 fn coordinator<K: Kind>(rules: Rules<K>, setup: Setup, timing: &Timing, journal: Journal) -> Made {
-    Ok(Box::new(Coordinator::<K::World>::new(rules, setup, timing, journal)?))
+    panics::guard(|| Coordinator::<K::World>::new(rules, setup, timing, journal))
 }
 
 /// A [`Kind`] of any type. Each method is that trait's.
@@ -243,9 +245,12 @@ impl<K: Kind> AnyPlan for Plan<K> {
         go_on: GoOn,
     ) -> Result<Conclusion, Failure> {
         let Plan { topology, rules, parts } = *self;
-        let fleet = Lockstep::<K::World, K::Policy>::new(&topology, rules, parts, faults, seed)?;
-        let (outcome, choices) = fleet.run_while(go_on)?;
-        Ok(Conclusion { outcome, choices })
+        panics::catch(|| {
+            let fleet =
+                Lockstep::<K::World, K::Policy>::new(&topology, rules, parts, faults, seed)?;
+            let (outcome, choices) = fleet.run_while(go_on)?;
+            Ok(Conclusion { outcome, choices })
+        })
     }
 }
 
@@ -259,6 +264,6 @@ impl<K: Kind> ActorFactory for Plan<K> {
     }
 
     fn salvage(&self, setup: Setup, journal: &[Vec<u8>]) -> Result<Outcome, Failure> {
-        Coordinator::<K::World>::salvage(self.rules.clone(), setup, journal)
+        panics::catch(|| Coordinator::<K::World>::salvage(self.rules.clone(), setup, journal))
     }
 }
