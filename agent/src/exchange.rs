@@ -82,7 +82,7 @@ impl<'a> Exchange<'a> {
     /// Sends a message to one neighbour, or nowhere if the link is down.
     ///
     /// It fails if the message leaves the link's interface.
-    #[inline]
+    #[inline(always)]
     pub fn send(&mut self, wave: Wave, port: PortId, message: Message) -> Result<(), Failure> {
         self.admit(port, &message)?;
         if let Some((view, report)) = &mut self.tree {

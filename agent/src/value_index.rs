@@ -6,13 +6,13 @@ use sepset_model::Message;
 /// The values that an index has a set for.
 const MOST_VALUES: usize = 64;
 
-/// An index of messages that each hold one small value. Bit n of a set stands for slot n.
+/// An index of messages that each hold one small value.
 #[derive(Clone, Debug)]
 pub struct ValueIndex {
-    /// For each value up to the highest seen, the slots that hold it.
-    sets: Vec<u64>,
-    /// The length of one set.
-    words: usize,
+    /// For each 64 slots and each value, a bit for each slot that holds it.
+    words: Vec<[u64; MOST_VALUES]>,
+    /// One more than the highest value seen.
+    values: usize,
     /// Whether some message was of another sort, so that all have to be read.
     unusable: bool,
 }
@@ -20,14 +20,14 @@ pub struct ValueIndex {
 impl ValueIndex {
     /// An empty index of this many slots.
     pub fn new(slots: usize) -> Self {
-        Self { sets: vec![], words: slots.div_ceil(64), unusable: false }
+        Self { words: vec![[0; MOST_VALUES]; slots.div_ceil(64)], values: 0, unusable: false }
     }
 
     /// Forgets every message.
     #[inline]
     pub fn clear(&mut self) {
-        self.sets.clear();
-        self.unusable = false;
+        self.words.iter_mut().for_each(|sets| sets[..self.values].fill(0));
+        (self.values, self.unusable) = (0, false);
     }
 
     /// Adds the message in a slot that has none in the index.
@@ -37,30 +37,28 @@ impl ValueIndex {
             self.unusable = true;
             return;
         };
-        if self.sets.len() <= value * self.words {
-            self.sets.resize((value + 1) * self.words, 0);
-        }
-        self.sets[value * self.words + slot / 64] |= 1 << (slot % 64);
+        self.values = self.values.max(value + 1);
+        self.words[slot / 64][value] |= 1 << (slot % 64);
     }
 
     /// Counts each value in the `heard` slots, unless the messages have to be read for that.
     #[inline]
     pub(crate) fn count(&self, heard: &[u64], counts: &mut [u32]) -> bool {
-        let fits = self.sets.len() <= counts.len() * self.words;
-        let usable = fits && !self.unusable && heard.len() == self.words;
+        let usable = !self.unusable && self.values <= counts.len() && heard.len() == self.words.len();
         if usable {
-            overlaps(&self.sets, heard, counts);
+            counts.fill(0);
+            add_overlaps(&self.words, heard, &mut counts[..self.values]);
         }
         usable
     }
 }
 
 #[multiversion(targets("x86_64+popcnt"))]
-fn overlaps(mut sets: &[u64], heard: &[u64], counts: &mut [u32]) {
-    for count in counts {
-        let (set, rest) = sets.split_at_checked(heard.len()).unwrap_or_default();
-        *count = set.iter().zip(heard).map(|(set, heard)| (set & heard).count_ones()).sum();
-        sets = rest;
+fn add_overlaps(words: &[[u64; MOST_VALUES]], heard: &[u64], counts: &mut [u32]) {
+    for (sets, heard) in words.iter().zip(heard) {
+        for (count, set) in counts.iter_mut().zip(sets) {
+            *count += (set & heard).count_ones();
+        }
     }
 }
 

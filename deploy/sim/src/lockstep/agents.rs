@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use sepset_agent::{Exchange, Heard, Next, Outbox, Policy, Progress, WaveOrder};
+use sepset_agent::{Exchange, Heard, Next, Outbox, Policy, Progress, Sent, WaveOrder};
 use sepset_coordinator::Down;
 use sepset_model::{AgentId, Failure, Moment, Seat, SpanningForest, Traffic, TreeReport, TreeView};
 
@@ -126,24 +126,27 @@ impl<P: Policy> Agents<P> {
         let Self { links, direct, shared, outbox, .. } = self;
         let seat = &self.seats[agent];
         let blame = |failure| blame(seat, &failure);
-        let next = progress.map_err(blame)?;
         if outbox.abstained {
             outbox.abstained = false;
             self.abstained.push(agent);
         }
-        for sent in &outbox.sent {
-            self.orders[agent].send(seat, sent.port, sent.wave).map_err(blame)?;
-        }
-        while let Some(sent) = outbox.sent.pop() {
-            direct.send(links, seat, sent);
-        }
-        match next {
-            Next::Done(result) => done(agent, result),
-            Next::Wait(wait) => {
-                self.orders[agent].wait(seat, &wait).map_err(blame)?;
-                direct.wait(links, seat, &wait);
+        if !outbox.sent.is_empty() {
+            let order = &mut self.orders[agent];
+            let check = |sent: &Sent| order.send(seat, sent.port, sent.wave);
+            outbox.sent.iter().try_for_each(check).map_err(blame)?;
+            while let Some(sent) = outbox.sent.pop() {
+                direct.send(links, seat, sent);
             }
-            Next::Share(wave, message) => {
+        }
+        // Unwrapping the result first would copy the message, which a sweep can measure.
+        match progress {
+            Err(failure) => return Err(blame(failure)),
+            Ok(Next::Done(result)) => done(agent, result),
+            Ok(Next::Wait(ref wait)) => {
+                self.orders[agent].wait(seat, wait).map_err(blame)?;
+                direct.wait(links, seat, wait);
+            }
+            Ok(Next::Share(wave, message)) => {
                 self.orders[agent].share(wave).map_err(blame)?;
                 let exchange = Exchange::new(seat, moment, &[], outbox);
                 for &port in &links.agents[agent].distinct {

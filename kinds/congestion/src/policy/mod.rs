@@ -76,7 +76,7 @@ impl Policy for Player {
         Ok(Self { game, utility, learner, source, own: 0, broadcast: None, others })
     }
 
-    #[inline]
+    #[inline(always)]
     fn observe(&mut self, (): (), exchange: &mut Exchange) -> Progress<Action> {
         Ok(Next::Done(self.learner.choose(exchange.moment().step) as Action))
     }
