@@ -44,7 +44,8 @@ impl ValueIndex {
     /// Counts each value in the `heard` slots, unless the messages have to be read for that.
     #[inline]
     pub(crate) fn count(&self, heard: &[u64], counts: &mut [u32]) -> bool {
-        let usable = !self.unusable && self.values <= counts.len() && heard.len() == self.words.len();
+        let usable =
+            !self.unusable && self.values <= counts.len() && heard.len() == self.words.len();
         if usable {
             counts.fill(0);
             add_overlaps(&self.words, heard, &mut counts[..self.values]);

@@ -45,7 +45,7 @@ impl Kind for Congestion {
     const COMMANDS: &[Subcommand] = &[Subcommand::of::<measure::command::Measure>()];
     const VIEW: WorldView = WorldView::script(include_str!("page.js"));
 
-    type World = crate::world::Congestion;
+    type World = crate::world::CongestionWorld;
     type Policy = Player;
 
     fn read(document: &Document, limits: &Limits) -> Result<Self, Refusal> {
@@ -64,8 +64,8 @@ impl Kind for Congestion {
         let links = match self.seen().map(|seen| Hearing::draw(agents, seen, seed)) {
             None => rules.degree.map_or_else(|| tree(game), |degree| graph(game, degree, seed)),
             Some(hearing) if utility == Utility::Relay => {
-                let news = game.relay_interface(steps);
-                hearing.links(|_| news.clone())
+                let interface = game.relay_interface(steps);
+                hearing.links(|_| interface.clone())
             }
             Some(hearing) => hearing.links(|agent| game.action_interface(agent)),
         };
@@ -87,10 +87,10 @@ impl Kind for Congestion {
     fn memory(&self) -> u64 {
         let game = &self.rules.game;
         let (agents, actions) = (game.agents() as u64, game.actions() as u64);
-        // An agent keeps one message's worth of news, and a message is held at both its ends.
-        let news = (agents + 2 * self.messages()).saturating_mul(self.message_bytes());
+        // An agent keeps the numbers of one message, and a message is held at both its ends.
+        let numbers = (agents + 2 * self.messages()).saturating_mul(self.message_bytes());
         let history = 16 * u64::from(self.rules.steps);
-        news.saturating_add(
+        numbers.saturating_add(
             agents * (AGENT_BYTES + 40 * actions) + self.links() * LINK_BYTES + history,
         )
     }

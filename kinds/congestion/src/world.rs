@@ -12,7 +12,7 @@ const MOST_ROWS: usize = 1000;
 const MOST_COUNTS: usize = 20_000;
 
 /// Counts the agents on each action, and scores the counts.
-pub struct Congestion {
+pub struct CongestionWorld {
     rules: Rules,
     step: u32,
     counts: Vec<u32>,
@@ -23,7 +23,7 @@ pub struct Congestion {
     every: u32,
 }
 
-impl World for Congestion {
+impl World for CongestionWorld {
     type Rules = Rules;
     type Observation = ();
     type Action = Action;
@@ -100,8 +100,8 @@ mod tests {
     use super::*;
     use crate::model::Game;
 
-    fn world(steps: u32, broadcast_every: Option<u32>) -> Congestion {
-        Congestion::new(
+    fn world(steps: u32, broadcast_every: Option<u32>) -> CongestionWorld {
+        CongestionWorld::new(
             Rules { game: Game::new(4, [2.0; 2]), steps, broadcast_every, degree: None },
             0,
         )
@@ -123,7 +123,8 @@ mod tests {
 
     #[test]
     fn broadcasts_in_every_nth_step_or_never() {
-        let told = |world: Congestion| (0..7).filter(|&s| world.broadcasts(s)).collect::<Vec<_>>();
+        let told =
+            |world: CongestionWorld| (0..7).filter(|&s| world.broadcasts(s)).collect::<Vec<_>>();
         assert_eq!(told(world(7, Some(3))), [2, 5]);
         assert!(told(world(7, None)).is_empty());
     }

@@ -71,7 +71,7 @@ impl Kind for Expedition {
 
     const VIEW: WorldView = WorldView { script: include_str!("page.js"), data: picture::for_page };
 
-    type World = crate::world::Expedition;
+    type World = crate::world::ExpeditionWorld;
     type Policy = Explorer;
 
     fn read(document: &Document, limits: &Limits) -> Result<Self, Refusal> {

@@ -10,22 +10,22 @@ use crate::model::{Move, Plan};
 use crate::policy::{CREW, Part, Role, plan_of};
 
 /// Links, each with the agents whose plans are its interface.
-type Sepsets = Vec<([AgentId; 2], Vec<AgentId>)>;
+type LinkMembers = Vec<([AgentId; 2], Vec<AgentId>)>;
 
 impl Expedition {
     pub(super) fn team(&self) -> (Topology, Vec<Part>) {
         let (rules, size) = (&self.rules, self.rules.group_size);
         let horizon = if rules.replans { 1 } else { rules.horizon };
         let crews = crews(size, &self.links);
-        let sepsets = match self.planner {
+        let carried = match self.planner {
             Planner::Cdn => self.links.iter().map(|&ends| (ends, ends.to_vec())).collect(),
-            Planner::Route => crew_sepsets(size, &self.links, &crews),
-            // The others say nothing, so they are given no way to.
+            Planner::Route => crew_links(size, &self.links, &crews),
+            // The other planners send nothing, so they get no links.
             _ => vec![],
         };
         let group = |agent: AgentId| agent - agent % size..agent - agent % size + size;
         let names = Topology::numbered(rules.agents());
-        let plans = plan_names(if sepsets.is_empty() { 0 } else { horizon });
+        let plans = plan_names(if carried.is_empty() { 0 } else { horizon });
         let variable = |agent: AgentId| Variable {
             id: plan_of(agent),
             name: format!("{}.{}", names[agent], if horizon == 1 { "move" } else { "plan" }).into(),
@@ -40,7 +40,7 @@ impl Expedition {
                 links.extend(self.links.iter().chain(&self.spare).map(link));
                 continue;
             }
-            for ([a, b], members) in &sepsets {
+            for ([a, b], members) in &carried {
                 let interface = Interface::new(members.iter().map(|m| variable(first + m)));
                 links.push(Link::between(first + a, first + b, interface));
             }
@@ -105,17 +105,17 @@ fn crews(size: usize, links: &[[usize; 2]]) -> Vec<Vec<usize>> {
 }
 
 /// A crew's moves cross the links between its members. A link that serves no crew is not made.
-fn crew_sepsets(size: usize, links: &[[usize; 2]], crews: &[Vec<usize>]) -> Sepsets {
+fn crew_links(size: usize, links: &[[usize; 2]], crews: &[Vec<usize>]) -> LinkMembers {
     let places = rooted_at(size, links, &[]);
-    let mut sepsets = BTreeMap::<_, Vec<_>>::new();
+    let mut carried = BTreeMap::<_, Vec<_>>::new();
     for (member, crew) in crews.iter().enumerate() {
         let mut ends = [member, crew[0]];
         while ends[0] != ends[1] {
             ends.sort_by_key(|&end| places[end].depth);
             let parent = places[ends[1]].parent.expect("the deeper of two is not the root");
-            sepsets.entry([parent, ends[1]]).or_default().extend(crew);
+            carried.entry([parent, ends[1]]).or_default().extend(crew);
             ends[1] = parent;
         }
     }
-    sepsets.into_iter().collect()
+    carried.into_iter().collect()
 }

@@ -13,27 +13,27 @@ impl Hearing {
     /// Lets each agent draw `seen − 1` distinct others, uniformly.
     pub fn draw(agents: usize, seen: usize, seed: u64) -> Self {
         let mut draws = Stream::new(seed).named("hearing");
-        // A partial shuffle is uniform from any starting order, so one deck serves everybody.
-        let mut deck: Vec<usize> = (0..agents - 1).collect();
-        let heard_by = |hearer| {
-            let deal = |dealt| {
-                deck.swap(dealt, dealt + draws.below(agents - 1 - dealt));
-                deck[dealt] + usize::from(deck[dealt] >= hearer)
+        // A partial shuffle is uniform from any starting order, so one list serves everybody.
+        let mut candidates: Vec<usize> = (0..agents - 1).collect();
+        let heard_by = |receiver| {
+            let draw_next = |drawn| {
+                candidates.swap(drawn, drawn + draws.below(agents - 1 - drawn));
+                candidates[drawn] + usize::from(candidates[drawn] >= receiver)
             };
-            (0..seen - 1).map(deal).collect()
+            (0..seen - 1).map(draw_next).collect()
         };
         Self((0..agents).map(heard_by).collect())
     }
 
-    /// How many others an agent has news of, once every agent has passed on all that it heard.
-    pub fn reach(&self, hearer: AgentId) -> usize {
+    /// How many others' actions an agent knows, once every agent has passed on all that it heard.
+    pub fn reach(&self, receiver: AgentId) -> usize {
         let mut known = vec![false; self.0.len()];
-        known[hearer] = true;
-        let (mut open, mut others) = (vec![hearer], 0);
+        known[receiver] = true;
+        let (mut open, mut others) = (vec![receiver], 0);
         while let Some(agent) = open.pop() {
-            for &speaker in &self.0[agent] {
-                if !std::mem::replace(&mut known[speaker], true) {
-                    open.push(speaker);
+            for &sender in &self.0[agent] {
+                if !std::mem::replace(&mut known[sender], true) {
+                    open.push(sender);
                     others += 1;
                 }
             }
@@ -41,26 +41,26 @@ impl Hearing {
         others
     }
 
-    /// The links, given what each speaker may say. Two agents that hear each other share one.
+    /// The links, given the interface that each sender uses. Two agents that hear each other share one.
     pub fn links(&self, says: impl Fn(AgentId) -> Interface) -> Vec<Link> {
         let says: Vec<_> = (0..self.0.len()).map(says).collect();
-        let mut hearers = vec![vec![]; self.0.len()];
-        for (hearer, speakers) in self.0.iter().enumerate() {
-            speakers.iter().filter(|&&s| s < hearer).for_each(|&s| hearers[s].push(hearer));
+        let mut receivers = vec![vec![]; self.0.len()];
+        for (receiver, senders) in self.0.iter().enumerate() {
+            senders.iter().filter(|&&s| s < receiver).for_each(|&s| receivers[s].push(receiver));
         }
         let mut links = Vec::<Link>::new();
         // Where each later agent's link to an earlier one was last put.
         let mut placed = vec![usize::MAX; self.0.len()];
-        for (agent, speakers) in self.0.iter().enumerate() {
-            for &hearer in &hearers[agent] {
-                placed[hearer] = links.len();
-                links.push(Link::one_way(agent, hearer, says[agent].clone()));
+        for (agent, senders) in self.0.iter().enumerate() {
+            for &receiver in &receivers[agent] {
+                placed[receiver] = links.len();
+                links.push(Link::one_way(agent, receiver, says[agent].clone()));
             }
-            for &speaker in speakers.iter().filter(|&&speaker| speaker > agent) {
-                let back = says[speaker].clone();
-                match links.get_mut(placed[speaker]).filter(|link| link.ends[0] == agent) {
+            for &sender in senders.iter().filter(|&&sender| sender > agent) {
+                let back = says[sender].clone();
+                match links.get_mut(placed[sender]).filter(|link| link.ends[0] == agent) {
                     Some(link) => link.says[1] = Some(back),
-                    None => links.push(Link::one_way(speaker, agent, back)),
+                    None => links.push(Link::one_way(sender, agent, back)),
                 }
             }
         }
@@ -142,8 +142,8 @@ mod tests {
     fn every_other_agent_is_as_likely_to_be_heard() {
         let mut times = [[0; 5]; 5];
         for seed in 0..4000 {
-            for (hearer, speakers) in Hearing::draw(5, 3, seed).0.iter().enumerate() {
-                speakers.iter().for_each(|&speaker| times[hearer][speaker] += 1);
+            for (receiver, senders) in Hearing::draw(5, 3, seed).0.iter().enumerate() {
+                senders.iter().for_each(|&sender| times[receiver][sender] += 1);
             }
         }
         let even = times.as_flattened().iter().filter(|n| (1880..2120).contains(*n));
@@ -151,7 +151,7 @@ mod tests {
     }
 
     #[test]
-    fn news_reaches_an_agent_only_along_the_direction_of_hearing() {
+    fn an_action_reaches_an_agent_only_along_the_direction_of_hearing() {
         let hearing = Hearing(vec![vec![1], vec![2], vec![1], vec![0]]);
         assert_eq!([0, 1, 2, 3].map(|agent| hearing.reach(agent)), [2, 1, 1, 3]);
     }

@@ -46,7 +46,7 @@ pub struct Player {
 
 /// How an agent comes to know what the others did.
 enum Source {
-    /// Those that it hears tell it their own actions.
+    /// Those that it hears send it their own actions.
     Direct(Interface),
     Relay(Relay),
     Tree(Tree),
@@ -113,27 +113,27 @@ impl Policy for Player {
     }
 
     fn save(&self) -> Option<Vec<u8>> {
-        let news: &[i32] = match &self.source {
+        let known: &[i32] = match &self.source {
             Source::Direct(_) => &[],
             Source::Relay(relay) => &relay.table,
             Source::Tree(tree) => &tree.beyond,
         };
-        let saved = (CHECKPOINT_VERSION, &self.learner, news);
+        let saved = (CHECKPOINT_VERSION, &self.learner, known);
         Some(postcard::to_stdvec(&saved).expect("numbers can be encoded"))
     }
 
     fn restore(&mut self, saved: &[u8]) -> Result<(), Failure> {
-        let news: &mut [i32] = match &mut self.source {
+        let known: &mut [i32] = match &mut self.source {
             Source::Direct(_) => &mut [],
             Source::Relay(relay) => &mut relay.table,
             Source::Tree(tree) => &mut tree.beyond,
         };
         match postcard::from_bytes::<(u8, Learner, Vec<i32>)>(saved) {
-            Ok((CHECKPOINT_VERSION, learner, known))
-                if learner.actions() == self.learner.actions() && known.len() == news.len() =>
+            Ok((CHECKPOINT_VERSION, learner, restored))
+                if learner.actions() == self.learner.actions() && restored.len() == known.len() =>
             {
                 self.learner = learner;
-                news.copy_from_slice(&known);
+                known.copy_from_slice(&restored);
                 Ok(())
             }
             _ => Err(Failure::new("the checkpoint is not from this game, utility and version")),
@@ -167,7 +167,7 @@ impl Player {
 #[inline]
 pub(super) fn values_of<'a>(message: &'a Message, scope: &Scope) -> Result<&'a [i32], Failure> {
     match message.values() {
-        Some(said) if Scope::ptr_eq(&said.scope, scope) || said.scope == *scope => Ok(&said.values),
+        Some(sent) if Scope::ptr_eq(&sent.scope, scope) || sent.scope == *scope => Ok(&sent.values),
         _ => Err(Failure::new("a neighbour's message does not fill the link's interface")),
     }
 }

@@ -9,7 +9,7 @@ use crate::model::Game;
 /// The step of an entry about which nothing is known.
 const NEVER: i32 = -1;
 
-/// One agent's table of news.
+/// One agent's table of the latest actions that it knows.
 pub struct Relay {
     id: AgentId,
     interface: Interface,
@@ -47,10 +47,10 @@ impl Relay {
     }
 }
 
-/// Takes each entry of `news`, a whole table, that is from a later step.
+/// Takes each entry of `theirs`, a whole table, that is from a later step.
 #[multiversion(targets("x86_64+avx2"))]
-fn keep_newer(actions: &mut [i32], steps: &mut [i32], news: &[i32]) {
-    let (their_actions, their_steps) = news.split_at(actions.len());
+fn keep_newer(actions: &mut [i32], steps: &mut [i32], theirs: &[i32]) {
+    let (their_actions, their_steps) = theirs.split_at(actions.len());
     let theirs = their_actions.iter().zip(their_steps);
     for ((action, step), (&their_action, &their_step)) in actions.iter_mut().zip(steps).zip(theirs)
     {

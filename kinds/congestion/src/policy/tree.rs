@@ -101,18 +101,18 @@ impl Tree {
             && let Some(parent) = self.parent
         {
             self.wave = DOWN;
-            self.tell(UP, parent, own, others, exchange)?;
+            self.send_counts(UP, parent, own, others, exchange)?;
             return Ok(Some(Wait::distribute(DOWN, parent, self.depth)));
         }
         self.children
             .iter()
-            .try_for_each(|&child| self.tell(DOWN, child, own, others, exchange))?;
+            .try_for_each(|&child| self.send_counts(DOWN, child, own, others, exchange))?;
         Ok(None)
     }
 
-    /// Tells a neighbour the counts of all the agents on this side of their link.
+    /// Sends a neighbour the counts of all the agents on this side of their link.
     #[inline]
-    fn tell(
+    fn send_counts(
         &self,
         wave: Wave,
         port: PortId,

@@ -29,9 +29,10 @@ pub fn cohesion(a: Cell, b: Cell) -> f64 {
 }
 
 /// For each of `ends`, the adjustment for the other groups' agents that are in sight.
-pub fn separation(part: &Part, seen: &Observation, ends: &[Cell]) -> Vec<f64> {
+pub fn separation(part: &Part, observation: &Observation, ends: &[Cell]) -> Vec<f64> {
     let mut adjustments = vec![0.0; ends.len()];
-    for (_, outsider) in seen.others.iter().filter(|(other, _)| !part.group.contains(other)) {
+    for (_, outsider) in observation.others.iter().filter(|(other, _)| !part.group.contains(other))
+    {
         for (adjustment, end) in adjustments.iter_mut().zip(ends) {
             *adjustment -= PENALTY * f64::from((APART - end.distance(*outsider)).max(0));
         }

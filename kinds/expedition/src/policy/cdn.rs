@@ -17,7 +17,7 @@ use crate::model::{Cell, Observation, Plan};
 pub struct Subnet(Vec<(AgentId, Table)>);
 
 /// A site that the agent can reach, and its chances there.
-struct Prospect {
+struct ReachableSite {
     at: Cell,
     excess: Excess,
     arrivals: Arrivals,
@@ -29,7 +29,7 @@ impl Subnet {
         &mut self,
         part: &Part,
         place: &Place,
-        seen: &Observation,
+        observation: &Observation,
         ties: &Ties,
         exchange: &Exchange,
     ) -> Vec<Table> {
@@ -41,17 +41,19 @@ impl Subnet {
             peers.sort_unstable();
             self.0 = peers.into_iter().map(|peer| (peer, blank(peer))).collect();
         }
-        let sites = part.sites_in_reach(&seen.sites, &[seen.at]);
-        let prospects: Vec<_> = (sites.iter())
-            .map(|site| Prospect {
+        let sites = part.sites_in_reach(&observation.sites, &[observation.at]);
+        let reachable: Vec<_> = (sites.iter())
+            .map(|site| ReachableSite {
                 at: site.at,
                 excess: Excess::of(site, &part.field),
-                arrivals: Arrivals::new(&part.field, seen.at, site.at, part.horizon),
+                arrivals: Arrivals::new(&part.field, observation.at, site.at, part.horizon),
             })
             .collect();
-        let own_ends = ends(part, seen.at);
-        let mut own = solo(part, &prospects);
-        own.iter_mut().zip(separation(part, seen, &own_ends)).for_each(|(v, more)| *v += more);
+        let own_ends = ends(part, observation.at);
+        let mut own = solo(part, &reachable);
+        own.iter_mut()
+            .zip(separation(part, observation, &own_ends))
+            .for_each(|(v, more)| *v += more);
         ties.split(seat.id, &mut own);
 
         let mut tables = vec![Table::new([axis(seat.id)], own)];
@@ -60,11 +62,11 @@ impl Subnet {
             None => seat.port(peer).is_some_and(|port| exchange.is_up(port)),
         };
         for &mut (peer, ref mut table) in &mut self.0 {
-            let Some(mate) = seen.position(peer).filter(|_| reaches(peer)) else { continue };
+            let Some(mate) = observation.position(peer).filter(|_| reaches(peer)) else { continue };
             // A link's adjustment counts once, so only one of its ends has it.
             let ends = (seat.id < peer).then(|| (&own_ends[..], ends(part, mate)));
             let ends = ends.as_ref().map(|(own, mate)| [*own, mate]);
-            interplay(part, &prospects, mate, ends, table.cells_mut());
+            write_interaction(part, &reachable, mate, ends, table.cells_mut());
             tables.push(table.clone());
         }
         tables
@@ -72,10 +74,10 @@ impl Subnet {
 }
 
 /// What each plan earns if nobody else comes.
-fn solo(part: &Part, prospects: &[Prospect]) -> Vec<f64> {
+fn solo(part: &Part, reachable: &[ReachableSite]) -> Vec<f64> {
     (1..=part.horizon).fold(vec![0.0], |shorter, length| {
         let last =
-            |plan| prospects.iter().map(move |p| p.excess.u * p.arrivals.first(length)[plan]);
+            |plan| reachable.iter().map(move |p| p.excess.u * p.arrivals.first(length)[plan]);
         (0..5 * shorter.len()).map(|plan| shorter[plan / 5] + last(plan).sum::<f64>()).collect()
     })
 }
@@ -84,19 +86,19 @@ fn solo(part: &Part, prospects: &[Prospect]) -> Vec<f64> {
 ///
 /// What is earned by an action depends only on the moves up to it. So the table grows a move at a
 /// time, and only the last move's terms cost a pass over all of it.
-fn interplay(
+fn write_interaction(
     part: &Part,
-    prospects: &[Prospect],
+    reachable: &[ReachableSite],
     mate: Cell,
     ends: Option<[&[Cell]; 2]>,
     cells: &mut [f64],
 ) {
-    let shared = prospects.iter().filter(|prospect| part.reaches(mate, prospect.at));
+    let shared = reachable.iter().filter(|site| part.reaches(mate, site.at));
     let shared: Vec<_> =
         shared.map(|p| (p, Arrivals::new(&part.field, mate, p.at, part.horizon))).collect();
     let terms = |length: u32| -> Vec<Term> {
         let met = shared.iter().filter(|(p, _)| mate.distance(p.at) <= length as i32);
-        met.map(|(Prospect { excess, arrivals, .. }, theirs)| {
+        met.map(|(ReachableSite { excess, arrivals, .. }, theirs)| {
             // Coming together turns `u` into `b`; coming earlier leaves nothing.
             let change = |(first, never): (&f64, &f64)| excess.b * first - excess.u * (1.0 - never);
             let chances = theirs.first(length).iter().zip(theirs.never(length));

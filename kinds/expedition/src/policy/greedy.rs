@@ -11,13 +11,13 @@ use crate::model::{Observation, Plan};
 pub fn plan(
     part: &Part,
     me: AgentId,
-    seen: &Observation,
+    observation: &Observation,
     ties: &Ties,
     worth: impl Fn(Excess) -> f64,
 ) -> Plan {
-    let reachable = part.sites_in_reach(&seen.sites, &[seen.at]);
+    let reachable = part.sites_in_reach(&observation.sites, &[observation.at]);
     let value = |plan| {
-        let cells = || part.field.intended(seen.at, plan, part.horizon);
+        let cells = || part.field.intended(observation.at, plan, part.horizon);
         let visited = reachable.iter().filter(|site| cells().any(|cell| cell == site.at));
         visited.map(|site| worth(Excess::of(site, &part.field))).sum()
     };

@@ -24,17 +24,24 @@ impl Matrix {
     }
 
     /// The matrix as one agent sees it: unseen cells are ordinary, and unseen mates are left out.
-    pub fn perceived(part: &Part, links: &[[AgentId; 2]], me: AgentId, seen: &Observation) -> Self {
-        let mates = seen.others.iter().filter(|(other, _)| part.group.contains(other));
-        let mut members: Vec<_> = mates.copied().chain([(me, seen.at)]).collect();
+    pub fn perceived(
+        part: &Part,
+        links: &[[AgentId; 2]],
+        me: AgentId,
+        observation: &Observation,
+    ) -> Self {
+        let mates = observation.others.iter().filter(|(other, _)| part.group.contains(other));
+        let mut members: Vec<_> = mates.copied().chain([(me, observation.at)]).collect();
         members.sort_unstable();
         let cells: Vec<_> = members.iter().map(|&(_, at)| at).collect();
         let mut matrix = Self::new(part, members);
-        part.sites_in_reach(&seen.sites, &cells).iter().for_each(|site| matrix.add(part, site));
+        part.sites_in_reach(&observation.sites, &cells)
+            .iter()
+            .for_each(|site| matrix.add(part, site));
 
         let ends: Vec<_> = cells.iter().map(|&at| ends(part, at)).collect();
         for (axis, ends) in ends.iter().enumerate() {
-            matrix.add_along(axis, &separation(part, seen, ends));
+            matrix.add_along(axis, &separation(part, observation, ends));
         }
         for link in links {
             let [Some(a), Some(b)] = link.map(|end| matrix.axis(end)) else { continue };
@@ -63,7 +70,7 @@ impl Matrix {
             let whole = |row| continued(row, Plan::count(part.horizon - action));
             let chances = arrivals.iter().map(|a| [a.first(action), a.never(action)].map(whole));
             let chances: Vec<_> = chances.collect();
-            gather(&mut self.cells, &chances, Crowd::NOBODY, Excess::of(site, &part.field));
+            add_earnings(&mut self.cells, &chances, Crowd::NOBODY, Excess::of(site, &part.field));
         }
     }
 
@@ -115,7 +122,7 @@ pub fn add_along(cells: &mut [f64], stride: usize, amounts: &[f64]) {
 }
 
 /// Adds what a site earns at one action, letting the members join its crowd one by one.
-fn gather(cells: &mut [f64], chances: &[[Vec<f64>; 2]], crowd: Crowd, excess: Excess) {
+fn add_earnings(cells: &mut [f64], chances: &[[Vec<f64>; 2]], crowd: Crowd, excess: Excess) {
     let Some(([first, never], later)) = chances.split_first() else { return };
     let chances = first.iter().zip(never);
     if later.is_empty() {
@@ -124,7 +131,7 @@ fn gather(cells: &mut [f64], chances: &[[Vec<f64>; 2]], crowd: Crowd, excess: Ex
         cells.iter_mut().zip(chances).for_each(|(cell, (a, n))| *cell += comes * a + stays * n);
     } else {
         for (block, (&a, &n)) in cells.chunks_exact_mut(cells.len() / first.len()).zip(chances) {
-            gather(block, later, crowd.with(a, n), excess);
+            add_earnings(block, later, crowd.with(a, n), excess);
         }
     }
 }

@@ -114,23 +114,39 @@ impl Policy for Explorer {
         Ok(Self { part, engine, graph_engine, subnet, beliefs, memory })
     }
 
-    fn observe(&mut self, seen: Observation, exchange: &mut Exchange) -> Progress<Plan> {
+    fn observe(&mut self, observation: Observation, exchange: &mut Exchange) -> Progress<Plan> {
         let (part, me, round) = (&self.part, exchange.seat().id, exchange.moment().round);
         let ties = Ties::new(exchange.seat().seed, round);
         let alone = |plan| Ok(Next::Done(plan));
         let (tables, place) = match &part.role {
-            Role::Grdu => return alone(greedy::plan(part, me, &seen, &ties, |e| e.u)),
-            Role::Grdb => return alone(greedy::plan(part, me, &seen, &ties, |e| e.u + e.b)),
-            Role::Rmm(links) => return alone(self.beliefs.plan(part, links, me, &seen, &ties)),
-            Role::Convention(links) => {
-                return alone(Matrix::perceived(part, links, me, &seen).by_convention(me, &ties));
+            Role::Grdu => return alone(greedy::plan(part, me, &observation, &ties, |e| e.u)),
+            Role::Grdb => return alone(greedy::plan(part, me, &observation, &ties, |e| e.u + e.b)),
+            Role::Rmm(links) => {
+                return alone(self.beliefs.plan(part, links, me, &observation, &ties));
             }
-            Role::Cdn(place) => (self.subnet.tables(part, place, &seen, &ties, exchange), place),
+            Role::Convention(links) => {
+                return alone(
+                    Matrix::perceived(part, links, me, &observation).by_convention(me, &ties),
+                );
+            }
+            Role::Cdn(place) => {
+                (self.subnet.tables(part, place, &observation, &ties, exchange), place)
+            }
             Role::Route { place, crew, actions } => {
-                self.memory.note(part, crew, &seen);
-                let crew = self.memory.at_hand(crew, me, &seen);
+                self.memory.update(part, crew, &observation);
+                let crew = self.memory.available(crew, me, &observation);
                 let left = actions.saturating_sub(round);
-                (vec![route::outlook(part, &self.memory, &seen, &crew, left, &ties)], place)
+                (
+                    vec![route::joint_move_values(
+                        part,
+                        &self.memory,
+                        &observation,
+                        &crew,
+                        left,
+                        &ties,
+                    )],
+                    place,
+                )
             }
         };
         let next = match exchange.tree() {

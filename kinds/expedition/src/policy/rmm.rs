@@ -39,15 +39,15 @@ impl Beliefs {
         part: &Part,
         links: &[[AgentId; 2]],
         me: AgentId,
-        seen: &Observation,
+        observation: &Observation,
         ties: &Ties,
     ) -> Plan {
-        let matrix = Matrix::perceived(part, links, me, seen);
+        let matrix = Matrix::perceived(part, links, me, observation);
         let mates = matrix.members.iter().copied().filter(|&(member, _)| member != me);
-        self.update(seen, mates.clone().collect());
+        self.update(observation, mates.clone().collect());
         // Cases that differ only in mates who can reach nothing unseen have the same matrix.
         let unknowns: Vec<(f64, Site)> = mates
-            .filter_map(|(mate, at)| Some((self.high(mate), imagined(part, seen.at, at)?)))
+            .filter_map(|(mate, at)| Some((self.high(mate), imagined(part, observation.at, at)?)))
             .collect();
 
         let axis = matrix.axis(me).expect("an agent is in its own matrix");
@@ -74,10 +74,10 @@ impl Beliefs {
     }
 
     /// Bayes' rule, on whether each mate came closer to where this agent stood.
-    fn update(&mut self, seen: &Observation, mates: Vec<(AgentId, Cell)>) {
-        let Some((stood, before)) = self.last.replace((seen.at, mates)) else { return };
+    fn update(&mut self, observation: &Observation, mates: Vec<(AgentId, Cell)>) {
+        let Some((stood, before)) = self.last.replace((observation.at, mates)) else { return };
         for (mate, was) in before {
-            let Some(is) = seen.position(mate) else { continue };
+            let Some(is) = observation.position(mate) else { continue };
             let towards = is.distance(stood) < was.distance(stood);
             let likelihood = |chance: f64| if towards { chance } else { 1.0 - chance };
             let high = self.high(mate) * likelihood(TOWARDS_IF_HIGH);
@@ -117,8 +117,8 @@ mod tests {
         let mut beliefs = Beliefs::default();
         let mut watch = |xs: [i32; 2]| {
             let others = vec![(1, Cell::new(xs[0], 0)), (2, Cell::new(xs[1], 0))];
-            let seen = Observation { at: Cell::new(0, 0), sites: vec![], others };
-            beliefs.update(&seen, seen.others.clone());
+            let observation = Observation { at: Cell::new(0, 0), sites: vec![], others };
+            beliefs.update(&observation, observation.others.clone());
             [1, 2].map(|mate| beliefs.high(mate))
         };
         assert_eq!(watch([0, 9]), [0.5, 0.5]);

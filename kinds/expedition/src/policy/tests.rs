@@ -82,14 +82,14 @@ impl Case {
         let utility = |seat: &Seat| {
             let others = self.agents.iter().map(|&(at, _)| at).enumerate();
             let others = others.filter(|&(other, _)| other != seat.id).collect();
-            let seen =
+            let observation =
                 Observation { at: self.agents[seat.id].0, sites: self.sites.clone(), others };
             let outbox = &mut Outbox::default();
             let exchange = Exchange::new(seat, Moment::default(), &[true; 2], outbox);
             let tables = cdn::Subnet::default().tables(
                 &self.part,
                 &places[seat.id],
-                &seen,
+                &observation,
                 &Ties::new(0, 0),
                 &exchange,
             );

@@ -11,7 +11,7 @@ use sepset_api::{AgentId, Failure, Status, Stream, Verdict, World};
 use crate::model::{Cell, Field, Move, Observation, Plan, Record, Rules, Site};
 
 /// An expedition under way.
-pub struct Expedition {
+pub struct ExpeditionWorld {
     rules: Rules,
     field: Field,
     slips: Stream,
@@ -24,7 +24,7 @@ pub struct Expedition {
     recorder: Recorder,
 }
 
-impl Expedition {
+impl ExpeditionWorld {
     fn actions_per_round(&self) -> u32 {
         self.rules.horizon / self.rounds_per_step()
     }
@@ -57,7 +57,7 @@ impl Expedition {
     }
 }
 
-impl World for Expedition {
+impl World for ExpeditionWorld {
     type Rules = Rules;
     type Observation = Observation;
     type Action = Plan;
@@ -138,7 +138,7 @@ impl World for Expedition {
         Ok(rewards.iter().sum())
     }
 
-    /// The planners learn from what they see, so only a broadcast is worth the trip.
+    /// The planners learn from what they see, so feedback is sent only to carry a broadcast.
     fn gives_feedback(&self) -> bool {
         self.rules.broadcast
     }

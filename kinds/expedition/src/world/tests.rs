@@ -19,23 +19,23 @@ fn rules(terrain: Terrain, groups: usize, group_size: usize) -> Rules {
 }
 
 /// A row of cells without slips, of which those at `high` pay 3 to one and 4 to each of two.
-fn row(high: &[i32], starts: &[i32]) -> Expedition {
+fn row(high: &[i32], starts: &[i32]) -> ExpeditionWorld {
     let map = Map {
         field: Field { width: 30, height: 1, base: 1.0, slip: 0.0 },
         sites: high.iter().map(|&x| Site { at: Cell::new(x, 0), u: 3.0, b: 4.0 }).collect(),
         starts: starts.iter().map(|&x| Cell::new(x, 0)).collect(),
     };
-    Expedition::new(rules(Terrain::Map(Arc::new(map)), 1, starts.len()), 0).unwrap()
+    ExpeditionWorld::new(rules(Terrain::Map(Arc::new(map)), 1, starts.len()), 0).unwrap()
 }
 
-fn play(world: &mut Expedition, moves: &[Move]) -> Vec<f64> {
+fn play(world: &mut ExpeditionWorld, moves: &[Move]) -> Vec<f64> {
     let plans: Vec<_> = moves.iter().map(|&step| Some(Plan(step as usize))).collect();
     let mut rewards = vec![0.0; plans.len()];
     world.act(&plans, &mut rewards).unwrap();
     rewards
 }
 
-fn record(world: &Expedition) -> Record {
+fn record(world: &ExpeditionWorld) -> Record {
     serde_json::from_value(world.verdict(&[], true).detail[Record::KEY].clone()).unwrap()
 }
 
@@ -69,7 +69,8 @@ fn a_plan_that_is_too_long_is_a_failure() {
 #[test]
 fn an_agent_perceives_exactly_what_is_within_its_radius() {
     for radius in [0, 1, 10, 25, 500] {
-        let world = Expedition::new(Rules { radius, ..rules(Terrain::Dense, 5, 2) }, 1).unwrap();
+        let world =
+            ExpeditionWorld::new(Rules { radius, ..rules(Terrain::Dense, 5, 2) }, 1).unwrap();
         for (agent, &at) in world.positions.iter().enumerate() {
             let near = |cell: Cell| cell.distance(at) <= radius;
             let sites = world.sites.iter().map(|&(site, _)| site).filter(|s| near(s.at)).collect();
@@ -82,7 +83,7 @@ fn an_agent_perceives_exactly_what_is_within_its_radius() {
 
 #[test]
 fn one_move_in_ten_slips_and_evenly() {
-    let world = Expedition::new(rules(Terrain::Dense, 1, 1), 0).unwrap();
+    let world = ExpeditionWorld::new(rules(Terrain::Dense, 1, 1), 0).unwrap();
     let mut outcomes = [0; 5];
     (0..40_000).for_each(|agent| outcomes[world.slipped(agent, Move::Halt) as usize] += 1);
     assert!(outcomes[..4].iter().all(|n| (900..1100).contains(n)), "{outcomes:?}");
@@ -108,7 +109,7 @@ fn terrains_are_as_the_paper_describes_them() {
 
 #[test]
 fn the_record_of_a_long_run_on_a_large_map_is_bounded() {
-    let mut world = Expedition::new(rules(Terrain::Dense, 100, 3), 0).unwrap();
+    let mut world = ExpeditionWorld::new(rules(Terrain::Dense, 100, 3), 0).unwrap();
     (0..200).for_each(|_| drop(play(&mut world, &[Move::South; 300])));
     let record = record(&world);
     assert_eq!((record.actions, record.tracks[0].len()), (200, 81));

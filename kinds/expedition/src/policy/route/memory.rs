@@ -35,10 +35,10 @@ pub struct Memory {
 
 impl Memory {
     /// Takes in an observation, which overrules all that was known of the cells in it.
-    pub fn note(&mut self, part: &Part, crew: &[AgentId], seen: &Observation) {
-        let (Part { field, radius, .. }, at) = (part, seen.at);
+    pub fn update(&mut self, part: &Part, crew: &[AgentId], observation: &Observation) {
+        let (Part { field, radius, .. }, at) = (part, observation.at);
         self.sites.retain(|site| site.at.distance(at) > *radius);
-        self.sites.extend(&seen.sites);
+        self.sites.extend(&observation.sites);
         self.sites.sort_by_key(|site| site.at.distance(at));
         self.sites.truncate(MOST_SITES);
 
@@ -57,7 +57,7 @@ impl Memory {
             self.seen.retain(|&(y, word), _| Cell::new(64 * word, y).distance(at) <= reach);
         }
 
-        for &(mate, now) in seen.others.iter().filter(|(other, _)| crew.contains(other)) {
+        for &(mate, now) in observation.others.iter().filter(|(other, _)| crew.contains(other)) {
             let (before, still) = self.mates.entry(mate).or_insert((now, 0));
             // A broken-down mate still slips now and then, so one move does not clear it.
             *still = if now == *before { *still + 1 } else { still.saturating_sub(3) };
@@ -76,14 +76,15 @@ impl Memory {
     }
 
     /// The members of a crew that can be counted on now, each with its cell.
-    pub fn at_hand(
+    pub fn available(
         &self,
         crew: &[AgentId],
         me: AgentId,
-        seen: &Observation,
+        observation: &Observation,
     ) -> Vec<(AgentId, Cell)> {
         let works = |mate| self.mates.get(&mate).is_none_or(|&(_, still)| still < STALLED);
-        let cell = |member| if member == me { Some(seen.at) } else { seen.position(member) };
+        let cell =
+            |member| if member == me { Some(observation.at) } else { observation.position(member) };
         crew.iter().filter(|&&m| works(m)).filter_map(|&m| Some((m, cell(m)?))).collect()
     }
 

@@ -39,19 +39,19 @@ const STRAYING: f64 = 0.02;
 const EXPLORING: f64 = 0.02;
 
 /// One member's value for each joint move of its crew, with `left` actions to go.
-pub fn outlook(
+pub fn joint_move_values(
     part: &Part,
     memory: &Memory,
-    seen: &Observation,
+    observation: &Observation,
     crew: &[(AgentId, Cell)],
     left: u32,
     ties: &Ties,
 ) -> Table {
     let (field, size) = (&part.field, crew.len());
     let from: Vec<Cell> = crew.iter().map(|&(_, at)| at).collect();
-    let mut targets = targets(part, memory, seen, crew);
+    let mut targets = targets(part, memory, observation, crew);
     let near = targets.partition_point(|t| distance(&from, t.at) <= NEAR.max(part.radius));
-    let heading = if near == 0 { memory.heading(part, seen.at) } else { None };
+    let heading = if near == 0 { memory.heading(part, observation.at) } else { None };
     if near > 0 || heading.is_some() {
         targets.truncate(near);
     }
@@ -63,7 +63,7 @@ pub fn outlook(
     // The members' tables are summed, so each puts in its share of what several can see.
     let observers =
         |site: &Site| from.iter().filter(|at| at.distance(site.at) <= part.radius).count();
-    let adjacent = part.sites_in_reach(&seen.sites, &from);
+    let adjacent = part.sites_in_reach(&observation.sites, &from);
 
     let value = |joint: Plan| {
         let mut to = [Cell::default(); CREW];
@@ -90,11 +90,11 @@ pub fn outlook(
 fn targets(
     part: &Part,
     memory: &Memory,
-    seen: &Observation,
+    observation: &Observation,
     crew: &[(AgentId, Cell)],
 ) -> Vec<Target> {
     let is_mate = |agent| crew.iter().any(|&(member, _)| member == agent);
-    let rivals: Vec<_> = seen.others.iter().filter(|(other, _)| !is_mate(*other)).collect();
+    let rivals: Vec<_> = observation.others.iter().filter(|(other, _)| !is_mate(*other)).collect();
     let target = |site: &Site| {
         // Crews that start in one cell break ties differently for each site, or they would never part.
         let tie_breaks = Stream::new(site.at.x as u64).at(site.at.y as u64);
