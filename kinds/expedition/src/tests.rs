@@ -206,7 +206,7 @@ fn bad_scenarios_are_refused_by_name() {
         ("planner: rmm, group_size: 6".into(), "the payoff matrix of `rmm` for a group of 6"),
         ("planner: convention, group_size: 1000".into(), "needs more than"),
         ("planner: grdu, groups: 2000, radius: 1000".into(), "6000 agents see too much"),
-        ("horizon: 0".into(), "expected a whole number from 1 to 8"),
+        ("horizon: 0".into(), "`horizon`: expected a whole number from 1 to 8"),
         ("groups: 10000, group_size: 1000".into(), "more than 100000 agents"),
         ("planer: cdn".into(), "did you mean `planner`"),
         ("links: [[a0, a1]]".into(), "no links lead from a0 to a2"),
@@ -217,7 +217,7 @@ fn bad_scenarios_are_refused_by_name() {
         ("map: nowhere.yaml".into(), "nowhere.yaml: cannot be read"),
         (map("starts: [], cells: []"), "`starts` lists 0"),
         (map("starts: [[4, 0]], cells: []"), "[4, 0] is off the map"),
-        (map("slip: 2, starts: [[0, 0]], cells: []"), "expected a number from 0 to 1"),
+        (map("slip: 2, starts: [[0, 0]], cells: []"), "`slip`: expected a number from 0 to 1"),
         (map("starts: [[0, 0]], cells: [{at: [1, 1]}, {at: [1, 1]}]"), "listed twice"),
     ];
     for (keys, expected) in cases {

@@ -150,6 +150,18 @@ impl<'a> Deserializer<'a> for &'a Node {
         visitor.visit_newtype_struct(self)
     }
 
+    fn deserialize_struct<V: Visitor<'a>>(
+        self,
+        _: &'static str,
+        _: &'static [&'static str],
+        visitor: V,
+    ) -> Result<V::Value, Refusal> {
+        visitor.visit_map(Fields {
+            entries: Entries { rest: self.entries()?.iter(), value: self },
+            key: self,
+        })
+    }
+
     fn deserialize_seq<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value, Refusal> {
         visitor.visit_seq(Items(self.items()?.iter()))
     }
@@ -203,7 +215,6 @@ impl<'a> Deserializer<'a> for &'a Node {
 
     same_as!(deserialize_f64: deserialize_f32());
     same_as!(deserialize_str: deserialize_char() deserialize_string() deserialize_identifier());
-    same_as!(deserialize_map: deserialize_struct(&'static str, &'static [&'static str]));
     same_as!(deserialize_any: deserialize_bytes() deserialize_byte_buf() deserialize_unit());
     same_as!(deserialize_any: deserialize_unit_struct(&'static str));
 }
@@ -245,6 +256,32 @@ impl<'a> de::MapAccess<'a> for Entries<'a> {
 
     fn next_value_seed<S: DeserializeSeed<'a>>(&mut self, seed: S) -> Result<S::Value, Refusal> {
         self.value.visit(seed)
+    }
+}
+
+/// A struct's entries. The refusal of a single value names its key.
+struct Fields<'a> {
+    entries: Entries<'a>,
+    key: &'a Node,
+}
+
+impl<'a> de::MapAccess<'a> for Fields<'a> {
+    type Error = Refusal;
+
+    fn next_key_seed<S: DeserializeSeed<'a>>(
+        &mut self,
+        seed: S,
+    ) -> Result<Option<S::Value>, Refusal> {
+        self.key = self.entries.rest.as_slice().first().map_or(self.key, |(key, _)| key);
+        self.entries.next_key_seed(seed)
+    }
+
+    fn next_value_seed<S: DeserializeSeed<'a>>(&mut self, seed: S) -> Result<S::Value, Refusal> {
+        let read = self.entries.next_value_seed(seed);
+        match (self.key.scalar(), self.entries.value.scalar()) {
+            (Some(key), Some(_)) => read.map_err(|refusal| refusal.about(format_args!("`{key}`"))),
+            _ => read,
+        }
     }
 }
 

@@ -62,9 +62,9 @@ fn a_refusal_shows_the_place_the_cause_and_the_nearest_key() {
 #[test]
 fn refusals_point_at_the_value_at_fault() {
     for (text, expected) in [
-        ("planner: astar", "1:10: unknown value `astar`"),
-        ("\nsteps: -1", "2:8: expected a whole number from 0"),
-        ("chance: .inf", "1:9: expected a finite number"),
+        ("planner: astar", "1:10: `planner`: unknown value `astar`"),
+        ("\nsteps: -1", "2:8: `steps`: expected a whole number from 0"),
+        ("chance: .inf", "1:9: `chance`: expected a finite number"),
         ("link: [a, b, c]", "1:7: expected a list of 2"),
         ("steps: 1\nsteps: 2", "2:1: duplicate key `steps`"),
         ("{\"states\": [\"é\", []]}", "1:18: expected a name"),
@@ -130,7 +130,9 @@ fn set_replaces_or_adds_along_a_dotted_path() {
 
 #[test]
 fn a_refusal_about_a_set_value_names_the_option() {
-    for (key, start) in [("steps", "--set steps: expected"), ("step", "--set step: unknown key")] {
+    for (key, start) in
+        [("steps", "--set steps: `steps`: expected"), ("step", "--set step: unknown key")]
+    {
         let mut document = Document::parse("test.yaml", "").unwrap();
         document.set(key, "many").unwrap();
         assert!(document.root().read::<Settings>().unwrap_err().to_string().starts_with(start));
