@@ -27,13 +27,13 @@ use hypertree::Holders;
 use methods::{DesignPolicy, DesignWorld};
 use model::{Part, Rules};
 use request::Request;
+use schemars::{JsonSchema, Schema, SchemaGenerator};
 use sepset_api::command::Subcommand;
 use sepset_api::engine::Sizes;
 use sepset_api::{
     AgentId, Agreement, Choices, Document, Example, Files, Input, Joining, Kind, Limits, Node,
     Outcome, Plan, Refusal, Status, Topology, Var, Variable, Verdict, WorldView, examples,
 };
-use write::Native;
 
 /// A design problem, divided between its agents and known to fit the limits.
 pub struct Design {
@@ -66,16 +66,18 @@ impl Kind for Design {
     type Policy = DesignPolicy;
 
     fn read(document: &Document, limits: &Limits) -> Result<Self, Refusal> {
-        Self::requested(formats::network(document)?, &Request::read(document.root())?, limits)
+        let network = formats::native::network(document, limits.memory)?;
+        Self::requested(network, &Request::read(document.root())?, limits)
             .map_err(|refusal| refusal.within(document.root().file()))
     }
 
+    fn schema(generator: &mut SchemaGenerator) -> Schema {
+        formats::native::ScenarioKeys::json_schema(generator)
+    }
+
     fn import(files: &Files, input: &Input) -> Result<Option<(Self, Option<Node>)>, Refusal> {
-        if !formats::are_imported(files)? {
-            return Ok(None);
-        }
         let (request, input) = &Request::split(input)?;
-        let (network, faults) = formats::network_in(files, input)?;
+        let Some((network, faults)) = formats::import(files, input)? else { return Ok(None) };
         let design = Self::requested(network, request, &input.limits)
             .map_err(|refusal| refusal.within(&files.parts[0].source().name))?;
         Ok(Some((design, faults)))

@@ -4,14 +4,15 @@ use std::sync::Arc;
 
 use sepset_api::{Agreement, Joining, Refusal, Stream};
 
-use super::formats::{self, Manifest};
+use super::formats::native::{self, Manifest};
 use super::{Design, hypertree};
 use crate::model::Part;
 
 /// What one party makes of the public manifest and its own subnet.
 pub fn join(joining: &Joining) -> Result<(Design, Agreement), Refusal> {
     let Joining { manifest: document, own, limits } = *joining;
-    let Manifest { mut network, coordinator, addresses } = formats::manifest(document, own)?;
+    let Manifest { mut network, coordinator, addresses } =
+        native::manifest(document, own, limits.memory)?;
     // Any other tree would take all the subnets to choose.
     let built = || hypertree::junction_links(&network, &hypertree::holders(&network));
     let mut links = network.links.clone().or_else(built).ok_or_else(|| {

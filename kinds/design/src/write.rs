@@ -1,182 +1,253 @@
 //! Writes a network as a native scenario.
 
-use std::fmt::{
-    Display, Formatter, {self},
-};
-
 use foldhash::HashSet;
-use sepset_api::{Table, Var, Variable};
+use sepset_api::{Node, Table, Var, Variable};
+use serde::ser::{Serialize, SerializeMap, Serializer};
+use serde_saphyr::{DoubleQuoted, FlowSeq, ser_options};
 
-use crate::model::{Network, Objective, Subnet};
+use crate::formats::native::lookalikes;
+use crate::model::{Chance, Network, Subnet, Utility};
 
-/// Shows a network as YAML that reads back as the same problem.
-pub struct Native<'a>(pub &'a Network);
+/// YAML that reads back as the same problem, with the same `faults`.
+pub fn native(network: &Network, faults: Option<&Node>) -> String {
+    let options = ser_options! { compact_list_indent: false, prefer_block_scalars: false };
+    serde_saphyr::to_string_with_options(&Scenario { network, faults }, options)
+        .expect("names, numbers, lists and maps can all be written")
+}
 
-impl Display for Native<'_> {
-    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let Network { name, objective, cutoff, variables, subnets, links, .. } = self.0;
-        writeln!(f, "kind: design")?;
-        name.iter().try_for_each(|name| writeln!(f, "name: {}", Name(name)))?;
-        writeln!(f, "objective: {}", if *objective == Objective::Min { "min" } else { "max" })?;
-        cutoff.iter().try_for_each(|&cutoff| writeln!(f, "cutoff: {}", Number(cutoff)))?;
-        writeln!(f, "agents:")?;
-        subnets.iter().try_for_each(|subnet| Agent { subnet, variables }.fmt(f))?;
-        let Some(links) = links else { return Ok(()) };
-        writeln!(f, "links:{}", if links.is_empty() { " []" } else { "" })?;
-        links.iter().try_for_each(|ends| {
-            writeln!(f, "  - {}", list(ends.map(|end| Name(&subnets[end].name))))
-        })
+struct Scenario<'a> {
+    network: &'a Network,
+    faults: Option<&'a Node>,
+}
+
+impl Serialize for Scenario<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let Network { name, objective, cutoff, variables, subnets, links, .. } = self.network;
+        let mut map = serializer.serialize_map(None)?;
+        map.serialize_entry("kind", "design")?;
+        optional(&mut map, "name", name.as_deref().map(Name))?;
+        map.serialize_entry("objective", objective)?;
+        optional(&mut map, "cutoff", cutoff.map(Number))?;
+        let alike = lookalikes(variables, subnets.iter().map(|subnet| &subnet.design[..]));
+        let distinct = alike.iter().map(|[_, id]| Name(&variables[id.0 as usize].name));
+        optional(&mut map, "distinct", (!alike.is_empty()).then_some(line(distinct)))?;
+        let agents = subnets.iter().map(|subnet| (Name(&subnet.name), Agent { subnet, variables }));
+        map.serialize_entry("agents", &Map(agents))?;
+        let ends = |ends: &[usize; 2]| FlowSeq(ends.map(|end| Name(&subnets[end].name)));
+        optional(&mut map, "links", links.as_ref().map(|links| List(links.iter().map(ends))))?;
+        optional(&mut map, "faults", self.faults.map(AsTyped))?;
+        map.end()
     }
 }
 
+#[derive(Clone, Copy)]
 struct Agent<'a> {
     subnet: &'a Subnet,
     variables: &'a [Variable],
 }
 
-impl Display for Agent<'_> {
-    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let Subnet { name, weight, design, chance, constraints, utilities } = self.subnet;
-        writeln!(f, "  {}:", Name(name))?;
-        if *weight != 1.0 {
-            writeln!(f, "    weight: {}", Number(*weight))?;
+impl Serialize for Agent<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let Subnet { weight, design, chance, constraints, utilities, .. } = self.subnet;
+        let (mut map, agent) = (serializer.serialize_map(None)?, *self);
+        optional(&mut map, "weight", (*weight != 1.0).then_some(Number(*weight)))?;
+        if !design.is_empty() {
+            let variables = design.iter().map(|&id| self.variable(id));
+            map.serialize_entry("design", &Map(variables.map(|v| (Name(&v.name), states(v)))))?;
         }
-        section(f, "design", design, |f, &var| {
-            writeln!(f, "      {}: {}", Name(&self.variable(var).name), states(self.variable(var)))
-        })?;
-        section(f, "chance", chance, |f, chance| {
-            let scope = chance.table.scope();
-            writeln!(f, "      {}:", Name(&chance.variable.name))?;
-            writeln!(f, "        states: {}", states(&chance.variable))?;
-            self.table(f, &scope[..scope.len() - 1], &chance.table)
-        })?;
-
+        if !chance.is_empty() {
+            let nodes =
+                chance.iter().map(|node| (Name(&node.variable.name), Entry::Chance(agent, node)));
+            map.serialize_entry("chance", &Map(nodes))?;
+        }
         // A utility holds finite numbers only, so its illegal cells become a constraint.
-        let partly_illegal = utilities.iter().map(|utility| &utility.table);
-        let partly_illegal = partly_illegal.filter(|table| table.cell_kinds().illegal);
-        section(f, "constraints", constraints.iter().chain(partly_illegal), |f, table| {
-            self.constraint(f, table)
-        })?;
-
-        // Imported constraints need not have names of their own.
-        let mut taken = HashSet::default();
-        section(f, "utilities", utilities.iter().enumerate(), |f, (position, utility)| {
-            let mut name = utility.name.clone();
-            while name.is_empty() || !taken.insert(name.clone()) {
-                name += &format!("_{position}");
-            }
-            writeln!(f, "      {}:", Name(&name))?;
-            if utility.weight != 1.0 {
-                writeln!(f, "        weight: {}", Number(utility.weight))?;
-            }
-            self.table(f, utility.table.scope(), &utility.table)
-        })
+        let partly_illegal = utilities.iter().map(|u| &u.table).filter(|t| t.cell_kinds().illegal);
+        let constraints = constraints.iter().chain(partly_illegal);
+        if constraints.clone().next().is_some() {
+            let constraints = constraints.map(|table| Entry::Constraint(agent, table));
+            map.serialize_entry("constraints", &List(constraints))?;
+        }
+        if !utilities.is_empty() {
+            let (names, nodes) = (distinct_names(utilities), utilities.iter());
+            let nodes =
+                names.iter().zip(nodes).map(|(name, u)| (Name(name), Entry::Utility(agent, u)));
+            map.serialize_entry("utilities", &Map(nodes))?;
+        }
+        map.end()
     }
 }
 
-impl Agent<'_> {
-    fn variable(&self, var: Var) -> &Variable {
-        if var.is_local() {
-            &self.subnet.chance[var.local_index()].variable
+/// Imported constraints need not have names of their own.
+fn distinct_names(utilities: &[Utility]) -> Vec<String> {
+    let mut taken = HashSet::default();
+    let name = |(position, utility): (usize, &Utility)| {
+        let mut name = utility.name.clone();
+        while name.is_empty() || !taken.insert(name.clone()) {
+            name += &format!("_{position}");
+        }
+        name
+    };
+    utilities.iter().enumerate().map(name).collect()
+}
+
+/// One of an agent's tables.
+enum Entry<'a> {
+    Chance(Agent<'a>, &'a Chance),
+    Constraint(Agent<'a>, &'a Table),
+    Utility(Agent<'a>, &'a Utility),
+}
+
+impl Serialize for Entry<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut map = serializer.serialize_map(None)?;
+        match *self {
+            Self::Chance(agent, Chance { variable, table }) => {
+                map.serialize_entry("states", &states(variable))?;
+                agent.table(&mut map, &table.scope()[..table.scope().len() - 1], table)?;
+            }
+            Self::Constraint(agent, table) => agent.tuples(&mut map, table)?,
+            Self::Utility(agent, Utility { weight, table, .. }) => {
+                optional(&mut map, "weight", (*weight != 1.0).then_some(Number(*weight)))?;
+                agent.table(&mut map, table.scope(), table)?;
+            }
+        }
+        map.end()
+    }
+}
+
+impl<'a> Agent<'a> {
+    fn variable(self, id: Var) -> &'a Variable {
+        if id.is_local() {
+            &self.subnet.chance[id.local_index()].variable
         } else {
-            &self.variables[var.0 as usize]
+            &self.variables[id.0 as usize]
         }
     }
 
-    fn names(&self, scope: &[Var]) -> impl Display {
-        list(scope.iter().map(|&var| Name(&self.variable(var).name)))
+    fn names(self, scope: &'a [Var]) -> impl Serialize {
+        line(scope.iter().map(move |&id| Name(&self.variable(id).name)))
     }
 
-    fn table(&self, f: &mut Formatter<'_>, parents: &[Var], table: &Table) -> fmt::Result {
-        if !parents.is_empty() {
-            writeln!(f, "        parents: {}", self.names(parents))?;
+    fn table<M: SerializeMap>(
+        self,
+        map: &mut M,
+        parents: &'a [Var],
+        table: &Table,
+    ) -> Result<(), M::Error> {
+        optional(map, "parents", (!parents.is_empty()).then_some(self.names(parents)))?;
+        fn row(cells: &[f64]) -> impl Serialize {
+            line(cells.iter().map(|&cell| Number(if cell.is_finite() { cell } else { 0.0 })))
         }
-        let row = |cells: &[f64]| {
-            list(cells.iter().map(|&c| Number(if c.is_finite() { c } else { 0.0 })))
-        };
         match table.axes().next_back() {
             Some((_, width)) if table.scope().len() > 1 => {
-                writeln!(f, "        table:")?;
-                table
-                    .cells()
-                    .chunks(width)
-                    .try_for_each(|cells| writeln!(f, "          - {}", row(cells)))
+                map.serialize_entry("table", &List(table.cells().chunks(width).map(row)))
             }
-            _ => writeln!(f, "        table: {}", row(table.cells())),
+            _ => map.serialize_entry("table", &row(table.cells())),
         }
     }
 
     /// Lists the illegal tuples, or the legal ones if they are fewer.
-    fn constraint(&self, f: &mut Formatter<'_>, table: &Table) -> fmt::Result {
+    fn tuples<M: SerializeMap>(self, map: &mut M, table: &'a Table) -> Result<(), M::Error> {
         let cells = table.cells();
         let allow = 2 * cells.iter().filter(|cell| cell.is_finite()).count() < cells.len();
         let tuple = |mut index: usize| {
-            let state = |(var, size): (Var, usize)| {
-                let domain = &self.variable(var).domain;
+            let state = |(id, size): (Var, usize)| {
+                let domain = &self.variable(id).domain;
                 let label = domain.label(domain.range().start() + (index % size) as i32);
                 index /= size;
                 Name(label)
             };
-            list(table.axes().rev().map(state).collect::<Vec<_>>().into_iter().rev())
+            let mut states: Vec<_> = table.axes().rev().map(state).collect();
+            states.reverse();
+            states
         };
         let listed = (0..cells.len()).filter(|&index| cells[index].is_finite() == allow);
-        writeln!(f, "      - over: {}", self.names(table.scope()))?;
-        writeln!(
-            f,
-            "        {}: {}",
-            if allow { "allow" } else { "forbid" },
-            list(listed.map(tuple))
-        )
+        map.serialize_entry("over", &self.names(table.scope()))?;
+        map.serialize_entry(if allow { "allow" } else { "forbid" }, &line(listed.map(tuple)))
     }
 }
 
-/// A key of an agent, which is left out if there is nothing under it.
-fn section<T>(
-    f: &mut Formatter<'_>,
+fn states(variable: &Variable) -> impl Serialize {
+    line(variable.domain.range().map(|value| Name(variable.domain.label(value))))
+}
+
+fn optional<M: SerializeMap>(
+    map: &mut M,
     key: &str,
-    items: impl IntoIterator<Item = T>,
-    mut write: impl FnMut(&mut Formatter<'_>, T) -> fmt::Result,
-) -> fmt::Result {
-    let mut items = items.into_iter().peekable();
-    if items.peek().is_some() {
-        writeln!(f, "    {key}:")?;
+    value: Option<impl Serialize>,
+) -> Result<(), M::Error> {
+    value.map_or(Ok(()), |value| map.serialize_entry(key, &value))
+}
+
+/// A list in brackets.
+fn line<I>(items: I) -> FlowSeq<List<I>> {
+    FlowSeq(List(items))
+}
+
+/// A list or a map that is written as it is made, so that a large table is not copied.
+struct List<I>(I);
+struct Map<I>(I);
+
+impl<I: Iterator<Item: Serialize> + Clone> Serialize for List<I> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.0.clone())
     }
-    items.try_for_each(|item| write(f, item))
 }
 
-fn states(variable: &Variable) -> String {
-    list(variable.domain.range().map(|value| Name(variable.domain.label(value))))
+impl<K: Serialize, V: Serialize, I: Iterator<Item = (K, V)> + Clone> Serialize for Map<I> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.0.clone())
+    }
 }
 
-fn list(items: impl IntoIterator<Item = impl Display>) -> String {
-    let items: Vec<_> = items.into_iter().map(|item| item.to_string()).collect();
-    format!("[{}]", items.join(", "))
-}
-
-/// Text, in quotes unless every YAML reader would leave it as it is.
+/// Text that reads back as it is, without quotes if it is an integer.
 struct Name<T>(T);
 
-impl<T: AsRef<str>> Display for Name<T> {
-    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        const RESERVED: [&str; 7] = ["null", "true", "false", "on", "off", "yes", "no"];
+impl<T: AsRef<str>> Serialize for Name<T> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let name = self.0.as_ref();
-        let is_word = name.starts_with(char::is_alphabetic)
-            && name.chars().all(|c| c.is_alphanumeric() || "_.-".contains(c))
-            && !RESERVED.iter().any(|word| name.eq_ignore_ascii_case(word));
-        if is_word || name.parse::<i64>().is_ok_and(|integer| integer.to_string() == name) {
-            f.write_str(name)
-        } else {
-            serde_json::Value::from(name).fmt(f)
+        match name.parse::<i64>() {
+            Ok(integer) if integer.to_string() == name => integer.serialize(serializer),
+            // Without quotes it would read as a range.
+            _ if name.contains("..") => DoubleQuoted(name).serialize(serializer),
+            _ => name.serialize(serializer),
         }
     }
 }
 
-/// The shortest text that reads back as the same number.
+/// A number, without a fraction if it is whole.
 struct Number(f64);
 
-impl Display for Number {
-    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let text = format!("{:?}", self.0);
-        f.write_str(text.strip_suffix(".0").unwrap_or(&text))
+impl Serialize for Number {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self.0 as i64 {
+            integer if integer < i64::MAX && integer as f64 == self.0 => {
+                integer.serialize(serializer)
+            }
+            _ => self.0.serialize(serializer),
+        }
+    }
+}
+
+/// Part of a document. Its scalars keep their spelling, as a name such as `1.50` has to.
+struct AsTyped<'a>(&'a Node);
+
+impl Serialize for AsTyped<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match (self.0.items(), self.0.entries(), self.0.text()) {
+            _ if self.0.is_null() => serializer.serialize_none(),
+            (Ok(items), ..) => serializer.collect_seq(items.iter().map(AsTyped)),
+            (_, Ok(entries), _) => serializer
+                .collect_map(entries.iter().map(|(key, value)| (AsTyped(key), AsTyped(value)))),
+            (.., text) => {
+                let text = text.unwrap_or_default();
+                match text.parse::<f64>() {
+                    Ok(number) if number.is_finite() && number.to_string() == text => {
+                        Number(number).serialize(serializer)
+                    }
+                    _ => Name(text).serialize(serializer),
+                }
+            }
+        }
     }
 }

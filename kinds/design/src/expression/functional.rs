@@ -1,21 +1,18 @@
 //! Parses XCSP's functional notation, such as `if(eq(X,Y),1,0)`.
 
 use super::functions::Function;
-use super::operators::{Binary, Comparison, Unary};
-use super::value::{Number, Value};
-use super::{Expression, Flaw, Names, Program, Statement};
+use super::operators::{Binary, Unary};
+use super::syntax::{Call, Expression};
+use super::{Comparison, Names, Number, Program, SyntaxError, Value};
 
-pub fn functional(text: &str) -> Result<Program<'_>, Flaw> {
+/// Parses one expression.
+pub fn functional(text: &str) -> Result<Program<'_>, SyntaxError> {
     let mut parser = Parser { text, rest: text.trim_start(), terms: 0, names: Names::default() };
     let value = parser.term(1)?;
     if !parser.rest.is_empty() {
-        return Err(Flaw::new(parser.offset(), "expected the end of the expression"));
+        return Err(SyntaxError::new(parser.offset(), "expected the end of the expression"));
     }
-    Ok(Program {
-        body: vec![Statement::Return(value)],
-        names: parser.names.list,
-        steps: parser.terms,
-    })
+    Ok(Program::returning(value, parser.names, parser.terms))
 }
 
 /// Whether a sum of weights times terms stands in a relation to a bound.
@@ -36,20 +33,16 @@ pub fn weighted_sum<'a>(
         };
         (Binary::Add, Expression::Chain(weight, vec![(Binary::Multiply, term)]))
     };
-    let zero = Expression::Constant(Value::integer(0));
+    let zero = Expression::Literal(Value::from(0));
     let sum = Expression::Chain(zero.into(), terms.iter().map(product).collect());
     let holds = Expression::Compare(sum.into(), vec![(relation, leaf(bound, 0, &mut names))]);
-    Program {
-        body: vec![Statement::Return(holds)],
-        names: names.list,
-        steps: 4 * terms.len() as u64 + 2,
-    }
+    Program::returning(holds, names, 4 * terms.len() as u64 + 2)
 }
 
 fn leaf<'a>(word: &'a str, offset: usize, names: &mut Names<'a>) -> Expression {
     match (word, Number::parse(word)) {
-        ("true" | "false", _) => Expression::Constant((word == "true").into()),
-        (_, Some(number)) => Expression::Constant(Value::Number(number)),
+        ("true" | "false", _) => Expression::Literal((word == "true").into()),
+        (_, Some(number)) => Expression::Literal(Value::Number(number)),
         _ => Expression::Slot(names.slot(word, offset)),
     }
 }
@@ -71,13 +64,13 @@ impl Parser<'_> {
         self.rest.strip_prefix(mark).map(|rest| self.rest = rest.trim_start()).is_some()
     }
 
-    fn term(&mut self, depth: usize) -> Result<Expression, Flaw> {
+    fn term(&mut self, depth: usize) -> Result<Expression, SyntaxError> {
         let offset = self.offset();
-        Flaw::check_depth(offset, depth)?;
+        SyntaxError::check_depth(offset, depth)?;
         let length = self.rest.find(|c: char| c.is_whitespace() || "(),".contains(c));
         let (word, rest) = self.rest.split_at(length.unwrap_or(self.rest.len()));
         if word.is_empty() {
-            return Err(Flaw::new(offset, "expected a number, a parameter or an operator"));
+            return Err(SyntaxError::new(offset, "expected a number, a parameter or an operator"));
         }
         (self.rest, self.terms) = (rest.trim_start(), self.terms + 1);
         if !self.eat('(') {
@@ -88,11 +81,11 @@ impl Parser<'_> {
             operands.push(self.term(depth + 1)?);
         }
         if !self.eat(')') {
-            return Err(Flaw::new(self.offset(), "expected `,` or `)`"));
+            return Err(SyntaxError::new(self.offset(), "expected `,` or `)`"));
         }
         let count = operands.len();
         apply(word, operands).ok_or_else(|| {
-            Flaw::new(
+            SyntaxError::new(
                 offset,
                 format!("the operator `{word:.40}` of {count} values is not supported"),
             )
@@ -109,9 +102,11 @@ fn apply(name: &str, operands: Vec<Expression>) -> Option<Expression> {
     let operator = match (name, count) {
         ("neg", 1) => return Some(Expression::Unary(Unary::Minus, next()?.into())),
         ("not", 1) => return Some(not(next()?)),
-        ("abs", 1) => return Some(Expression::Call(Function::Abs, rest.collect())),
-        ("min", 2..) => return Some(Expression::Call(Function::Min, rest.collect())),
-        ("max", 2..) => return Some(Expression::Call(Function::Max, rest.collect())),
+        ("abs", 1) | ("min" | "max", 2..) => {
+            return Some(Expression::Call(
+                Call::new(Function::named(name)?, rest.collect()).into(),
+            ));
+        }
         ("and" | "or", 2..) => {
             return Some(not(not(Expression::Until(name == "or", rest.collect()))));
         }

@@ -1,41 +1,52 @@
-//! The one evaluator of expressions, behind pyDCOP's Python and XCSP's functional notation.
+//! The one evaluator of expressions, behind native formulas, pyDCOP's Python and XCSP's notation.
 //!
-//! A [`Program`] has no loops, and calls nothing but [`Function`]s, so it always ends, and can
-//! touch nothing but its arguments.
+//! A [`Program`] can touch nothing but its arguments. Its steps and its memory are counted, so it
+//! always ends.
 
+mod compare;
+mod frame;
 mod functional;
 mod functions;
-mod lexer;
+mod heap;
+mod methods;
+mod numbers;
 mod operators;
 mod python;
+mod subscripts;
+mod syntax;
 #[cfg(test)]
 mod tests;
 mod value;
 
-use foldhash::HashMap;
-pub(super) use functional::{functional, weighted_sum};
-use functions::Function;
-pub(super) use operators::Comparison;
-use operators::{Binary, Unary};
-pub(super) use python::python;
-use value::Shape;
-pub(super) use value::{Number, Value};
+use std::rc::Rc;
 
-/// How deep brackets, calls and blocks may nest. It is Python's own limit.
+pub use compare::Comparison;
+use foldhash::HashMap;
+pub use frame::Frame;
+pub use functional::{functional, weighted_sum};
+pub use numbers::Number;
+pub use python::python;
+use syntax::{Expression, Statement};
+pub use value::{Key, Value};
+
+/// How deep brackets, calls, blocks and collections may nest. It is Python's own limit.
 const MOST_DEPTH: usize = 200;
 
 /// The most operations spent on the tables of one problem: some seconds' worth.
 const MOST_STEPS: u64 = 1 << 31;
 
+/// The result of an operation, or why it has none.
+type Evaluated<T = Value> = Result<T, String>;
+
 /// Why text is not a program.
 #[derive(Debug)]
-pub(super) struct Flaw {
+pub struct SyntaxError {
     /// A byte of the text.
     pub offset: usize,
     pub cause: String,
 }
 
-impl Flaw {
+impl SyntaxError {
     fn new(offset: usize, cause: impl Into<String>) -> Self {
         Self { offset, cause: cause.into() }
     }
@@ -48,11 +59,12 @@ impl Flaw {
     }
 }
 
-/// The operations spent so far.
+/// The operations spent so far on the tables of a problem.
 #[derive(Default)]
-pub(super) struct Work(u64);
+pub struct Work(u64);
 
 impl Work {
+    /// Counts operations, unless they pass the limit.
     pub fn spend(&mut self, steps: u64) -> Result<(), String> {
         self.0 = self.0.saturating_add(steps);
         if self.0 > MOST_STEPS {
@@ -66,19 +78,28 @@ impl Work {
 }
 
 /// A function from the values of some names to a value.
-pub(super) struct Program<'a> {
+#[derive(Default)]
+pub struct Program<'a> {
     body: Vec<Statement>,
+    /// Collections of literals, which are built once and not for every cell.
+    constants: Vec<Expression>,
     names: Vec<Name<'a>>,
-    /// The most steps of one run, apart from work on collections.
+    /// How many words its text has.
+    pub words: usize,
+    /// The most steps of one run, apart from loops and work on collections.
     pub steps: u64,
+    /// Where it first uses `^`, which is not the power that a spreadsheet's user would mean.
+    pub exclusive_or: Option<usize>,
 }
 
 /// A parameter or a local. Its position among the names is its slot.
-pub(super) struct Name<'a> {
+pub struct Name<'a> {
     pub text: &'a str,
     /// Where it is first used.
     pub offset: usize,
-    assigned: bool,
+    /// The strings that it is tested for being equal to, each with the place of the test.
+    pub compared_with: Vec<(Rc<str>, usize)>,
+    is_local: bool,
 }
 
 #[derive(Default)]
@@ -88,144 +109,35 @@ struct Names<'a> {
 }
 
 impl<'a> Names<'a> {
+    /// The slot of a name whose scope is the whole program.
     fn slot(&mut self, text: &'a str, offset: usize) -> usize {
-        *self.slots.entry(text).or_insert_with(|| {
-            self.list.push(Name { text, offset, assigned: false });
-            self.list.len() - 1
-        })
+        if let Some(&slot) = self.slots.get(text) {
+            return slot;
+        }
+        self.slots.insert(text, self.list.len());
+        self.add(text, offset, false)
     }
-}
 
-enum Statement {
-    Assign(usize, Expression),
-    /// Conditions with their blocks, and the block for when none holds.
-    If(Vec<(Expression, Vec<Statement>)>, Vec<Statement>),
-    Return(Expression),
-}
-
-/// Chains are flat, so the depth of a tree is bounded by the nesting of its text.
-enum Expression {
-    Constant(Value),
-    Slot(usize),
-    Unary(Unary, Box<Self>),
-    /// Applied from left to right.
-    Chain(Box<Self>, Vec<(Binary, Self)>),
-    Compare(Box<Self>, Vec<(Comparison, Self)>),
-    /// The first operand whose truth is the one given, or else the last: `or` and `and`.
-    Until(bool, Vec<Self>),
-    /// Conditions with their values, and the value for when none holds.
-    Cases(Vec<(Self, Self)>, Box<Self>),
-    Collect(Shape, Vec<Self>),
-    Call(Function, Vec<Self>),
+    fn add(&mut self, text: &'a str, offset: usize, is_local: bool) -> usize {
+        self.list.push(Name { text, offset, compared_with: Vec::new(), is_local });
+        self.list.len() - 1
+    }
 }
 
 impl<'a> Program<'a> {
     /// The names that need a value, each with its slot.
     pub fn parameters(&self) -> impl Iterator<Item = (usize, &Name<'a>)> {
-        self.names.iter().enumerate().filter(|(_, name)| !name.assigned)
+        self.names.iter().enumerate().filter(|(_, name)| !name.is_local)
     }
 
-    /// A place to run it, again and again.
-    pub fn frame<'f>(&'f self, work: &'f mut Work) -> Frame<'f> {
-        Frame { program: self, slots: vec![None; self.names.len()], work }
-    }
-}
-
-/// The values of a program's names.
-pub(super) struct Frame<'a> {
-    program: &'a Program<'a>,
-    slots: Vec<Option<Value>>,
-    work: &'a mut Work,
-}
-
-impl Frame<'_> {
-    pub fn set(&mut self, slot: usize, value: &Value) {
-        self.slots[slot] = Some(value.clone());
-    }
-
-    pub fn run(&mut self) -> Result<Value, String> {
-        for (slot, name) in self.slots.iter_mut().zip(&self.program.names) {
-            slot.take_if(|_| name.assigned);
-        }
-        self.block(&self.program.body)?.ok_or_else(|| "it ends without a `return`".to_owned())
-    }
-
-    fn block(&mut self, statements: &[Statement]) -> Result<Option<Value>, String> {
-        for statement in statements {
-            match statement {
-                Statement::Assign(slot, value) => self.slots[*slot] = Some(self.value(value)?),
-                Statement::Return(value) => return self.value(value).map(Some),
-                Statement::If(branches, otherwise) => {
-                    let block = self.choose(branches, otherwise)?;
-                    if let Some(returned) = self.block(block)? {
-                        return Ok(Some(returned));
-                    }
-                }
-            }
-        }
-        Ok(None)
-    }
-
-    fn choose<'c, T>(
-        &mut self,
-        cases: &'c [(Expression, T)],
-        otherwise: &'c T,
-    ) -> Result<&'c T, String> {
-        for (condition, chosen) in cases {
-            if self.value(condition)?.is_true() {
-                return Ok(chosen);
-            }
-        }
-        Ok(otherwise)
-    }
-
-    fn values(&mut self, expressions: &[Expression]) -> Result<Vec<Value>, String> {
-        expressions.iter().map(|expression| self.value(expression)).collect()
-    }
-
-    fn value(&mut self, expression: &Expression) -> Result<Value, String> {
-        match expression {
-            Expression::Constant(value) => Ok(value.clone()),
-            Expression::Slot(slot) => self.slots[*slot].clone().ok_or_else(|| {
-                format!("`{}` is read before it is assigned", self.program.names[*slot].text)
-            }),
-            Expression::Unary(operator, operand) => operator.apply(&self.value(operand)?),
-            Expression::Chain(first, rest) => {
-                let mut left = self.value(first)?;
-                for (operator, right) in rest {
-                    left = operator.apply(&left, &self.value(right)?, self.work)?;
-                }
-                Ok(left)
-            }
-            Expression::Compare(first, rest) => {
-                let mut left = self.value(first)?;
-                for (comparison, right) in rest {
-                    let right = self.value(right)?;
-                    if !comparison.holds(&left, &right, self.work)? {
-                        return Ok(false.into());
-                    }
-                    left = right;
-                }
-                Ok(true.into())
-            }
-            Expression::Until(truth, operands) => {
-                let mut last = Value::None;
-                for operand in operands {
-                    last = self.value(operand)?;
-                    if last.is_true() == *truth {
-                        break;
-                    }
-                }
-                Ok(last)
-            }
-            Expression::Cases(cases, otherwise) => {
-                let chosen = self.choose(cases, otherwise)?;
-                self.value(chosen)
-            }
-            Expression::Collect(shape, items) => shape.collect(self.values(items)?, self.work),
-            Expression::Call(function, arguments) => {
-                function.call(&self.values(arguments)?, self.work)
-            }
+    /// The program that gives the value of one expression.
+    fn returning(value: Expression, names: Names<'a>, steps: u64) -> Self {
+        Self {
+            body: vec![Statement::Return(value)],
+            names: names.list,
+            words: steps as usize,
+            steps,
+            ..Self::default()
         }
     }
 }

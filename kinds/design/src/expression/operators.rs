@@ -1,9 +1,9 @@
 //! Python's operators, and XCSP's division, which rounds the other way.
 
-use std::cmp::Ordering;
-
-use super::Work;
-use super::value::{Number, Shape, Value};
+use super::Evaluated;
+use super::heap::Heap;
+use super::numbers::{Number, OVERFLOW};
+use super::value::{Shape, Value};
 
 #[derive(Clone, Copy)]
 pub enum Unary {
@@ -30,175 +30,110 @@ pub enum Binary {
     Xor,
     ShiftLeft,
     ShiftRight,
-    Index,
 }
-
-#[derive(Clone, Copy)]
-pub enum Comparison {
-    Equal,
-    Unequal,
-    Less,
-    AtMost,
-    Greater,
-    AtLeast,
-    In,
-    NotIn,
-}
-
-const BY_ZERO: &str = "division by zero";
-pub const OVERFLOW: &str = "an integer needs more than the limit of 128 bits";
 
 impl Unary {
-    pub fn apply(self, operand: &Value) -> Result<Value, String> {
-        if let Self::Not = self {
-            return Ok((!operand.is_true()).into());
+    pub fn apply(self, operand: &Value, heap: &mut Heap<'_>) -> Evaluated {
+        match self {
+            Self::Not => Ok((!heap.is_true(operand)?).into()),
+            Self::Plus => operand.number().map(Value::Number),
+            Self::Invert => Ok((!operand.integer()?).into()),
+            Self::Minus => negate(operand.number()?),
         }
-        match (self, operand.number()?) {
-            (Self::Minus, Number::Integer(n)) => {
-                Ok(Value::integer(n.checked_neg().ok_or(OVERFLOW)?))
-            }
-            (Self::Minus, Number::Float(float)) => Ok(Value::float(-float)),
-            (Self::Invert, Number::Integer(n)) => Ok(Value::integer(!n)),
-            (Self::Invert, Number::Float(_)) => Err(format!("`~` needs an integer, not {operand}")),
-            (_, number) => Ok(Value::Number(number)),
-        }
+    }
+}
+
+pub fn negate(number: Number) -> Evaluated {
+    match number {
+        Number::Integer(integer) => Ok(integer.checked_neg().ok_or(OVERFLOW)?.into()),
+        Number::Float(float) => Ok((-float).into()),
     }
 }
 
 impl Binary {
-    pub fn apply(self, left: &Value, right: &Value, work: &mut Work) -> Result<Value, String> {
-        if self == Self::Index {
-            return index(left, right, work);
+    pub fn apply(self, left: &Value, right: &Value, heap: &mut Heap<'_>) -> Evaluated {
+        if let (Some(a), Some(b)) = (left.as_number(), right.as_number()) {
+            let result = a.apply(self, b)?;
+            return Ok(match (self, left, right) {
+                (Self::And | Self::Or | Self::Xor, Value::Bool(_), Value::Bool(_)) => {
+                    (result.float() != 0.0).into()
+                }
+                _ => Value::Number(result),
+            });
         }
-        match (left.number()?, right.number()?) {
-            (Number::Integer(a), Number::Integer(b))
-                if self != Self::Divide && (self != Self::Power || b >= 0) =>
-            {
-                Ok(Value::integer(self.on_integers(a, b)?))
+        let shape = left.shape().filter(|_| left.shape() == right.shape());
+        match (self, shape) {
+            (Self::Add, None) if left.as_text().is_some() && right.as_text().is_some() => {
+                heap.text(&[left.text()?, right.text()?].concat())
             }
-            (a, b) => Ok(Value::float(self.on_floats(a.float(), b.float())?)),
+            (Self::Add, Some(shape @ (Shape::List | Shape::Tuple))) => {
+                let items = [heap.items(left)?, heap.items(right)?].concat();
+                heap.collect(shape, items)
+            }
+            (Self::Multiply, _) if left.as_number().is_some() => repeat(right, left, heap),
+            (Self::Multiply, _) => repeat(left, right, heap),
+            (Self::Subtract | Self::And | Self::Or | Self::Xor, Some(Shape::Set)) => {
+                self.on_sets(left, right, heap)
+            }
+            _ => Err(format!(
+                "{} is not a number",
+                if left.as_number().is_some() { right } else { left }
+            )),
         }
     }
 
-    fn divides(self) -> bool {
-        use Binary::{Divide, FloorDivide, Modulo, Quotient, Remainder};
-        matches!(self, Divide | FloorDivide | Modulo | Quotient | Remainder)
+    /// As `+=` and the like do, which change a list or a set for every name that it has.
+    pub fn update(self, left: &Value, right: &Value, heap: &mut Heap<'_>) -> Evaluated {
+        match left.shape() {
+            Some(Shape::List) if self == Self::Add => {
+                let more = heap.items(right)?;
+                heap.list_mut(left)?.extend(more);
+            }
+            Some(Shape::List) => {
+                let result = self.apply(left, right, heap)?;
+                *heap.list_mut(left)? = std::mem::take(heap.list_mut(&result)?);
+            }
+            Some(Shape::Set) => {
+                let result = self.apply(left, right, heap)?;
+                *heap.entries_mut(left)? = std::mem::take(heap.entries_mut(&result)?);
+            }
+            _ => return self.apply(left, right, heap),
+        }
+        Ok(left.clone())
     }
 
-    fn on_integers(self, a: i128, b: i128) -> Result<i128, &'static str> {
-        if b == 0 && self.divides() {
-            return Err(BY_ZERO);
+    fn on_sets(self, left: &Value, right: &Value, heap: &mut Heap<'_>) -> Evaluated {
+        let mut members = Vec::new();
+        for member in heap.items(left)? {
+            if self == Self::Or || heap.contains(right, &member)? == (self == Self::And) {
+                members.push(member);
+            }
         }
-        let rounded_up = |remainder: i128| remainder != 0 && (remainder < 0) != (b < 0);
-        let power = |base: i128| base.checked_pow(b.try_into().ok()?);
-        let result = match self {
-            Self::Add => a.checked_add(b),
-            Self::Subtract => a.checked_sub(b),
-            Self::Multiply => a.checked_mul(b),
-            Self::Quotient => a.checked_div(b),
-            Self::Remainder => a.checked_rem(b),
-            Self::FloorDivide => a.checked_div(b).map(|q| q - i128::from(rounded_up(a % b))),
-            Self::Modulo => a.checked_rem(b).map(|r| if rounded_up(r) { r + b } else { r }),
-            Self::Power => power(a),
-            Self::And => Some(a & b),
-            Self::Or => Some(a | b),
-            Self::Xor => Some(a ^ b),
-            Self::ShiftLeft | Self::ShiftRight if b < 0 => return Err("a shift is negative"),
-            Self::ShiftLeft => power(2).and_then(|factor| a.checked_mul(factor)),
-            Self::ShiftRight => Some(a >> b.min(127)),
-            Self::Divide | Self::Index => unreachable!("not an operation on integers"),
-        };
-        result.ok_or(OVERFLOW)
-    }
-
-    fn on_floats(self, a: f64, b: f64) -> Result<f64, &'static str> {
-        if b == 0.0 && self.divides() || self == Self::Power && a == 0.0 && b < 0.0 {
-            return Err(BY_ZERO);
+        if matches!(self, Self::Or | Self::Xor) {
+            for member in heap.items(right)? {
+                if !heap.contains(left, &member)? {
+                    members.push(member);
+                }
+            }
         }
-        let modulo = || match a % b {
-            rest if rest != 0.0 && (rest < 0.0) != (b < 0.0) => rest + b,
-            rest => rest,
-        };
-        Ok(match self {
-            Self::Add => a + b,
-            Self::Subtract => a - b,
-            Self::Multiply => a * b,
-            Self::Divide | Self::Quotient => a / b,
-            Self::Remainder => a % b,
-            Self::Modulo => modulo(),
-            // Not the floor of a / b: 1 // 0.1 is 9, as a tenth is stored a little too large.
-            Self::FloorDivide => ((a - a % b) / b).round() - f64::from(modulo() != a % b),
-            Self::Power => match libm::pow(a, b) {
-                power if power.is_finite() || !(a.is_finite() && b.is_finite()) => power,
-                _ => return Err("a power is too large, or not a real number"),
-            },
-            _ => return Err("bitwise operators need integers; a power is written `**`"),
-        })
+        heap.collect(Shape::Set, members)
     }
 }
 
-fn index(whole: &Value, key: &Value, work: &mut Work) -> Result<Value, String> {
-    let absent = || format!("{whole} has no item {key}");
-    let Value::Collection(collection) = whole else {
-        return Err(format!("indexing {whole} is not supported"));
+/// A string, list or tuple, so many times over.
+fn repeat(sequence: &Value, times: &Value, heap: &mut Heap<'_>) -> Evaluated {
+    let (Ok(times), Some(Shape::List | Shape::Tuple) | None) = (times.integer(), sequence.shape())
+    else {
+        return Err(format!("{sequence} cannot be multiplied by {times}"));
     };
-    let count = collection.items.len() as i128;
-    let position = match (collection.shape, key.as_number()) {
-        (Shape::Dict, _) => {
-            // Of two equal keys, the later one counts.
-            let keys = collection.items.iter().step_by(2).rev();
-            count - 1 - 2 * key.position_in(keys, work)?.ok_or_else(absent)? as i128
-        }
-        (Shape::List | Shape::Tuple, Some(Number::Integer(n))) if (-count..count).contains(&n) => {
-            n.rem_euclid(count)
-        }
-        _ => return Err(absent()),
+    let times = usize::try_from(times.max(0)).unwrap_or(usize::MAX);
+    let Some(shape) = sequence.shape() else {
+        let text = sequence.text()?;
+        heap.reserve(times, text.len())?;
+        return heap.text(&text.repeat(times));
     };
-    Ok(collection.items[position as usize].clone())
-}
-
-impl Comparison {
-    /// The comparison that XCSP calls `name`.
-    pub fn named(name: &str) -> Option<Self> {
-        Some(match name {
-            "eq" => Self::Equal,
-            "ne" => Self::Unequal,
-            "lt" => Self::Less,
-            "le" => Self::AtMost,
-            "gt" => Self::Greater,
-            "ge" => Self::AtLeast,
-            _ => return None,
-        })
-    }
-
-    pub(super) fn holds(
-        self,
-        left: &Value,
-        right: &Value,
-        work: &mut Work,
-    ) -> Result<bool, String> {
-        let test = match self {
-            Self::Equal => return left.equals(right, work),
-            Self::Unequal => return Ok(!left.equals(right, work)?),
-            Self::In => return contains(right, left, work),
-            Self::NotIn => return Ok(!contains(right, left, work)?),
-            Self::Less => Ordering::is_lt,
-            Self::AtMost => Ordering::is_le,
-            Self::Greater => Ordering::is_gt,
-            Self::AtLeast => Ordering::is_ge,
-        };
-        work.spend(left.steps())?;
-        match left.order(right) {
-            Some(order) => Ok(test(order)),
-            None if left.as_number().and(right.as_number()).is_some() => Ok(false),
-            None => Err(format!("{left} and {right} have no order")),
-        }
-    }
-}
-
-fn contains(whole: &Value, part: &Value, work: &mut Work) -> Result<bool, String> {
-    match whole.as_text().zip(part.as_text()) {
-        Some((whole, part)) => work.spend(whole.len() as u64).map(|()| whole.contains(part)),
-        None => Ok(part.position_in(whole.members()?, work)?.is_some()),
-    }
+    let items = heap.items(sequence)?;
+    let count = items.len().saturating_mul(times);
+    heap.reserve_items(count)?;
+    heap.collect(shape, items.into_iter().cycle().take(count).collect())
 }

@@ -1,219 +1,142 @@
 //! The values of expressions, which behave as Python's do.
 
-use std::cmp::Ordering;
-use std::fmt::{
-    Display, {self},
-};
+use std::fmt::{self, Display};
 use std::rc::Rc;
 
-use super::{MOST_DEPTH, Work};
-
-#[derive(Clone, Copy, Debug)]
-pub enum Number {
-    /// Booleans too, as 0 and 1.
-    Integer(i128),
-    Float(f64),
-}
+use super::Evaluated;
+use super::numbers::Number;
 
 #[derive(Clone, Debug)]
 pub enum Value {
     None,
+    Bool(bool),
     Number(Number),
     Text(Rc<str>),
-    /// A state such as `on` or `'1'`, which its author may use as text or as a number.
-    Either(Rc<str>, Number),
-    Collection(Rc<Collection>),
+    /// A native state such as `48` or `on`, which a formula may use as text or as a number.
+    State(Rc<(Rc<str>, Number)>),
+    /// A day, as `2024-01-31`, which YAML does not take for text.
+    Date(Rc<str>),
+    /// A collection, by its position in the heap.
+    Object(Shape, usize),
 }
 
+/// The type of a collection.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Shape {
     List,
     Tuple,
     Set,
-    /// Keys and values alternate.
     Dict,
+    Range,
+    /// What a dict's `keys`, `values` and `items` give.
+    View,
+    /// What a generator, `zip` and the like give. It can be walked only once.
+    Iterator,
 }
 
-#[derive(Debug)]
-pub struct Collection {
-    pub shape: Shape,
-    pub items: Vec<Value>,
-    /// Collections share their items, so a short program can make one that is long to walk.
-    steps: u64,
-    depth: usize,
-}
-
-impl Number {
-    /// Reads a decimal integer or float, infinity included.
-    pub fn parse(text: &str) -> Option<Self> {
-        let float = || text.parse().ok().filter(|float: &f64| !float.is_nan()).map(Self::Float);
-        text.parse().ok().map(Self::Integer).or_else(float)
-    }
-
-    pub fn float(self) -> f64 {
-        match self {
-            // The conversion from 64 bits is one instruction, and that from 128 is a call.
-            Self::Integer(n) => i64::try_from(n).map_or_else(|_| n as f64, |small| small as f64),
-            Self::Float(float) => float,
-        }
-    }
-
-    pub fn compare(self, other: Self) -> Option<Ordering> {
-        match (self, other) {
-            (Self::Integer(a), Self::Integer(b)) => Some(a.cmp(&b)),
-            _ => self.float().partial_cmp(&other.float()),
-        }
-    }
-}
-
-impl Display for Number {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Integer(integer) => write!(f, "{integer}"),
-            Self::Float(float) => write!(f, "{float:?}"),
-        }
-    }
+/// A value as a dict or a set knows it, so that `1`, `1.0` and `True` are one key.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub enum Key {
+    None,
+    Integer(i128),
+    /// The bits of a float that is no integer.
+    Float(u64),
+    Text(Rc<str>),
+    Date(Rc<str>),
+    Tuple(Box<[Key]>),
 }
 
 impl Value {
-    pub fn integer(integer: i128) -> Self {
-        Self::Number(Number::Integer(integer))
-    }
-
-    pub fn float(float: f64) -> Self {
-        Self::Number(Number::Float(float))
+    /// The key of anything but a collection.
+    pub fn key(&self) -> Option<Key> {
+        match (self, self.as_number()) {
+            (_, Some(number)) => Some(
+                number.whole().map_or_else(|| Key::Float(number.float().to_bits()), Key::Integer),
+            ),
+            (Self::None, _) => Some(Key::None),
+            (Self::Text(text), _) => Some(Key::Text(text.clone())),
+            (Self::Date(text), _) => Some(Key::Date(text.clone())),
+            _ => None,
+        }
     }
 
     pub fn as_number(&self) -> Option<Number> {
         match self {
-            Self::Number(number) | Self::Either(_, number) => Some(*number),
+            Self::Number(number) => Some(*number),
+            Self::Bool(truth) => Some(Number::Integer((*truth).into())),
+            Self::State(state) => Some(state.1),
             _ => None,
         }
     }
 
     pub fn as_text(&self) -> Option<&str> {
         match self {
-            Self::Text(text) | Self::Either(text, _) => Some(text),
+            Self::Text(text) => Some(text),
+            Self::State(state) => Some(&state.0),
             _ => None,
         }
     }
 
-    pub fn number(&self) -> Result<Number, String> {
+    pub fn number(&self) -> Evaluated<Number> {
         self.as_number().ok_or_else(|| format!("{self} is not a number"))
     }
 
-    /// What a loop over this collection would see.
-    pub fn members(&self) -> Result<impl ExactSizeIterator<Item = &Value> + Clone, String> {
-        let Self::Collection(collection) = self else {
-            return Err(format!("{self} is not a list, tuple, set or dict"));
-        };
-        Ok(collection.items.iter().step_by(if collection.shape == Shape::Dict { 2 } else { 1 }))
+    pub(super) fn integer(&self) -> Evaluated<i128> {
+        match self.as_number() {
+            Some(Number::Integer(integer)) => Ok(integer),
+            _ => Err(format!("{self} is not an integer")),
+        }
     }
 
-    pub fn is_true(&self) -> bool {
+    pub(super) fn text(&self) -> Evaluated<&str> {
+        self.as_text().ok_or_else(|| format!("{self} is not a string"))
+    }
+
+    pub(super) fn shape(&self) -> Option<Shape> {
+        if let Self::Object(shape, _) = self { Some(*shape) } else { None }
+    }
+
+    /// What Python's `str` gives, for anything but a collection.
+    pub fn printed(&self) -> Option<String> {
         match self {
-            Self::None => false,
-            Self::Number(number) | Self::Either(_, number) => number.float() != 0.0,
-            Self::Text(text) => !text.is_empty(),
-            Self::Collection(collection) => !collection.items.is_empty(),
+            Self::Object(..) => None,
+            Self::Date(text) => Some(text.to_string()),
+            _ => Some(self.as_text().map_or_else(|| self.to_string(), str::to_owned)),
         }
-    }
-
-    /// The steps that it takes to read all of this, beyond those that any value takes.
-    pub fn steps(&self) -> u64 {
-        match self {
-            Self::None | Self::Number(_) => 0,
-            Self::Text(text) | Self::Either(text, _) => text.len() as u64 / 16,
-            Self::Collection(collection) => collection.steps,
-        }
-    }
-
-    /// The order of two numbers or two texts, or `None` for other pairs and for NaN.
-    pub fn order(&self, other: &Self) -> Option<Ordering> {
-        match (self.as_number(), other.as_number()) {
-            (Some(a), Some(b)) => a.compare(b),
-            _ => Some(self.as_text()?.cmp(other.as_text()?)),
-        }
-    }
-
-    pub fn equals(&self, other: &Self, work: &mut Work) -> Result<bool, String> {
-        work.spend(1)?;
-        match (self, other) {
-            (Self::None, Self::None) => Ok(true),
-            (Self::Collection(a), Self::Collection(b)) => {
-                if a.shape != b.shape || a.items.len() != b.items.len() {
-                    return Ok(false);
-                }
-                work.spend(a.steps)?;
-                for (mine, theirs) in a.items.iter().zip(&b.items) {
-                    let matched = match a.shape {
-                        Shape::List | Shape::Tuple => mine.equals(theirs, work)?,
-                        Shape::Set => mine.position_in(b.items.iter(), work)?.is_some(),
-                        Shape::Dict => return Err("comparing dicts is not supported".to_owned()),
-                    };
-                    if !matched {
-                        return Ok(false);
-                    }
-                }
-                Ok(true)
-            }
-            _ => work.spend(self.steps()).map(|()| self.order(other) == Some(Ordering::Equal)),
-        }
-    }
-
-    pub fn position_in<'a>(
-        &self,
-        members: impl Iterator<Item = &'a Value>,
-        work: &mut Work,
-    ) -> Result<Option<usize>, String> {
-        for (position, member) in members.enumerate() {
-            if self.equals(member, work)? {
-                return Ok(Some(position));
-            }
-        }
-        Ok(None)
     }
 }
 
 impl From<bool> for Value {
     fn from(truth: bool) -> Self {
-        Self::integer(truth.into())
+        Self::Bool(truth)
     }
 }
 
+impl From<i128> for Value {
+    fn from(integer: i128) -> Self {
+        Self::Number(Number::Integer(integer))
+    }
+}
+
+impl From<f64> for Value {
+    fn from(float: f64) -> Self {
+        Self::Number(Number::Float(float))
+    }
+}
+
+/// As a refusal shows it.
 impl Display for Value {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::None => write!(f, "None"),
+            Self::None => f.write_str("None"),
+            Self::Bool(true) => f.write_str("True"),
+            Self::Bool(false) => f.write_str("False"),
             Self::Number(number) => write!(f, "{number}"),
-            Self::Text(text) | Self::Either(text, _) => write!(f, "'{text:.40}'"),
-            Self::Collection(collection) => {
-                write!(f, "a {}", format!("{:?}", collection.shape).to_lowercase())
-            }
+            Self::Text(text) => write!(f, "'{text:.40}'"),
+            Self::State(state) => write!(f, "{:.40}", state.0),
+            Self::Date(text) => write!(f, "the date {text}"),
+            Self::Object(Shape::Iterator, _) => f.write_str("an iterator"),
+            Self::Object(shape, _) => write!(f, "a {}", format!("{shape:?}").to_lowercase()),
         }
-    }
-}
-
-impl Shape {
-    pub fn collect(self, mut items: Vec<Value>, work: &mut Work) -> Result<Value, String> {
-        if self == Self::Set {
-            for item in std::mem::take(&mut items) {
-                if item.position_in(items.iter(), work)?.is_none() {
-                    items.push(item);
-                }
-            }
-        }
-        let depth_of = |item: &Value| match item {
-            Value::Collection(collection) => collection.depth,
-            _ => 0,
-        };
-        let depth = 1 + items.iter().map(depth_of).max().unwrap_or(0);
-        if depth > MOST_DEPTH {
-            return Err(format!("collections are nested deeper than the limit of {MOST_DEPTH}"));
-        }
-        let steps = items
-            .iter()
-            .fold(0, |steps: u64, item| steps.saturating_add(item.steps()).saturating_add(1));
-        Ok(Value::Collection(Rc::new(Collection { shape: self, items, steps, depth })))
     }
 }

@@ -129,7 +129,9 @@ fn a_chain_of_chance_nodes_takes_work_in_proportion_to_its_length() {
     let expected: f64 = (1..=100).map(|steps| 0.5 + 0.25 * 0.8_f64.powi(steps)).sum();
     assert!((solve(&chain(100)).value.unwrap() - expected).abs() < 1e-9);
     let work = |length| {
-        let network = formats::network(&Document::parse("test", chain(length)).unwrap()).unwrap();
+        let network =
+            formats::native::network(&Document::parse("test", chain(length)).unwrap(), u64::MAX)
+                .unwrap();
         let holders = hypertree::holders(&network);
         let own = Own::new(&network, &Limits::default()).unwrap();
         Estimate::new(&own, &Hypertree::of_links(1, &[], &holders), None).agents[0].1.work

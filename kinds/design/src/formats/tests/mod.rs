@@ -1,19 +1,33 @@
 //! What each format means, and what it refuses.
 
+mod models;
 mod native;
 mod pydcop;
+mod toulbar2;
 mod xcsp;
 
 use std::fs;
 
-use sepset_api::{Files, Input, Refusal, Stream, Table};
+use sepset_api::{Budget, Files, Input, Limits, Refusal, Stream, Table};
 
-use super::tables::ILLEGAL;
-use crate::Native;
-use crate::model::Network;
+use super::common::ILLEGAL;
+use crate::model::{Network, Objective};
+use crate::write;
+
+/// A sample of each format.
+const SAMPLES: [&str; 8] = [
+    native::SCENARIO,
+    native::DIAGRAM,
+    models::MODEL,
+    pydcop::PROBLEM,
+    xcsp::PROBLEM,
+    toulbar2::WCSP,
+    toulbar2::CFN,
+    toulbar2::UAI,
+];
 
 fn network(files: &Files) -> Result<Network, Refusal> {
-    Ok(super::network_in(files, &Input::default())?.0)
+    Ok(super::read(files, &Input::default())?.0)
 }
 
 fn try_read(text: &str) -> Result<Network, Refusal> {
@@ -23,8 +37,8 @@ fn try_read(text: &str) -> Result<Network, Refusal> {
 /// Reads a problem, and checks on the way that it survives conversion.
 fn read(text: &str) -> Network {
     let network = try_read(text).unwrap();
-    let converted = Native(&network).to_string();
-    assert_eq!(Native(&try_read(&converted).unwrap()).to_string(), converted);
+    let converted = write::native(&network, None);
+    assert_eq!(write::native(&try_read(&converted).unwrap(), None), converted);
     network
 }
 
@@ -34,11 +48,7 @@ fn read_files(parts: usize, files: &[(&str, &str)]) -> Result<Network, Refusal> 
     let paths: Vec<_> = files.iter().map(|(name, _)| folder.path().join(name)).collect();
     paths.iter().zip(files).for_each(|(path, (_, text))| fs::write(path, text).unwrap());
     let owners = paths.iter().find(|path| path.ends_with("owners.yaml"));
-    network(&Files::read(
-        &paths[..parts],
-        owners.map(|path| path.as_path()),
-        &sepset_api::Budget::default(),
-    )?)
+    network(&Files::read(&paths[..parts], owners.map(|path| path.as_path()), &Budget::default())?)
 }
 
 /// Each edit of `text` must be refused on the given line, with the given words.
@@ -75,8 +85,8 @@ fn pattern(table: &Table) -> String {
 
 #[test]
 fn damaged_files_are_read_or_refused_and_never_panic() {
-    let noise: Vec<_> = "<>/=\"'&;:|[]{},.-*#!0 \n\té".chars().collect();
-    for original in [native::SCENARIO, pydcop::PROBLEM, xcsp::PROBLEM] {
+    let noise: Vec<_> = "<>/=\"'&;:|[]{},.-*#!09 \n\té".chars().collect();
+    for original in SAMPLES {
         let damaged = |seed| {
             let mut random = Stream::new(seed);
             let mut text: Vec<_> = original.chars().collect();
@@ -87,14 +97,14 @@ fn damaged_files_are_read_or_refused_and_never_panic() {
             }
             try_read(&String::from_iter(text))
         };
-        let refused = (0..2000).filter(|&seed| damaged(seed).is_err()).count();
-        assert!((1000..2000).contains(&refused), "{refused} were refused");
+        let refused = (0..1000).filter(|&seed| damaged(seed).is_err()).count();
+        assert!((500..1000).contains(&refused), "{refused} were refused");
     }
 }
 
 #[test]
 fn files_saved_on_windows_read_the_same() {
-    for text in [native::SCENARIO, pydcop::PROBLEM, xcsp::PROBLEM] {
+    for text in SAMPLES {
         assert_eq!(read(&format!("\u{feff}{}", text.replace('\n', "\r\n"))), read(text));
     }
 }
@@ -118,4 +128,51 @@ fn a_name_is_the_same_in_either_unicode_form() {
     assert_eq!(subnets(two, two, one), clean);
     assert_eq!(subnets(one, r"o\u0308", two), clean);
     assert!(sepset_api::suggest(two, [one]).contains("NFC"));
+}
+
+#[test]
+fn a_known_format_that_is_not_read_is_named() {
+    for (name, text, expected) in [
+        ("ring", "c FILE: ring\np edge 2 1\ne 1 2\n", "a DIMACS graph"),
+        ("clauses", "p cnf 2 1\n1 -2 0\n", "DIMACS CNF"),
+        ("model.mzn", "var 1..3: x;", "MiniZinc"),
+        ("prices.csv", "voltage,cost\n36,1\n", "a CSV table"),
+        ("pair", "<instance format='XCSP3'/>", "XCSP3"),
+        ("asia", "<?xml version='1.0'?><smile/>", "XDSL"),
+        ("leave", "events: [{id: wait, delay: 1}]", "`faults`"),
+    ] {
+        let refusal = read_files(1, &[(name, text)]).unwrap_err().to_string();
+        assert!(refusal.contains(expected), "{refusal}");
+    }
+}
+
+#[test]
+fn a_short_file_cannot_take_more_than_the_memory_limit() {
+    let pydcop = |values: &str, function: &str| {
+        format!(
+            "objective: min\ndomains: {{d: {{values: [{values}]}}}}\n\
+             variables: {{x: {{domain: d}}, y: {{domain: d}}}}\n\
+             constraints: {{c: {{type: intention, function: '{function}'}}}}"
+        )
+    };
+    let native = |keys: &str| format!("{{kind: design, agents: {{a: {{{keys}}}}}}}");
+    for text in [
+        pydcop("1 .. 4000000", "x"),
+        pydcop("1 .. 3000", "x + y"),
+        pydcop("0", "len([x] * 10 ** 6)"),
+        pydcop("0", &format!("{}x", "x+".repeat(100_000))),
+        native("design: {x: 1 .. 4000000}"),
+        native("design: {x: 1 .. 3000, y: 1 .. 3000}, constraints: [x < y]"),
+        "<instance><domains><domain name='d'>0 2..4000000</domain></domains></instance>".into(),
+        format!("<instance>{}</instance>", "<a/>".repeat(200_000)),
+        "p 2 3000 1 9\n3000 3000\n2 0 1 0 0".into(),
+        format!("p 100000 1 0 9\n{}", "1 ".repeat(100_000)),
+        "{{p <9} [3000 3000] [[[0 1] 0 []]]}".into(),
+        "MARKOV 2 3000 3000 1 2 0 1".into(),
+    ] {
+        let limits = Limits { memory: 16 << 20, ..Limits::default() };
+        let input = Input { limits, ..Input::text(&text) };
+        let refusal = super::read(&input.open().unwrap(), &input).map(drop).unwrap_err();
+        assert!(refusal.to_string().contains("--memory"), "{text:.80}: {refusal}");
+    }
 }

@@ -16,7 +16,7 @@ constraints:
   glare:
     type: intention
     function: |
-      if p == 'on' and not day:
+      if p is True and not day:
           return 1e9 * x
       return float('inf') if x > 0 else 10 * p
   wiring:
@@ -29,7 +29,7 @@ constraints:
       .inf: 0 hall
   rent: {type: extensional, variables: r, values: {3: back room}}
   dusk: {type: extensional, variables: [day, p], values: {4: off on, 5: on off}}
-  held: {type: intention, function: x + k, partial: {k: 5}, agent: auditor}
+  held: {type: intention, function: x + 5, partial: {x: 1}, agent: auditor}
 agents: [a1, a2, a3, a4, a5]
 routes: {default: 1}
 ";
@@ -87,7 +87,9 @@ fn nothing_is_skipped() {
             ("[-1 .. 1]", "[0..99999999999]", 3, "pass the limit"),
             ("cost_function", "cost_fuction", 7, "expected `cost_function`"),
             ("{domain: room}", "{domain: rooms}", 9, "did you mean `room`"),
-            ("2 * x", "2 / x", 7, "division by zero, when x = 0"),
+            ("2 * x", "2 / x", 7, "when x = 0: division by zero"),
+            ("2 * x", "10 ** 18 + 50 * x", 7, "precision"),
+            ("default: 7", "default: 9007199254740993", 22, "precision"),
             ("1e9 * x", "1e9 * z", 17, "constraint `glare`: no variable is called `z`"),
             ("      return float", "      while x: pass\n      return float", 18, "loops"),
             ("    function: |", "    source: ./rules.py\n    function: |", 15, "`source`"),
@@ -98,4 +100,51 @@ fn nothing_is_skipped() {
             ("  rent:", "  glare:", 27, "duplicate key `glare`"),
         ],
     );
+}
+
+/// The states of a variable with these values, and the cells of one constraint over it.
+fn over(values: &str, constraint: &str) -> (Vec<String>, Vec<f64>) {
+    let network = read(&format!(
+        "objective: min\ndomains: {{d: {{values: {values}}}}}\nvariables: {{x: {{domain: d}}}}\n\
+         constraints: {{c: {{{constraint}}}}}"
+    ));
+    let domain = &network.variables[0].domain;
+    (domain.range().map(|state| domain.label(state)).collect(), cells(&network, "c").to_vec())
+}
+
+#[test]
+fn a_value_means_what_it_does_to_pyyaml_and_keeps_its_spelling() {
+    let expected = "[None, 540, 8, '08', '09:00', '1', True, 'y', 1000, 31, 1e9, 90.5].index(x)";
+    let values = "[null, 9:00, 010, 08, 09:00, '1', on, y, 1_000, 0x1F, 1e9, 1:30.5, 8]";
+    let (states, cells) = over(values, &format!("type: intention, function: \"{expected}\""));
+    assert_eq!(cells, (0..12).map(f64::from).collect::<Vec<_>>());
+    assert_eq!(states[..3], ["null", "9:00", "010"]);
+    let function = "type: intention, function: \"len(str(x)) + 10 * (x == 'on')\"";
+    assert_eq!(over("[on, off, 'yes']", function).1, [4.0, 5.0, 3.0]);
+}
+
+#[test]
+fn a_tuple_names_a_value_as_python_writes_it_or_as_it_was_typed() {
+    let table = "type: extensional, variables: x, values: {010: 'True | 540', 1:00: None, 2: 010}";
+    assert_eq!(over("[on, 9:00, ~, 10, 8]", table).1, [8.0, 8.0, 60.0, 0.0, 2.0]);
+}
+
+#[test]
+fn a_variable_belongs_to_the_agent_that_must_host_it_or_is_cheapest() {
+    for (placement, expected) in [
+        ("hosting_costs: {a1: {computations: {x: 0, r: 0, p: 0}}}", ["a1", "panel", "a1"]),
+        (
+            "hosting_costs: {default: 9, a1: {computations: {x: 3}}, a2: {default: 5}}",
+            ["a1", "panel", "a2"],
+        ),
+        (
+            "hosting_costs: {a1: {computations: {x: 0, r: 5}}, a2: {computations: {x: 0}}}",
+            ["x", "panel", "r"],
+        ),
+        ("distribution_hints: {must_host: {a3: [x, glare]}}", ["a3", "panel", "r"]),
+    ] {
+        let network = read(&format!("{PROBLEM}{placement}"));
+        let owners = network.owners.iter().flatten().map(|&owner| agents(&network)[owner]);
+        assert_eq!(owners.collect::<Vec<_>>(), expected, "{placement}");
+    }
 }

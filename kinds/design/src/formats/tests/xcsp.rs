@@ -66,7 +66,9 @@ fn the_maximal_cost_forbids() {
 
 #[test]
 fn nothing_is_skipped() {
-    let deep = "<a>".repeat(100_000);
+    let deep = "<a>".repeat(100_000) + &"</a>".repeat(100_000) + "<relations>";
+    let wide =
+        format!("<presentation{}", (0..99).map(|n| format!(" a{n}='>'")).collect::<String>());
     assert_refusals(
         PROBLEM,
         &[
@@ -102,9 +104,31 @@ fn nothing_is_skipped() {
             ("lt(A,B)", "lt(A,C)", 29, "no parameter is called `C`"),
             ("lt(A,B)", "sin(A)", 29, "`sin`"),
             ("</variables>", "</variable>", 21, "not valid XML"),
-            ("</instance>", "", 2, "never closed"),
+            ("</instance>", "", 31, "never closed"),
             ("R&amp;D", "&outside;", 3, "outside"),
+            ("<instance>", "<!DOCTYPE instance [<!ENTITY a 'b'>]><instance>", 2, "entities"),
+            ("<presentation", &wide, 3, "64 attributes"),
+            ("5: 1 1", "9007199254740993: 1 1", 23, "precision"),
             ("<relations>", &deep, 22, "deeper than the limit"),
         ],
     );
+}
+
+#[test]
+fn without_a_default_cost_only_the_listed_tuples_are_legal() {
+    let listed = PROBLEM.replace(" defaultCost=\"infinity\"", "");
+    for text in [listed.replace("<presentation", "<presentation maximize='true'"), listed] {
+        assert_eq!(cells(&read(&text), "xy"), [5.0, -0.5, ILLEGAL, 5.0]);
+    }
+}
+
+#[test]
+fn a_value_that_a_domain_repeats_is_one_value() {
+    assert_eq!(read(&PROBLEM.replace("1 3..4", "1 3..4 1.0 03 3 .. 4")), read(PROBLEM));
+}
+
+#[test]
+fn a_refusal_keeps_its_line_in_a_file_from_windows() {
+    let text = PROBLEM.replace("1 2|2 1", "1 2|\n2 l").replace('\n', "\r\n");
+    assert_eq!(try_read(&text).unwrap_err().line(), Some(26));
 }

@@ -4,11 +4,9 @@ use std::rc::Rc;
 
 use sepset_api::{Refusal, suggest};
 
-use super::super::dcop::{Heading, Meaning, Problem};
-use super::super::formula::Formula;
-use super::super::xml::Element;
 use super::{argument, blame, parameters};
 use crate::expression::{Comparison, functional, weighted_sum};
+use crate::formats::common::{Element, Formula, Heading, Meaning, Problem};
 
 /// The most members of an `allDifferent`, which becomes a table for each pair.
 const MOST_DIFFERENT: usize = 256;
@@ -19,6 +17,7 @@ pub(super) fn add<'a>(
     heading: Heading<'a>,
     problem: &mut Problem<'a>,
 ) -> Result<(), Refusal> {
+    problem.quota.memory.check(parameters(constraint)?.len(), 2 * size_of::<Formula<'_>>())?;
     let is_gap = |c: char| c.is_whitespace() || "[]{}".contains(c);
     let words: Vec<_> = parameters(constraint)?.split(is_gap).filter(|w| !w.is_empty()).collect();
     let formulas = match &*name.to_ascii_lowercase() {
@@ -64,7 +63,7 @@ fn sum<'a>(
     let (Some(relation), (terms, &[bound])) = (relation, words.as_chunks()) else {
         return Err(Refusal::new("expected parameters such as `[{2 X} {-1 Y}] <le/> 5`"));
     };
-    let program = weighted_sum(terms, relation, bound, |word| problem.id(word).is_some());
+    let program = weighted_sum(terms, relation, bound, |word| problem.get(word).is_some());
     let arguments = program.parameters().map(|(_, name)| argument(name.text, problem));
     let arguments = arguments.collect::<Result<_, _>>()?;
     Ok(Formula { program: program.into(), arguments, meaning: Meaning::Hard })

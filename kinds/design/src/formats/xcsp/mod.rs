@@ -8,16 +8,17 @@ mod tuples;
 
 use std::rc::Rc;
 
-use foldhash::{HashMap, HashMapExt};
+use foldhash::{HashMap, HashMapExt, HashSet};
 use relations::Relation;
-use sepset_api::{Refusal, Table, check_agent_name, suggest};
+use sepset_api::{File, Refusal, Table, check_agent_name, suggest};
 
-use super::dcop::{Heading, Meaning, Problem, Unknown, mark_illegal};
-use super::domain::{Domain, Ranges, meaning};
-use super::formula::{Argument, Formula};
-use super::xml::Element;
+use super::common::{
+    Argument, Bound, Element, Formula, Heading, Meaning, Problem, Quota, States, Xml, mark_illegal,
+    parse_range, root_name,
+};
+use super::{Format, Import, unsupported};
 use crate::expression::{Number, Program, Value, functional};
-use crate::model::Objective;
+use crate::model::{Network, Objective};
 
 const SECTIONS: [&str; 9] = [
     "presentation",
@@ -46,7 +47,22 @@ struct Expression<'a> {
     formal_count: usize,
 }
 
-pub(super) fn problem(instance: Element<'_>) -> Result<Problem<'_>, Refusal> {
+pub struct Xcsp;
+
+impl Format for Xcsp {
+    /// Any XML, so that XML in no format that is read is refused as such.
+    fn recognises(&self, file: &File) -> bool {
+        root_name(file.source()).is_some()
+    }
+
+    fn read(&self, import: &Import<'_>) -> Result<Network, Refusal> {
+        let quota = import.quota();
+        let xml = Xml::parse(import.source()?, &quota.memory)?;
+        import.divide(problem(xml.root(), quota)?)
+    }
+}
+
+fn problem(instance: Element<'_>, quota: Quota) -> Result<Problem<'_>, Refusal> {
     check_root(instance)?;
     let presentation = instance.all("presentation").next();
     let attribute = |key| presentation.and_then(|presentation| presentation.attribute(key));
@@ -61,36 +77,39 @@ pub(super) fn problem(instance: Element<'_>) -> Result<Problem<'_>, Refusal> {
     let variables = members(instance, "variables", "variable")?;
     let constraints = members(instance, "constraints", "constraint")?;
     let name = attribute("name").filter(|name| !matches!(*name, "" | "?"));
-    let mut problem = Problem::new(name, objective, variables.len(), constraints.len());
+    let mut problem = Problem::new(name, objective, quota);
 
-    let mut ranges = Ranges::default();
     let mut domains = Named::new("domain");
-    domains
-        .read(members(instance, "domains", "domain")?, |d| domain(d, &mut ranges).map(Rc::new))?;
+    domains.read(members(instance, "domains", "domain")?, |d| domain(d, &mut problem.quota))?;
     for element in variables {
         variable(element, &mut domains, &mut problem).map_err(|refusal| element.locate(refusal))?;
     }
 
-    let mut top = f64::INFINITY;
+    let mut bound = None;
     for section in instance.all("constraints") {
-        top = relations::cost_attribute(section, "maximalCost")?.unwrap_or(top);
-        if let Some(initial) =
-            relations::cost_attribute(section, "initialCost")?.filter(|&c| c != 0.0)
-        {
+        if let Some(text) = section.attribute("maximalCost") {
+            let number = relations::number(section, text)?;
+            let binds = number.float().is_finite() && objective == Objective::Min;
+            bound = binds.then_some(Bound { objective, number });
+        }
+        let initial =
+            section.attribute("initialCost").map(|text| relations::cost(section, text, None));
+        if let Some(initial) = initial.transpose()?.filter(|&cost| cost != 0.0) {
             let cells = mark_illegal(vec![initial], objective).map_err(|r| section.locate(r))?;
-            let heading = Heading { name: "initialCost".into(), owner: None };
-            problem.add_table(heading, Table::new([], cells), Meaning::Soft);
+            problem.add_table(Heading::public("initialCost"), Table::new([], cells), Meaning::Soft);
         }
     }
-    problem.cutoff = Some(top).filter(|top| top.is_finite() && objective == Objective::Min);
+    problem.cutoff = bound.map(Bound::cutoff);
     let mut definitions = Named::new("relation, predicate or function");
     definitions.read(members(instance, "relations", "relation")?, |element| {
-        Relation::new(element, top).map(Definition::Relation)
+        Relation::new(element, objective, bound).map(Definition::Relation)
     })?;
-    definitions
-        .read(members(instance, "predicates", "predicate")?, |p| expression(p, Meaning::Hard))?;
-    definitions
-        .read(members(instance, "functions", "function")?, |f| expression(f, Meaning::Soft))?;
+    definitions.read(members(instance, "predicates", "predicate")?, |p| {
+        expression(p, Meaning::Hard, &problem.quota)
+    })?;
+    definitions.read(members(instance, "functions", "function")?, |f| {
+        expression(f, Meaning::Soft, &problem.quota)
+    })?;
     for element in constraints {
         constraint(element, &mut definitions, &mut problem).map_err(|r| blame(element, r))?;
     }
@@ -98,13 +117,13 @@ pub(super) fn problem(instance: Element<'_>) -> Result<Problem<'_>, Refusal> {
 }
 
 fn check_root(instance: Element<'_>) -> Result<(), Refusal> {
-    if instance.name() == "BIF" {
-        let hint = "name it in a scenario: `{kind: design, agents: {NAME: {file: FILE}}}`";
-        return Err(instance.refuse("a BIFXML file holds the subnet of one agent").hint(hint));
+    if let Some(format) = unsupported::xml_format(instance.name()) {
+        return Err(instance.locate(unsupported::refusal(format)));
     } else if instance.name() != "instance" {
-        return Err(instance.refuse("expected XCSP 2.1, which starts with <instance>"));
+        let cause = "expected XCSP 2.1, which starts with <instance>, or BIFXML, with <BIF>";
+        return Err(instance.refuse(cause).hint(unsupported::SUPPORTED));
     } else if instance.attribute("format") == Some("XCSP3") {
-        return Err(instance.refuse("XCSP3 is not supported, only XCSP 2.1"));
+        return Err(instance.locate(unsupported::refusal("XCSP3")));
     }
     let stochastic = |section: Element<'_>| section.name() == "probabilities";
     // FRODO's generators write an empty section of probabilities.
@@ -177,21 +196,38 @@ impl<'a, T> Named<'a, T> {
     }
 }
 
-fn domain(element: Element<'_>, ranges: &mut Ranges) -> Result<Domain, Refusal> {
+/// What a value of a domain is to an expression.
+fn interpret(word: &str) -> Value {
+    match Number::parse(word).filter(|number| number.float().is_finite()) {
+        Some(number) => Value::Number(number),
+        None => word.parse::<bool>().map_or_else(|_| Value::Text(word.into()), Value::from),
+    }
+}
+
+fn domain(element: Element<'_>, quota: &mut Quota) -> Result<Rc<States>, Refusal> {
     element.check_children(&[])?;
     let pieces: Vec<_> = element.text().split("..").map(str::trim).collect();
-    let mut members = Vec::new();
-    for word in pieces.join("..").split_whitespace() {
-        if !ranges.expand(word, &mut members)? {
-            members.push((word.to_owned(), meaning(word)));
+    let text = pieces.join("..");
+    let mut names = Vec::new();
+    for word in text.split_whitespace() {
+        match parse_range(word)? {
+            Some(range) if word == text => return quota.range(range, interpret),
+            Some(range) => names.extend(quota.expand(range)?),
+            None => {
+                quota.memory.claim(1, 4 * size_of::<String>())?;
+                names.push(word.to_owned());
+            }
         }
     }
-    Domain::new(members)
+    // A value that is repeated, in any spelling, is one value.
+    let mut seen = HashSet::default();
+    names.retain(|name| seen.insert(interpret(name).key()));
+    States::new(names, interpret, &quota.memory).map(Rc::new)
 }
 
 fn variable<'a>(
     element: Element<'a>,
-    domains: &mut Named<'a, Rc<Domain>>,
+    domains: &mut Named<'a, Rc<States>>,
     problem: &mut Problem<'a>,
 ) -> Result<(), Refusal> {
     let name = element.require("name")?;
@@ -203,14 +239,19 @@ fn variable<'a>(
     }
     let domain = domains.find(element.require("domain")?)?.clone();
     let owner = element.attribute("agent").filter(|owner| !owner.is_empty());
-    problem.add_variable(Unknown { name, domain, owner }).map(drop)
+    problem.add_variable(Some(name), domain, owner)
 }
 
-fn expression(element: Element<'_>, meaning: Meaning) -> Result<Definition<'_>, Refusal> {
+fn expression<'a>(
+    element: Element<'a>,
+    meaning: Meaning,
+    quota: &Quota,
+) -> Result<Definition<'a>, Refusal> {
     let body = element.child("expression")?.child("functional")?;
     let text = body.text();
-    let program =
-        functional(text).map_err(|flaw| body.refuse_at(&text[flaw.offset..], flaw.cause))?;
+    let program = quota.parse(text, |text| {
+        functional(text).map_err(|error| body.refuse_at(&text[error.offset..], error.cause))
+    })?;
     // Each formal parameter follows its type.
     let formal = element.child("parameters")?.text().split_whitespace().skip(1).step_by(2);
     let formal_count = formal.clone().count();
@@ -221,7 +262,7 @@ fn expression(element: Element<'_>, meaning: Meaning) -> Result<Definition<'_>, 
         formal.get(name.text).copied().ok_or_else(unknown)
     });
     let positions = positions.collect::<Result<_, _>>()?;
-    let expression = Expression { program: program.into(), meaning, positions, formal_count };
+    let expression = Expression { program, meaning, positions, formal_count };
     Ok(Definition::Expression(expression.into()))
 }
 
@@ -268,8 +309,8 @@ fn parameters(constraint: Element<'_>) -> Result<&str, Refusal> {
 
 /// A variable may be called `0`, so a word is a number only if it is no variable.
 fn argument(word: &str, problem: &Problem<'_>) -> Result<Argument, Refusal> {
-    match Number::parse(word).filter(|_| problem.id(word).is_none()) {
+    match Number::parse(word).filter(|_| problem.get(word).is_none()) {
         Some(number) => Ok(Argument::Fixed(Value::Number(number))),
-        None => problem.find(word).map(Argument::Variable),
+        None => problem.find(word).cloned().map(Argument::Variable),
     }
 }

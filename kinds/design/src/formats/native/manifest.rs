@@ -5,8 +5,8 @@ use std::path::Path;
 
 use sepset_api::{Document, Node, Refusal, Var, Variable, check_agent_name, suggest};
 
-use super::subnet::Shared;
-use super::{links, native, tables};
+use super::{Reader, links, open_subnet};
+use crate::formats::common::{Quota, check_range};
 use crate::model::{Network, Subnet};
 
 /// The latest version of the manifest's keys.
@@ -23,7 +23,11 @@ pub struct Manifest {
 }
 
 /// Reads a manifest, with the subnet in the file of the agent that is named, if any.
-pub fn manifest(document: &Document, own: Option<(&str, &Path)>) -> Result<Manifest, Refusal> {
+pub fn manifest(
+    document: &Document,
+    own: Option<(&str, &Path)>,
+    memory: u64,
+) -> Result<Manifest, Refusal> {
     let root = document.root();
     if let Some(format) = root.get("format")
         && format.read::<u32>()? > FORMAT
@@ -41,13 +45,13 @@ pub fn manifest(document: &Document, own: Option<(&str, &Path)>) -> Result<Manif
         "links",
     ])?;
 
-    let own_nodes = own.map(|(_, file)| native::open_agent(file)).transpose()?;
-    let mut shared = Shared::default();
+    let mut reader = Reader::new(Quota::new(document.budget().fork_within(memory)));
     let (declared, agents) =
         (by_name(root.require("variables")?)?, by_name(root.require("agents")?)?);
-    let mut variables = vec![];
-    for &(name, _, states) in &declared {
-        variables.push(shared.declare(name, "the manifest", states)?);
+    let (mut variables, holder) = (vec![], "the manifest".into());
+    for &(_, key, states) in &declared {
+        let known = reader.shared.hold((key, states), &holder, &mut reader.quota)?;
+        variables.push(known.variable.variable());
     }
     let (mut subnets, mut addresses) = (vec![], vec![]);
     for &(name, key, agent) in &agents {
@@ -68,28 +72,32 @@ pub fn manifest(document: &Document, own: Option<(&str, &Path)>) -> Result<Manif
     let links =
         root.get("links").map(|node| links::read(node, &subnets, &variables)).transpose()?;
 
-    if let (Some((name, _)), Some((agent, file))) = (own, &own_nodes) {
+    if let Some((name, file)) = own {
         let id = agents.binary_search_by_key(&name, |&(name, ..)| name).map_err(|_| {
             let refusal = root.at("agents").refuse(format!("no agent is called `{name}`"));
             refusal.hint(suggest(name, agents.iter().map(|&(name, ..)| name)))
         })?;
-        let subnet = native::read_agent(name, agent, file.as_ref(), &mut shared)?;
+        let subnet = reader.agent(name, &open_subnet(file, &reader.quota.memory)?)?;
         check_holdings(&subnet, &subnets[id], &variables)
             .map_err(|refusal| agents[id].2.at("holds").locate(refusal))?;
         subnets[id] = subnet;
     }
+    // The manifest lists its variables side by side, so they may be alike. A private one may not.
+    let public: Vec<_> = variables.iter().map(|variable| variable.id).collect();
+    let holdings = subnets.iter().map(|subnet| &subnet.design[..]).chain([&public[..]]);
+    let variables = reader.shared.finish(holdings, None)?;
     let network = Network {
         name: Some(root.require("name")?.read()?),
         objective: root.get("objective").map(Node::read).transpose()?.unwrap_or_default(),
         cutoff: None,
-        variables: shared.into_variables(),
+        variables,
         owners: None,
         private: vec![],
         subnets,
         links,
         order: None,
     };
-    tables::check_range(&network)?;
+    check_range(&network)?;
     Ok(Manifest { network, coordinator: address(root.require("coordinator")?)?, addresses })
 }
 

@@ -2,9 +2,7 @@
 //!
 //! It goes to the owner of its first variable to be eliminated, and so never has to be sent.
 
-use sepset_api::engine::order::{
-    Turn, {self},
-};
+use sepset_api::engine::order::{self, Turn};
 use sepset_api::{AgentId, Var, Variable};
 
 /// An elimination order, from each constraint's scope and the agent that it is private to, if any.

@@ -1,7 +1,6 @@
 //! Splits Python into tokens.
 
-use super::Flaw;
-use super::value::{Number, Value};
+use crate::expression::{Number, SyntaxError, Value};
 
 #[derive(Clone)]
 pub enum Token<'a> {
@@ -20,7 +19,7 @@ const OPERATORS: [&str; 22] = [
 ];
 
 /// The tokens with their offsets, the last of which is [`Token::End`].
-pub fn tokens(text: &str) -> Result<Vec<(usize, Token<'_>)>, Flaw> {
+pub fn tokens(text: &str) -> Result<Vec<(usize, Token<'_>)>, SyntaxError> {
     let mut tokens = Vec::new();
     let (mut at, mut brackets) = (0, 0_usize);
     let mut line_start = Some(0);
@@ -41,7 +40,7 @@ pub fn tokens(text: &str) -> Result<Vec<(usize, Token<'_>)>, Flaw> {
             continue;
         }
         tokens.extend(line_start.take().map(|start| (at, Token::Line(at - start))));
-        let (token, length) = token(rest, next).map_err(|cause| Flaw::new(at, cause))?;
+        let (token, length) = token(rest, next).map_err(|cause| SyntaxError::new(at, cause))?;
         match next {
             '(' | '[' | '{' => brackets += 1,
             ')' | ']' | '}' => brackets = brackets.saturating_sub(1),
@@ -81,6 +80,17 @@ fn token(rest: &str, first: char) -> Result<(Token<'_>, usize), String> {
 }
 
 fn number(rest: &str) -> Result<(Token<'_>, usize), String> {
+    for (prefix, radix) in [("0x", 16), ("0o", 8), ("0b", 2)] {
+        if rest.get(..2).is_some_and(|start| start.eq_ignore_ascii_case(prefix)) {
+            let length = rest.find(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+            let text = &rest[..length.unwrap_or(rest.len())];
+            let integer = i128::from_str_radix(&text[2..].replace('_', ""), radix);
+            return Ok((
+                Token::Literal(integer.map_err(|_| not_a_number(text))?.into()),
+                text.len(),
+            ));
+        }
+    }
     let digits = |from: usize, more: &[u8]| {
         let is_digit = |byte: &u8| byte.is_ascii_digit() || more.contains(byte);
         from + rest.bytes().skip(from).take_while(is_digit).count()
@@ -93,8 +103,18 @@ fn number(rest: &str) -> Result<(Token<'_>, usize), String> {
     }
     let text = &rest[..length];
     let number = Number::parse(&text.replace('_', ""));
-    let number = number.ok_or_else(|| format!("`{text:.40}` is not a number"))?;
-    Ok((Token::Literal(Value::Number(number)), length))
+    match number {
+        // Python 2 took it for octal, and Python 3 refuses it.
+        Some(Number::Integer(1..)) if text.starts_with('0') => {
+            Err(format!("`{text:.40}`: an integer cannot start with 0"))
+        }
+        Some(number) => Ok((Token::Literal(Value::Number(number)), length)),
+        None => Err(not_a_number(text)),
+    }
+}
+
+fn not_a_number(text: &str) -> String {
+    format!("`{text:.60}` is not a number, or is an integer past the precision of 128 bits")
 }
 
 fn string(rest: &str, quote: char) -> Result<(Token<'_>, usize), String> {

@@ -4,55 +4,44 @@
 
 use std::borrow::Cow;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use foldhash::{HashMap, HashMapExt, HashSet};
 use sepset_api::{
-    AgentId, COORDINATOR, Node, Refusal, Table, Var, Variable, check_agent_name, check_name,
-    suggest,
+    AgentId, COORDINATOR, Node, Refusal, Table, Var, check_agent_name, check_name, suggest,
 };
 
-use super::domain::Domain;
-use super::formula::Formula;
-use super::placement;
-use super::tables::{Axes, Budget, ILLEGAL, check_range};
-use crate::expression::Work;
+use super::{
+    Declared, Formula, Meaning, Quota, Scope, States, Words, check_range, extend_scope,
+    mark_illegal, placement, sizes,
+};
+use crate::expression::Value;
 use crate::model::{Network, Objective, Subnet, Utility};
 
-pub(super) struct Problem<'a> {
-    pub name: Option<&'a str>,
+pub struct Problem<'a> {
+    name: Option<&'a str>,
     pub objective: Objective,
     pub cutoff: Option<f64>,
-    pub variables: Vec<Unknown<'a>>,
-    pub budget: Budget,
-    pub work: Work,
-    ids: HashMap<&'a str, Var>,
-    constraints: Vec<Constraint<'a>>,
-}
-
-/// A variable, with the agent that the file gives it to.
-pub(super) struct Unknown<'a> {
-    pub name: &'a str,
-    pub domain: Rc<Domain>,
-    pub owner: Option<&'a str>,
-}
-
-/// Whether a constraint says what is legal, or gives a number.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Meaning {
-    Hard,
-    Soft,
+    pub quota: Quota,
+    variables: Vec<Declared>,
+    /// The agent that the file gives each variable to.
+    owners: Vec<Option<&'a str>>,
+    ids: HashMap<Arc<str>, Var>,
+    constraints: Vec<(Heading<'a>, Content<'a>)>,
 }
 
 /// A constraint's name, and the agent that it is private to, if any.
 #[derive(Clone)]
-pub(super) struct Heading<'a> {
+pub struct Heading<'a> {
     pub name: Cow<'a, str>,
     pub owner: Option<&'a str>,
 }
 
-struct Constraint<'a> {
-    heading: Heading<'a>,
-    content: Content<'a>,
+impl<'a> Heading<'a> {
+    /// The heading of a constraint that is private to nobody.
+    pub fn public(name: impl Into<Cow<'a, str>>) -> Self {
+        Self { name: name.into(), owner: None }
+    }
 }
 
 enum Content<'a> {
@@ -63,77 +52,92 @@ enum Content<'a> {
 
 struct Pending<'a> {
     formula: Formula<'a>,
-    axes: Axes,
+    scope: Scope,
     locate: Box<dyn Fn(Refusal) -> Refusal + 'a>,
 }
 
 impl Pending<'_> {
     fn evaluate(
         self,
-        variables: &[Unknown<'_>],
         objective: Objective,
-        work: &mut Work,
+        quota: &mut Quota,
     ) -> Result<(Table, Meaning), Refusal> {
-        let Self { formula, axes, locate } = self;
-        let mut cells = formula.cells(&axes, variables, work).map_err(&locate)?;
+        let Self { formula, scope, locate } = self;
+        let mut cells = formula.cells(&scope, quota).map_err(&locate)?;
         if formula.meaning == Meaning::Soft {
             cells = mark_illegal(cells, objective).map_err(locate)?;
         }
-        Ok((Table::new(axes, cells), formula.meaning))
+        Ok((Table::new(sizes(&scope), cells), formula.meaning))
     }
 }
 
 impl<'a> Problem<'a> {
-    pub fn new(
-        name: Option<&'a str>,
-        objective: Objective,
-        variables: usize,
-        constraints: usize,
-    ) -> Self {
-        Self {
-            name,
-            objective,
-            cutoff: None,
-            variables: Vec::with_capacity(variables),
-            budget: Budget::default(),
-            work: Work::default(),
-            ids: HashMap::with_capacity(variables),
-            constraints: Vec::with_capacity(constraints),
-        }
+    pub fn new(name: Option<&'a str>, objective: Objective, quota: Quota) -> Self {
+        let (variables, owners, ids, constraints) = Default::default();
+        Self { name, objective, cutoff: None, quota, variables, owners, ids, constraints }
     }
 
-    pub fn add_variable(&mut self, variable: Unknown<'a>) -> Result<Var, Refusal> {
-        check_name(variable.name)?;
-        variable.owner.map(check_agent_name).transpose()?;
+    /// Adds a variable. One without a name is called `x0`, `x1` and so on, as toulbar2 has it.
+    pub fn add_variable(
+        &mut self,
+        name: Option<&str>,
+        states: Rc<States>,
+        owner: Option<&'a str>,
+    ) -> Result<(), Refusal> {
         let id = Var(self.variables.len() as u32);
-        if self.ids.insert(variable.name, id).is_some() {
-            return Err(Refusal::new(format!(
-                "the variable `{}` is declared twice",
-                variable.name
-            )));
+        let name: Arc<str> = name.map_or_else(|| format!("x{}", id.0).into(), Arc::from);
+        check_name(&name)?;
+        owner.map(check_agent_name).transpose()?;
+        self.quota.claim_variable()?;
+        if self.ids.insert(name.clone(), id).is_some() {
+            return Err(Refusal::new(format!("the variable `{name}` is declared twice")));
         }
-        self.variables.push(variable);
-        Ok(id)
+        self.variables.push(Declared { id, name, states });
+        self.owners.push(owner);
+        Ok(())
     }
 
-    pub fn find(&self, name: &str) -> Result<Var, Refusal> {
-        self.id(name).ok_or_else(|| {
-            let names = self.variables.iter().map(|variable| variable.name);
+    /// Adds a variable whose states are the numbers from 0.
+    pub fn add_numbered(&mut self, name: Option<&str>, size: u32) -> Result<(), Refusal> {
+        let last = size.checked_sub(1).ok_or_else(|| Refusal::new("a domain is empty"))?;
+        let states = self.quota.range(0..=last.into(), |name| Value::Text(name.into()))?;
+        self.add_variable(name, states, None)
+    }
+
+    pub fn get(&self, name: &str) -> Option<&Declared> {
+        self.ids.get(name).map(|id| &self.variables[id.0 as usize])
+    }
+
+    pub fn find(&self, name: &str) -> Result<&Declared, Refusal> {
+        self.get(name).ok_or_else(|| {
+            let names = self.variables.iter().map(|variable| &variable.name);
             Refusal::new(format!("no variable is called `{name:.60}`")).hint(suggest(name, names))
         })
     }
 
-    pub fn id(&self, name: &str) -> Option<Var> {
-        self.ids.get(name).copied()
+    /// Reads so many variables, each given by its number.
+    pub fn read_scope(&self, words: &mut Words<'_>, arity: usize) -> Result<Scope, Refusal> {
+        let mut scope = Scope::new();
+        for _ in 0..arity {
+            let number = words.index("a variable's number", self.variables.len())?;
+            extend_scope(&mut scope, &self.variables[number])?;
+        }
+        Ok(scope)
     }
 
-    pub fn domain(&self, var: Var) -> &Rc<Domain> {
-        &self.variables[var.0 as usize].domain
+    /// A table's cells over other variables, which must have as many states.
+    pub fn share(&mut self, table: &Table, scope: &[Declared]) -> Result<Table, Refusal> {
+        if !table.axes().map(|(_, size)| size).eq(scope.iter().map(|axis| axis.states.len())) {
+            return Err(Refusal::new("the shared table is over domains of other sizes"));
+        }
+        self.quota.claim_table(scope)?;
+        let mut renamed = scope.iter();
+        Ok(table.renamed(|old| renamed.next().map_or(old, |variable| variable.id)))
     }
 
-    /// Adds a table, whose cells have been claimed from the budget.
+    /// Adds a table, whose cells have been claimed from the quota.
     pub fn add_table(&mut self, heading: Heading<'a>, table: Table, meaning: Meaning) {
-        self.constraints.push(Constraint { heading, content: Content::Table(table, meaning) });
+        self.constraints.push((heading, Content::Table(table, meaning)));
     }
 
     /// Adds a formula. `locate` places a refusal that comes of evaluating it.
@@ -143,11 +147,10 @@ impl<'a> Problem<'a> {
         formula: Formula<'a>,
         locate: impl Fn(Refusal) -> Refusal + 'a,
     ) -> Result<(), Refusal> {
-        let axes = formula.axes(&self.variables)?;
-        let cells = self.budget.claim(&axes)? as u64;
-        self.work.spend(cells.saturating_mul(formula.program.steps)).map_err(Refusal::new)?;
-        let pending = Pending { formula, axes, locate: Box::new(locate) };
-        self.constraints.push(Constraint { heading, content: Content::Formula(pending.into()) });
+        let scope = formula.scope()?;
+        formula.claim(&scope, &mut self.quota)?;
+        let pending = Pending { formula, scope, locate: Box::new(locate) };
+        self.constraints.push((heading, Content::Formula(pending.into())));
         Ok(())
     }
 
@@ -158,7 +161,7 @@ impl<'a> Problem<'a> {
     ) -> Result<(), Refusal> {
         let mut owners = HashMap::new();
         let constraints: HashSet<&str> =
-            self.constraints.iter().map(|c| &*c.heading.name).collect();
+            self.constraints.iter().map(|(heading, _)| &*heading.name).collect();
         for (key, hosted) in hosts {
             let agent = key.text()?;
             check_agent_name(agent).map_err(|refusal| key.locate(refusal))?;
@@ -174,41 +177,34 @@ impl<'a> Problem<'a> {
                 }
             }
         }
-        for Unknown { name, owner, .. } in &mut self.variables {
-            *owner = owners.get(name).copied().or(*owner);
+        for (variable, owner) in self.variables.iter().zip(&mut self.owners) {
+            *owner = owners.get(&*variable.name).copied().or(*owner);
         }
-        for Constraint { heading: Heading { name, owner }, .. } in &mut self.constraints {
+        for (Heading { name, owner }, _) in &mut self.constraints {
             *owner = owners.get(&**name).copied().or(*owner);
         }
         Ok(())
     }
 
+    /// Fills the tables, and gives each to an agent.
     pub fn into_network(mut self) -> Result<Network, Refusal> {
         if self.variables.is_empty() {
             return Err(Refusal::new("the problem has no variables"));
         }
         let mut agents = Agents::with_capacity(self.variables.len());
-        let owners = agents.own(&self.variables);
+        let owners = agents.own(&self.variables, &self.owners);
 
         let mut tables = Vec::with_capacity(self.constraints.len());
-        for Constraint { heading, content } in self.constraints {
+        for (heading, content) in self.constraints {
             let (table, meaning) = match content {
                 Content::Table(table, meaning) => (table, meaning),
-                Content::Formula(pending) => {
-                    pending.evaluate(&self.variables, self.objective, &mut self.work)?
-                }
+                Content::Formula(pending) => pending.evaluate(self.objective, &mut self.quota)?,
             };
             let owner = heading.owner.map(|owner| agents.named(owner));
             tables.push((owner, heading.name, table, meaning));
         }
 
-        let variables: Vec<_> = (self.variables.iter().zip(0..))
-            .map(|(unknown, id)| Variable {
-                id: Var(id),
-                name: unknown.name.into(),
-                domain: unknown.domain.states.domain(),
-            })
-            .collect();
+        let variables: Vec<_> = self.variables.iter().map(Declared::variable).collect();
         let known = tables.iter().map(|(owner, _, table, _)| (table.scope(), *owner));
         let order = placement::order(&variables, &owners, known);
         let mut rank = vec![0; order.len()];
@@ -257,21 +253,6 @@ fn push<T>(list: &mut Vec<T>, item: T) {
     list.push(item);
 }
 
-/// Turns the worst infinity into an illegal cell. With the best one, there would be no optimum.
-pub(super) fn mark_illegal(mut cells: Vec<f64>, objective: Objective) -> Result<Vec<f64>, Refusal> {
-    let (worst, hint) = match objective {
-        Objective::Min => (f64::INFINITY, "when minimising, only positive infinity forbids"),
-        Objective::Max => (f64::NEG_INFINITY, "when maximising, only negative infinity forbids"),
-    };
-    for cell in cells.iter_mut().filter(|cell| !cell.is_finite()) {
-        if *cell != worst {
-            return Err(Refusal::new(format!("a value is {cell:+}")).hint(hint));
-        }
-        *cell = ILLEGAL;
-    }
-    Ok(cells)
-}
-
 /// The agents that have something to do. Files often list more.
 struct Agents<'a> {
     ids: HashMap<Cow<'a, str>, AgentId>,
@@ -302,12 +283,11 @@ impl<'a> Agents<'a> {
     }
 
     /// Gives each variable to its owner, and returns the owners.
-    fn own(&mut self, variables: &[Unknown<'a>]) -> Vec<AgentId> {
-        let given: Vec<_> =
-            variables.iter().map(|v| v.owner.map(|name| self.named(name))).collect();
+    fn own(&mut self, variables: &'a [Declared], given: &[Option<&'a str>]) -> Vec<AgentId> {
+        let given: Vec<_> = given.iter().map(|owner| owner.map(|name| self.named(name))).collect();
         let mut owners = Vec::with_capacity(variables.len());
         for (owner, variable) in given.into_iter().zip(variables) {
-            let owner = owner.unwrap_or_else(|| self.fresh(variable.name));
+            let owner = owner.unwrap_or_else(|| self.fresh(&variable.name));
             self.subnets[owner].design.push(Var(owners.len() as u32));
             owners.push(owner);
         }

@@ -7,7 +7,7 @@ use crate::model::Subnet;
 
 const LEAVE_OUT: &str = "leave `links` out to have a hypertree built";
 
-pub(super) fn read(
+pub fn read(
     list: &Node,
     subnets: &[Subnet],
     variables: &[Variable],
