@@ -138,6 +138,9 @@ impl Scripted {
             match op {
                 Op::Send(wave, port) => exchange.send(wave, port, message)?,
                 Op::Wait(wave, ports) => return Ok(Next::Wait(Wait::new(wave, ports))),
+                Op::Gossip(wave) => {
+                    return Ok(Next::Wait(Wait::gossip(wave, 0..exchange.seat().ports.len())));
+                }
                 Op::Share(wave) => return Ok(Next::Share(wave, message)),
                 Op::Abstain => exchange.abstain(),
             }

@@ -6,6 +6,7 @@ use sepset::{AgentId, PortId, Seat, Stream, Wave};
 pub enum Op {
     Send(Wave, PortId),
     Wait(Wave, Vec<PortId>),
+    Gossip(Wave),
     Share(Wave),
     Abstain,
 }
@@ -22,7 +23,7 @@ pub fn script(common: &Stream, seat: &Seat, mistake: bool) -> Vec<Op> {
             let ports = ports(seat, to).into_iter().filter(|&port| seat.ports[port].says.is_some());
             ports.map(|port| Op::Send(wave, port)).collect::<Vec<_>>()
         };
-        match draws.below(5) {
+        match draws.below(6) {
             0 => ops.push(Op::Share(wave)),
             // Some share, and some spell it out.
             1 if own.chance(0.5) => ops.push(Op::Share(wave)),
@@ -35,6 +36,9 @@ pub fn script(common: &Stream, seat: &Seat, mistake: bool) -> Vec<Op> {
                 ops.push(Op::Wait(wave, ports(seat, &|from| from < seat.id)));
                 ops.extend(sends(&|to| to > seat.id));
             }
+            // Some have stopped talking, and are not missed.
+            3 if own.chance(0.3) => {}
+            3 => ops.extend(sends(&|_| true).into_iter().chain([Op::Gossip(wave)])),
             // Some messages are never read, and an agent that reads none sends ahead of its waits.
             _ => {
                 ops.extend(sends(&|to| passes(seat.id, to)));

@@ -97,11 +97,15 @@ impl<P: Policy> Agents<P> {
                 self.direct.discard_heard(agent);
                 self.follow(agent, moment, progress, &mut done)?;
             }
-            if !self.shared.is_waiting() {
-                return self.direct.finish(&self.seats);
-            }
-            if !self.shared.release(present) {
-                self.shared.expand(&self.links, &self.seats, &mut self.direct);
+            if self.shared.is_waiting() {
+                if !self.shared.release(present) {
+                    self.shared.expand(&self.links, &self.seats, &mut self.direct);
+                }
+            } else if self.direct.is_blocked() {
+                self.direct.unblock(&self.seats)?;
+            } else {
+                self.direct.finish();
+                return Ok(());
             }
             while let Some((agent, heard)) = self.shared.next_released(&self.links) {
                 let seat = &self.seats[agent];

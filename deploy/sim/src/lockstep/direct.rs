@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 
 use sepset_agent::{Heard, Sent, Wait};
-use sepset_model::{AgentId, Failure, Message, Seat, Wave};
+use sepset_model::{AgentId, Failure, Message, Port, Seat, Wave};
 
 use super::links::Links;
 
@@ -12,6 +12,7 @@ use super::links::Links;
 #[derive(Clone, Default)]
 struct OpenWait {
     wave: Wave,
+    is_optional: bool,
     /// The ports that it waits on, each with its slot.
     awaited: Vec<(u32, u32)>,
     /// How many of their messages have yet to come.
@@ -76,10 +77,15 @@ impl Direct {
     }
 
     #[inline(always)]
-    pub fn wait(&mut self, links: &Links, seat: &Seat, &Wait { wave, ref from, .. }: &Wait) {
+    pub fn wait(
+        &mut self,
+        links: &Links,
+        seat: &Seat,
+        &Wait { wave, ref from, optional, .. }: &Wait,
+    ) {
         self.allocate(links);
         let (open, up) = (&mut self.waits[seat.id], links.up(seat));
-        open.wave = wave;
+        (open.wave, open.is_optional) = (wave, optional);
         for &port in from.iter().filter(|&&port| seat.hears(port) && up[port]) {
             let slot = links.agents[seat.id].first + port;
             let (held, end) = (&mut self.slots[slot], &mut self.ends[slot]);
@@ -114,16 +120,40 @@ impl Direct {
         awaited.clear();
     }
 
-    /// Ends an exchange in which no agent can go on. It fails unless all of them are done.
-    pub fn finish(&mut self, seats: &[Seat]) -> Result<(), Failure> {
-        if self.blocked > 0 {
+    pub fn is_blocked(&self) -> bool {
+        self.blocked > 0
+    }
+
+    /// Ends the optional waits that only lack messages that will never come. Call it when no agent
+    /// can go on. It fails if there is no such wait.
+    #[cold]
+    pub fn unblock(&mut self, seats: &[Seat]) -> Result<(), Failure> {
+        let is_over = |seat: &&Seat| {
+            let wait = &self.waits[seat.id];
+            wait.lacking > 0
+                && wait.is_optional
+                && self.lacking(seat).all(|port| self.has_passed(port.peer, wait.wave))
+        };
+        self.ready = seats.iter().filter(is_over).map(|seat| seat.id).collect();
+        if self.ready.is_empty() {
             return Err(self.explain_blockage(seats));
         }
+        for &agent in &self.ready {
+            let wait = &mut self.waits[agent];
+            wait.awaited
+                .retain(|&(_, slot)| !std::mem::take(&mut self.ends[slot as usize].is_awaited));
+            wait.lacking = 0;
+            self.blocked -= 1;
+        }
+        Ok(())
+    }
+
+    /// Drops the messages that nobody asked for, once every agent is done.
+    pub fn finish(&mut self) {
         if std::mem::take(&mut self.unheard) > 0 {
             self.slots.fill_with(|| None);
             self.overflow.clear();
         }
-        Ok(())
     }
 
     #[inline(always)]
@@ -134,22 +164,28 @@ impl Direct {
         }
     }
 
-    #[cold]
+    /// The ports whose messages an agent still waits for.
+    fn lacking<'a>(&'a self, seat: &'a Seat) -> impl Iterator<Item = &'a Port> {
+        let awaited = self.waits[seat.id].awaited.iter();
+        let lacking = awaited.filter(|&&(_, slot)| self.ends[slot as usize].is_awaited);
+        lacking.map(|&(port, _)| &seat.ports[port as usize])
+    }
+
+    /// Whether an agent that cannot go on is done, or waits in a later wave.
+    fn has_passed(&self, agent: AgentId, wave: Wave) -> bool {
+        self.waits[agent].lacking == 0 || self.waits[agent].wave > wave
+    }
+
     fn explain_blockage(&self, seats: &[Seat]) -> Failure {
         let blocked = || seats.iter().zip(&self.waits).filter(|(_, wait)| wait.lacking > 0);
         let wave = blocked().map(|(_, wait)| wait.wave).min().unwrap_or_default();
         let earliest = || blocked().filter(|(_, wait)| wait.wave == wave);
-        for (seat, wait) in earliest() {
-            let lacking =
-                wait.awaited.iter().filter(|&&(_, slot)| self.ends[slot as usize].is_awaited);
-            for port in lacking.map(|&(port, _)| &seat.ports[port as usize]) {
-                let theirs = &self.waits[port.peer];
-                if theirs.lacking == 0 || theirs.wave > wave {
-                    let (waiter, sender) = (&seat.name, &port.name);
-                    return Failure::new(format_args!(
-                        "{waiter} waited in wave {wave} for a message that {sender} never sent"
-                    ));
-                }
+        for (seat, _) in earliest().filter(|(_, wait)| !wait.is_optional) {
+            if let Some(port) = self.lacking(seat).find(|port| self.has_passed(port.peer, wave)) {
+                let (waiter, sender) = (&seat.name, &port.name);
+                return Failure::new(format_args!(
+                    "{waiter} waited in wave {wave} for a message that {sender} never sent"
+                ));
             }
         }
         let names: Vec<_> = earliest().map(|(seat, _)| &*seat.name).take(8).collect();
