@@ -95,6 +95,11 @@ pub trait Policy: Sized + Send + 'static {
         None
     }
 
+    /// What a program behind it has printed since this was last asked, for the run folder.
+    fn take_printed(&mut self) -> Option<Vec<u8>> {
+        None
+    }
+
     /// The choices behind its last action, private ones included, for the agent's own output.
     fn choices(&self) -> Option<Choices> {
         None

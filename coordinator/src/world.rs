@@ -1,6 +1,8 @@
 //! What a coordinator hosts.
 
+use sepset_link::fault::LinkQuality;
 use sepset_model::{AgentId, Data, Failure, Status, Verdict};
+use serde_json::Value;
 
 /// An environment. The same rules, seed and actions must always give the same run, because a
 /// restarted coordinator rebuilds its world by applying the actions in its journal again.
@@ -37,6 +39,13 @@ pub trait World: Sized + Send + 'static {
         Vec::new()
     }
 
+    /// How well each of `links` works now, or nothing if all are perfect. That is no fault either.
+    ///
+    /// A link whose loss is 1 is [blocked](Self::blocked).
+    fn quality(&self, _links: &[[AgentId; 2]]) -> Vec<LinkQuality> {
+        Vec::new()
+    }
+
     /// Tells it, before [`act`](Self::act), that a fault kept an agent or a message out of this step.
     fn degraded(&mut self) {}
 
@@ -65,6 +74,29 @@ pub trait World: Sized + Send + 'static {
     /// Any other named numbers of the round just played. The result has the sum of each.
     fn metrics(&self) -> Vec<(&str, f64)> {
         Vec::new()
+    }
+
+    /// Tells it, before [`act`](Self::act), that [`draw`](Self::draw) may follow.
+    fn expect_draw(&mut self) {}
+
+    /// Draws the world after a step, as an SVG document. Only a recorded run asks for it.
+    fn draw(&mut self) -> Result<Option<String>, Failure> {
+        Ok(None)
+    }
+
+    /// What a program behind it has printed since this was last asked, for the run folder.
+    fn take_printed(&mut self) -> Option<Vec<u8>> {
+        None
+    }
+
+    /// An observation, as `--trace-world` records it.
+    fn observation_json(observation: &Self::Observation) -> Value {
+        to_json(observation)
+    }
+
+    /// An action, as `--trace-world` records it.
+    fn action_json(action: &Self::Action) -> Value {
+        to_json(action)
     }
 
     /// Whether agents are told how each round went. A problem of one step saves the trip.
@@ -101,4 +133,9 @@ pub trait World: Sized + Send + 'static {
     fn is_slow(&self) -> bool {
         true
     }
+}
+
+/// A value that JSON cannot hold, such as a map with lists for keys, is recorded as the reason.
+fn to_json(value: &impl Data) -> Value {
+    serde_json::to_value(value).unwrap_or_else(|error| format!("not recorded: {error}").into())
 }

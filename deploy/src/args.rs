@@ -125,11 +125,18 @@ pub struct TraceArgs {
     /// Record the numbers in the tables that are sent, too
     #[arg(long)]
     pub trace_tables: bool,
+    /// Record each agent's observations, actions and rewards, too
+    #[arg(long)]
+    pub trace_world: bool,
 }
 
 impl TraceArgs {
     pub fn options(&self) -> TraceOptions {
-        TraceOptions { budget: self.trace_budget.0, tables: self.trace_tables }
+        TraceOptions {
+            budget: self.trace_budget.0,
+            tables: self.trace_tables,
+            world: self.trace_world,
+        }
     }
 }
 

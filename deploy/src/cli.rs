@@ -11,8 +11,8 @@ use sepset_trace::folder::FolderError;
 use tracing::Level;
 
 use crate::commands::{
-    cert, chaos, check, conform, deploy, fault, gather, health, image, init, report, role, run,
-    sweep, trace, verify, watch, worker,
+    cert, chaos, check, conform, deploy, diff, fault, gather, health, image, init, report, role,
+    run, sweep, trace, verify, watch, worker,
 };
 use crate::exit::Exit;
 use crate::logging;
@@ -40,6 +40,7 @@ enum Command {
         "sepset run ebike.yaml",
         "sepset run expedition.yaml --set planner=route --seed 3 --outage 0.2",
         "sepset run problem.xml --on sim --json",
+        "sepset run expedition.yaml --replay run --without 2",
     ])]
     Run(run::Args),
     /// Validate a scenario, and show its links, their interfaces and the memory needed
@@ -57,12 +58,13 @@ enum Command {
         "sepset init ebike",
     ])]
     Init(init::Args),
-    /// Cut a link of a running fleet, or kill or pause a process
+    /// Inject a fault into a running fleet, or list those that struck a run
     ///
     /// Each name is an agent's, or `coordinator`.
     #[command(after_help = examples![
         "sepset fault run cut a0 a1",
         "sepset fault run kill coordinator",
+        "sepset fault run list",
     ])]
     Fault(fault::Args),
     /// Print a run's events in causal order, or each link's totals
@@ -71,6 +73,9 @@ enum Command {
         "sepset trace run --link a0 a1 --kind drop,resend",
     ])]
     Trace(trace::Args),
+    /// Show where two runs part, and what that cost
+    #[command(after_help = examples!["sepset diff calm stormy"])]
+    Diff(diff::Args),
     /// Write a run as one page, report.html
     #[command(after_help = examples!["sepset report run"])]
     Report(report::Args),
@@ -183,6 +188,7 @@ fn dispatch(command: Command, kinds: Kinds) -> anyhow::Result<Exit> {
         Command::Coordinator(args) => role::coordinator(&args, &kinds),
         Command::Worker(args) => worker::main(&args, &kinds),
         Command::Trace(args) => trace::main(&args),
+        Command::Diff(args) => diff::main(&args),
         Command::Report(args) => report::main(&args, &kinds),
         Command::Watch(args) => watch::main(&args, &kinds),
         Command::Verify(args) => verify::main(&args),

@@ -130,8 +130,10 @@ pub use sepset_launch::{
 pub use sepset_study::sweep::{Axis, Summary, Sweep, SweepResult, SweepRun, TTest};
 #[doc(inline)]
 pub use sepset_trace::{
+    diff::{Diff, Side, StepDiff},
     folder::{FolderError, Manifest, RunFolder},
     result::RunResult,
+    struck::{FaultRecord, Struck},
     verify::{Check, CheckStatus},
 };
 

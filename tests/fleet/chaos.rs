@@ -27,7 +27,7 @@ fn the_promises_hold_in_the_simulator() {
     for scenario in scenarios() {
         sandbox.write("scenario.yaml", &scenario);
         let ran = sandbox.sepset("chaos scenario.yaml --runs 100").exits(0);
-        for fault in ["loss", "duplicate", "delay", "cut", "kill", "pause"] {
+        for fault in ["loss", "duplicate", "delay", "cut", "kill", "pause", "bandwidth"] {
             assert!(ran.stdout.contains(fault), "no {fault} fired: {}", ran.stdout);
         }
     }
@@ -48,7 +48,7 @@ fn the_promises_hold_on_real_processes() {
 fn expose(scenario: &str, flaw: Flaw, promise: Promise) -> Schedule {
     let fleet = fleet(scenario);
     let (flawed, one_step) = (Flawed(fleet.actors(), flaw), fleet.kind() == "design");
-    let schedule = (0..300).find_map(|seed| {
+    let schedule = (0..1000).find_map(|seed| {
         let trial = Trial::new(&flawed, fleet.topology(), seed).unwrap();
         let schedule = trial.draw(Schedule { faults: vec![], timing: Timing::default() }, one_step);
         let breach = trial.run(&schedule).err().filter(|breach| breach.promise == promise)?;
@@ -100,7 +100,8 @@ fn a_false_optimum_is_caught() {
 #[test]
 fn a_hidden_degradation_is_caught() {
     let schedule = expose(PLANNERS, boastful(), Promise::Consistent);
-    assert_eq!(schedule.faults.len(), 1, "{schedule:?}");
+    let faults = schedule.faults.iter().filter(|fault| fault.name() != "resend");
+    assert_eq!(faults.count(), 1, "{schedule:?}");
 }
 
 #[test]

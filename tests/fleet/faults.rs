@@ -250,7 +250,7 @@ fn faults_that_cannot_happen_are_refused_with_their_line() {
         (learners, "{los: 0.2}", "`loss`"),
         (learners, "{delay: 20}", "with a unit"),
         (learners, "{pause: a1, for: 5}", "5 steps"),
-        (learners, "{loss: 0.1, at: 3}", "`at`"),
+        (learners, "{loss: 0.1, jitter: 3ms}", "`jitter`"),
     ] {
         sandbox.write("scenario.yaml", &format!("{scenario}\nfaults:\n  - {fault}\n"));
         let error = sandbox.sepset("run scenario.yaml").exits(2).stderr;

@@ -4,7 +4,7 @@ use std::error::Error as _;
 use std::time::Duration;
 
 use sepset::{
-    BackEnd, Cancel, CheckStatus, Error, Fault, Input, Length, Party, Period, Registry, Run,
+    BackEnd, Cancel, CheckStatus, Error, FaultKind, Input, Length, Party, Period, Registry, Run,
     RunFolder, Scenario, Status, Sweep, Timing, Update,
 };
 use serde_json::json;
@@ -91,8 +91,8 @@ fn errors_are_typed_and_keep_their_sources() {
     let source = error.source().and_then(|source| source.downcast_ref::<std::io::Error>());
     assert_eq!(source.map(std::io::Error::kind), Some(std::io::ErrorKind::NotFound), "{error}");
 
-    let period = Period { at: 0, after: Duration::ZERO, length: Length::ForGood };
-    let stranger = scenario.with_fault(Fault::Kill(Party::Agent(5), period));
+    let period = Period::new(0, Length::ForGood);
+    let stranger = scenario.with_fault(FaultKind::Kill(Party::Agent(5)).during(period));
     assert!(matches!(Run::new(&stranger).run(), Err(Error::Refused(_))));
 }
 

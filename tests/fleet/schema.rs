@@ -23,7 +23,7 @@ fn each_object_of_the_schema_has_the_keys_that_its_reader_offers() {
         ("world", format!("{{{external}, zzz: 0}}}}")),
         ("policy", format!("{{{external}}}, policy: {{zzz: 0}}}}")),
         ("fault/oneOf/3", "{kind: congestion, faults: [{delay: 1s, zzz: 0}]}".into()),
-        ("fault/oneOf/5", "{kind: congestion, faults: [{kill: a0, zzz: 0}]}".into()),
+        ("fault/oneOf/9", "{kind: congestion, faults: [{kill: a0, zzz: 0}]}".into()),
     ] {
         sandbox.write("scenario.yaml", &scenario);
         let error = sandbox.sepset("check scenario.yaml").exits(2).stderr;
@@ -31,7 +31,8 @@ fn each_object_of_the_schema_has_the_keys_that_its_reader_offers() {
         let declared =
             schema.pointer(&format!("/$defs/{pointer}/properties")).unwrap().as_object().unwrap();
         // These are offered only where they make sense.
-        let is_general = |key: &&str| !["kind", "faults", "utility_weights"].contains(key);
+        let is_general =
+            |key: &&str| !["kind", "faults", "resend", "utility_weights"].contains(key);
         let offered: BTreeSet<_> = hint.split('`').skip(1).step_by(2).filter(is_general).collect();
         assert_eq!(
             offered,

@@ -46,6 +46,10 @@ pub struct Checkpoints {
     turn: u32,
     time: Time,
     progress: Progress,
+    /// The turn before which the one that was restored had been taken.
+    pub restored: Option<u32>,
+    /// Whether one is due whatever the turn and the time.
+    pub is_asked_for: bool,
 }
 
 impl Checkpoints {
@@ -58,7 +62,13 @@ impl Checkpoints {
             (turn, state) = postcard::take_from_bytes(saved).map_err(damaged)?;
             policy.restore(state)?;
         }
-        Ok(Self { turn, time: Time::ZERO, progress: Progress::Started })
+        Ok(Self {
+            turn,
+            time: Time::ZERO,
+            progress: Progress::Started,
+            restored: saved.map(|_| turn),
+            is_asked_for: false,
+        })
     }
 
     /// Begins a turn, and returns the checkpoint to write before it if one is due.
@@ -68,10 +78,14 @@ impl Checkpoints {
         turn: u32,
         now: Time,
     ) -> (StateLoss, Option<Vec<u8>>) {
+        let is_due = std::mem::take(&mut self.is_asked_for)
+            || turn / TURNS != self.turn / TURNS
+            || now - self.time >= INTERVAL;
         match std::mem::replace(&mut self.progress, Progress::Settled) {
             Progress::Started => {
                 let behind = self.turn != turn && policy.save().is_some();
-                *self = Self { turn, time: now, progress: Progress::FirstTurn { partial: behind } };
+                (self.turn, self.time) = (turn, now);
+                self.progress = Progress::FirstTurn { partial: behind };
                 (if behind { StateLoss::WholeTurn } else { StateLoss::None }, None)
             }
             // If the first turn had been reported before the restart, the coordinator ignored the
@@ -79,9 +93,7 @@ impl Checkpoints {
             Progress::FirstTurn { partial: true } if policy.save().is_some() => {
                 (StateLoss::FirstExchange, None)
             }
-            _ if turn / TURNS == self.turn / TURNS && now - self.time < INTERVAL => {
-                (StateLoss::None, None)
-            }
+            _ if !is_due => (StateLoss::None, None),
             _ => {
                 (self.turn, self.time) = (turn, now);
                 let number = postcard::to_stdvec(&turn).expect("a number can be encoded");

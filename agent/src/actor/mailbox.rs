@@ -3,7 +3,8 @@
 use std::collections::VecDeque;
 
 use sepset_link::attempt::AttemptId;
-use sepset_link::protocol::{Envelope, Phase, Stamp};
+use sepset_link::incident::Life;
+use sepset_link::protocol::{Envelope, Loss, Phase, Stamp};
 use sepset_model::{Message, PortId};
 
 use crate::Heard;
@@ -18,6 +19,8 @@ struct Queue {
     passed: (AttemptId, Stamp),
     /// Whether its message is being waited for.
     pending: bool,
+    /// What lost its message of this wait for good, if anything did.
+    lost: Option<Loss>,
 }
 
 impl Queue {
@@ -44,6 +47,8 @@ pub struct Mailbox {
     /// Whether this wait does not miss a neighbour that has gone on without sending.
     pub optional: bool,
     partial: bool,
+    /// The ports whose message of this wait came from a restarted life.
+    pub restarted: Vec<(PortId, Life)>,
 }
 
 impl Mailbox {
@@ -57,6 +62,7 @@ impl Mailbox {
             pending: 0,
             optional: false,
             partial: false,
+            restarted: vec![],
         }
     }
 
@@ -71,7 +77,9 @@ impl Mailbox {
         for (port, _) in self.awaited.drain(..) {
             self.slots[port as usize] = None;
             self.queues[port as usize].pending = false;
+            self.queues[port as usize].lost = None;
         }
+        self.restarted.clear();
         (self.current, self.pending, self.partial) = (stamp, 0, false);
     }
 
@@ -92,7 +100,7 @@ impl Mailbox {
     /// Adds a port to the wait. Unless one `may_come`, only a message already here counts.
     pub fn expect(&mut self, port: PortId, may_come: bool) {
         let queue = &mut self.queues[port];
-        if queue.pending || self.slots[port].is_some() {
+        if queue.pending || queue.lost.is_some() || self.slots[port].is_some() {
             return;
         }
         self.awaited.push((port as u32, port as u32));
@@ -154,10 +162,17 @@ impl Mailbox {
     /// The awaited ports that have not delivered, and are missed.
     pub fn unheard(&self) -> impl Iterator<Item = PortId> {
         self.awaited.iter().map(|&(port, _)| port as PortId).filter(|&port| {
-            let is_excused =
-                self.optional && self.queues[port].has_passed(self.attempt, self.current);
+            let queue = &self.queues[port];
+            let is_excused = self.optional
+                && queue.lost.is_none()
+                && queue.has_passed(self.attempt, self.current);
             self.slots[port].is_none() && !is_excused
         })
+    }
+
+    /// The unheard ports, less those whose loss came with the turn and so is no surprise.
+    pub fn missed(&self) -> impl Iterator<Item = PortId> {
+        self.unheard().filter(|&port| self.queues[port].lost != Some(Loss::Quality))
     }
 
     /// Whether an awaited message is missing, or came from an agent that lacked something itself.
@@ -172,6 +187,13 @@ impl Mailbox {
     fn accept(&mut self, port: PortId, envelope: Envelope) {
         assert_eq!((envelope.attempt, envelope.stamp), (self.attempt, self.current));
         assert!(self.slots[port].is_none(), "a wait takes one message from each neighbour");
+        if envelope.lost.is_some() {
+            self.queues[port].lost = envelope.lost;
+            return;
+        }
+        if envelope.life > 0 {
+            self.restarted.push((port, envelope.life));
+        }
         self.partial |= envelope.partial;
         self.slots[port] = Some(envelope.message);
     }

@@ -2,6 +2,7 @@
 
 mod checkpoint;
 mod deadlock;
+mod incidents;
 mod mailbox;
 mod turn;
 
@@ -10,6 +11,7 @@ use std::time::Duration;
 
 use checkpoint::Checkpoints;
 use deadlock::DeadlockDetector;
+use incidents::Incidents;
 use mailbox::Mailbox;
 use sepset_link::actor::{Actor, Channel, Effect, Ending, Input, Notice, Request, Time, Timing};
 use sepset_link::attempt::{AttemptId, Token};
@@ -38,6 +40,9 @@ pub struct Agent<P: Policy> {
     seat: Seat,
     gather: Duration,
     checkpoints: Checkpoints,
+    incidents: Incidents,
+    /// Whether the last exchange gave any link a quality.
+    has_quality: bool,
     mailbox: Mailbox,
     outbox: Outbox,
     waves: WaveOrder,
@@ -69,6 +74,8 @@ impl<P: Policy> Agent<P> {
             policy,
             part: Some(part),
             token: None,
+            incidents: Incidents::default(),
+            has_quality: false,
             attempt: AttemptId::default(),
             seat,
             gather: timing.gather,
@@ -152,7 +159,12 @@ impl<P: Policy> Agent<P> {
                 }
                 self.expire(now, effects);
             }
-            Input::Received(..)
+            Input::Recorded(recorded) => self.incidents = Incidents::recorded(recorded.life),
+            Input::Checkpoint => self.checkpoints.is_asked_for = true,
+            Input::Hold
+            | Input::Faults(_)
+            | Input::Replay(_)
+            | Input::Received(..)
             | Input::Passed(..)
             | Input::Label(..)
             | Input::Closed(_)
@@ -209,7 +221,13 @@ impl<P: Policy> Agent<P> {
 
 impl<P: Policy> Actor for Agent<P> {
     fn handle(&mut self, now: Time, input: Input, effects: &mut Vec<Effect>) {
-        if let Err(failure) = self.handle_input(now, input, effects) {
+        let first = effects.len();
+        let handled = self.handle_input(now, input, effects);
+        if let Some(printed) = self.policy.take_printed() {
+            // It goes before any effect that ends the process.
+            effects.insert(first, Notice::Printed(printed).into());
+        }
+        if let Err(failure) = handled {
             self.open = None;
             effects.push(failure.into());
         }

@@ -4,10 +4,11 @@ use std::ops::Range;
 
 use sepset_link::actor::{Channel, Effect, Ending, Notice, Request, Time};
 use sepset_link::event::EventKind;
+use sepset_link::incident::IncidentKind;
 use sepset_link::protocol::{
     Envelope, ExchangeInput, Payload, Phase, Report, Stamp, Turn, WaitLabel,
 };
-use sepset_model::{Data, Failure, Moment, PortId, TreeReport, TreeView};
+use sepset_model::{Data, Failure, Moment, Party, PortId, TreeReport, TreeView};
 
 use super::Agent;
 use super::checkpoint::StateLoss;
@@ -41,9 +42,11 @@ impl<P: Policy> Agent<P> {
         effects: &mut Vec<Effect>,
     ) -> Result<(), Failure> {
         // The coordinator has gone on without whatever this agent was still waiting for.
-        if self.open.take().is_some() {
+        if let Some(open) = self.open.take() {
             self.checkpoints.note_partial();
+            self.incidents.record(IncidentKind::Abandoned(open.stamp), effects);
         }
+        self.incidents.begin(&turn, self.checkpoints.restored, effects);
         assert!(Some(turn.number) > self.turn, "no turn is taken twice in one attempt");
         self.turn = Some(turn.number);
         effects.push(Effect::Commit);
@@ -66,7 +69,12 @@ impl<P: Policy> Agent<P> {
             effects.push(Effect::Attempt(turn.attempt));
         }
         let mut open = OpenTurn {
-            report: Report { attempt: turn.attempt, turn: turn.number, ..Report::default() },
+            report: Report {
+                attempt: turn.attempt,
+                turn: turn.number,
+                life: self.incidents.life(),
+                ..Report::default()
+            },
             queued,
             state_loss,
             budget: turn.deadline.map(|deadline| now..now + deadline),
@@ -77,7 +85,7 @@ impl<P: Policy> Agent<P> {
             partial: false,
             wait_ends: None,
         };
-        let answer = self.open_exchange(now, &mut open, phase, &input)?;
+        let answer = self.open_exchange(now, &mut open, phase, &input, effects)?;
         self.follow(now, open, answer, effects)
     }
 
@@ -86,9 +94,7 @@ impl<P: Policy> Agent<P> {
         while !self.mailbox.is_waiting() {
             let Some(mut open) = self.open.take() else { break };
             open.partial |= self.mailbox.is_partial();
-            open.report
-                .unheard
-                .extend(self.mailbox.unheard().map(|port| self.seat.ports[port].peer));
+            self.note_arrivals(&mut open, effects);
             if open.sharing {
                 open.rebase(now);
             }
@@ -101,6 +107,19 @@ impl<P: Policy> Agent<P> {
             self.follow(now, open, answer, effects)?;
         }
         Ok(())
+    }
+
+    /// Reports and records what a wait lacked, and what it had from restarted neighbours.
+    fn note_arrivals(&self, open: &mut OpenTurn, effects: &mut Vec<Effect>) {
+        for from in self.mailbox.missed().map(|port| self.seat.ports[port].peer) {
+            open.report.unheard.push(from);
+            self.incidents.record(IncidentKind::Missed(from, open.stamp), effects);
+        }
+        for &(port, life) in &self.mailbox.restarted {
+            let from = Party::Agent(self.seat.ports[port].peer);
+            self.incidents
+                .record(IncidentKind::UsedRestarted(from, life, Some(open.stamp)), effects);
+        }
     }
 
     /// Ends a wait that has used up its share of the deadline.
@@ -146,7 +165,11 @@ impl<P: Policy> Agent<P> {
         open: &mut OpenTurn,
         phase: Phase,
         input: &ExchangeInput,
+        effects: &mut Vec<Effect>,
     ) -> Result<Answer<P>, Failure> {
+        if std::mem::replace(&mut self.has_quality, !input.quality.is_empty()) || self.has_quality {
+            effects.push(Effect::Quality(input.quality.clone()));
+        }
         open.tree = input.tree.clone().map(|view| (view, TreeReport::default()));
         open.moment = input.moment;
         open.stamp = Stamp::opening(input.moment.round, phase);
@@ -204,7 +227,7 @@ impl<P: Policy> Agent<P> {
                     ));
                     return Ok(());
                 };
-                let answer = self.open_exchange(now, &mut open, Phase::Plan, &input)?;
+                let answer = self.open_exchange(now, &mut open, Phase::Plan, &input, effects)?;
                 return self.follow(now, open, answer, effects);
             }
         };
@@ -247,6 +270,9 @@ impl<P: Policy> Agent<P> {
         if let Some((_, mut report)) = open.tree.take() {
             let silent = self.neighbours.iter().zip(&self.seat.ports).filter(|(far, _)| far.silent);
             report.silent = silent.map(|(_, port)| port.peer).collect();
+            if !report.silent.is_empty() {
+                self.incidents.record(IncidentKind::Silent(phase, report.silent.clone()), effects);
+            }
             if report != TreeReport::default() {
                 open.report.trees.push((phase, report));
             }
@@ -272,8 +298,15 @@ impl<P: Policy> Agent<P> {
         let partial = open.partial || !open.report.partial.is_empty();
         for Sent { port, wave, message } in self.outbox.sent.drain(..) {
             let stamp = Stamp { wave, ..open.stamp };
-            let envelope =
-                Envelope { attempt: self.attempt, step: open.moment.step, stamp, partial, message };
+            let envelope = Envelope {
+                attempt: self.attempt,
+                step: open.moment.step,
+                stamp,
+                partial,
+                message,
+                life: self.incidents.life(),
+                lost: None,
+            };
             effects.push(Effect::Send(Channel(port), Payload::Envelope(envelope)));
         }
     }

@@ -5,11 +5,13 @@ use std::sync::Arc;
 use sepset_link::actor::{Channel, Effect};
 use sepset_link::attempt::AttemptId;
 use sepset_link::event::EventKind;
+use sepset_link::fault::LinkQuality;
+use sepset_link::incident::Life;
 use sepset_link::protocol::{ExchangeInput, Payload, Phase, Report, Turn};
 use sepset_model::{AgentId, Data, Failure, Moment, SpanningForest};
 
 use super::committed::{CommittedState, JournalEntry, Missing, Round};
-use crate::World;
+use crate::{Down, Setup, World};
 
 /// The exchanges that one agent was asked for and has yet to report.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -28,6 +30,10 @@ pub struct Barrier<A> {
     asked: Vec<Asked>,
     waiting: usize,
     pub entry: JournalEntry<A>,
+    /// The agents that were asked and then given up on.
+    pub late: Vec<AgentId>,
+    /// The agents whose reports came from a restarted life.
+    pub restarted: Vec<(AgentId, Life)>,
 }
 
 /// The inputs of one exchange.
@@ -35,6 +41,8 @@ struct ExchangeInputs {
     moment: Moment,
     /// Each agent's neighbours that are down, unless none is.
     down: Vec<Vec<AgentId>>,
+    /// Each agent's ways to its neighbours that are not perfect, unless all are.
+    quality: Vec<Vec<(AgentId, LinkQuality)>>,
     partial: bool,
     forest: Option<Arc<SpanningForest>>,
 }
@@ -53,15 +61,41 @@ impl ExchangeInputs {
             by_agent[b].push(a);
         }
         by_agent.iter_mut().for_each(|neighbours| neighbours.sort_unstable());
-        Self { moment: *moment, down: by_agent, partial: !silent.is_empty(), forest: down.forest }
+        Self {
+            moment: *moment,
+            down: by_agent,
+            quality: quality_by_agent(committed.runner.setup(), &down),
+            partial: !silent.is_empty(),
+            forest: down.forest,
+        }
     }
 
     fn take(&mut self, agent: AgentId, data: &impl Data) -> Result<ExchangeInput, Failure> {
         let data = postcard::to_stdvec(data).map_err(Failure::new)?.into();
         let down = self.down.get_mut(agent).map(std::mem::take).unwrap_or_default();
         let tree = self.forest.as_ref().map(|forest| forest.view(agent).clone());
-        Ok(ExchangeInput { moment: self.moment, down, tree, partial: self.partial, data })
+        let quality = self.quality.get_mut(agent).map(std::mem::take).unwrap_or_default();
+        Ok(ExchangeInput { moment: self.moment, down, quality, tree, partial: self.partial, data })
     }
+}
+
+fn quality_by_agent(setup: &Setup, down: &Down) -> Vec<Vec<(AgentId, LinkQuality)>> {
+    if down.quality.is_empty() && down.one_way.is_empty() {
+        return vec![];
+    }
+    let mut by_agent = vec![vec![]; setup.agents.len()];
+    for (&[a, b], &quality) in setup.links.iter().zip(&down.quality) {
+        if quality != LinkQuality::default() && !quality.is_down() {
+            by_agent[a].push((b, quality));
+            by_agent[b].push((a, quality));
+        }
+    }
+    // Of two qualities for one neighbour, the later counts.
+    for &(link, sender) in &down.one_way {
+        let [a, b] = setup.links[link];
+        by_agent[sender].push((if a == sender { b } else { a }, LinkQuality::DOWN));
+    }
+    by_agent
 }
 
 impl<A: Data> Barrier<A> {
@@ -82,6 +116,8 @@ impl<A: Data> Barrier<A> {
             learning: committed.owed.as_ref().map(|(moment, _)| moment.step),
             asked: vec![Asked::default(); committed.agents()],
             waiting: 0,
+            late: vec![],
+            restarted: vec![],
             entry: JournalEntry {
                 actions: round.as_ref().map(|_| vec![None; committed.agents()]),
                 ..JournalEntry::default()
@@ -109,7 +145,7 @@ impl<A: Data> Barrier<A> {
             }
             barrier.waiting += 1;
             if silent.binary_search(&agent).is_ok() {
-                barrier.abandon(agent);
+                barrier.go_without(agent);
                 continue;
             }
             let observation = plays.then(|| committed.runner.world().observe(agent));
@@ -117,6 +153,7 @@ impl<A: Data> Barrier<A> {
                 attempt,
                 token: None,
                 number: barrier.number,
+                life: 0,
                 feedback: learn
                     .as_mut()
                     .zip(feedback)
@@ -161,6 +198,9 @@ impl<A: Data> Barrier<A> {
             }
         }
         self.release(agent);
+        if report.life > 0 {
+            self.restarted.push((agent, report.life));
+        }
         self.entry.traffic += report.traffic;
         self.entry.trees.extend(report.trees.into_iter().map(|(phase, tree)| (agent, phase, tree)));
         report.partial.into_iter().for_each(|phase| self.degrade(phase));
@@ -170,6 +210,11 @@ impl<A: Data> Barrier<A> {
 
     /// Stops waiting for an agent that is awaited.
     pub fn abandon(&mut self, agent: AgentId) {
+        self.late.push(agent);
+        self.go_without(agent);
+    }
+
+    fn go_without(&mut self, agent: AgentId) {
         let asked = self.release(agent);
         self.entry.missing.insert(Missing::Agent(agent));
         if asked.learn {

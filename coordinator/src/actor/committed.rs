@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use sepset_link::fault::Fault;
+use sepset_link::actor::LiveFaults;
 use sepset_link::protocol::Phase;
 use sepset_model::{AgentId, Failure, Moment, Outcome, Party, Traffic, TreeReport};
 use serde::{Deserialize, Serialize};
@@ -53,6 +53,8 @@ pub enum Note {
     /// The silent agents that forests leave out from now on. This is written before a turn opens,
     /// so that a restart gives it the same forest. Its entry is empty, and closes no turn.
     SilentAgents(Vec<AgentId>),
+    /// The [`LiveFaults`] from now on, as JSON. It closes no turn either.
+    LiveFaults(String),
 }
 
 impl<A> Default for JournalEntry<A> {
@@ -93,6 +95,8 @@ pub struct CommittedState<W: World> {
     pub owed: Option<Round>,
     /// The attempt as the journal last recorded it.
     pub attempt: Attempt,
+    /// The version of the faults that have been added.
+    live_version: u32,
     missing: BTreeSet<Missing>,
 }
 
@@ -100,8 +104,14 @@ impl<W: World> CommittedState<W> {
     pub fn replay(rules: W::Rules, setup: Setup, journal: &[Vec<u8>]) -> Result<Self, Failure> {
         let attempt = Attempt::new(setup.agents.len());
         let runner = WorldRunner::new(rules, setup)?;
-        let mut committed =
-            Self { runner, turns: 0, owed: None, attempt, missing: BTreeSet::new() };
+        let mut committed = Self {
+            runner,
+            turns: 0,
+            live_version: 0,
+            owed: None,
+            attempt,
+            missing: BTreeSet::new(),
+        };
         for (turn, bytes) in journal.iter().enumerate() {
             let damaged =
                 || Failure::new(format_args!("turn {turn} of the journal does not fit this run"));
@@ -122,6 +132,11 @@ impl<W: World> CommittedState<W> {
                         committed.runner.set_silent_agents(silent);
                         closes_a_turn = false;
                     }
+                    Note::LiveFaults(json) => {
+                        committed
+                            .set_live_faults(&serde_json::from_str(&json).map_err(|_| damaged())?);
+                        closes_a_turn = false;
+                    }
                     Note::Attempt(_) | Note::Trees(_) => return Err(damaged()),
                 }
             }
@@ -130,7 +145,7 @@ impl<W: World> CommittedState<W> {
             }
             let round = match &entry.actions {
                 Some(actions) if actions.len() != committed.agents() => return Err(damaged()),
-                Some(_) => Some(committed.announce().ok_or_else(damaged)?),
+                Some(_) => Some(committed.announce()?.ok_or_else(damaged)?),
                 None => None,
             };
             if committed.apply(entry, round)?.utility().map(f64::to_bits)
@@ -155,9 +170,27 @@ impl<W: World> CommittedState<W> {
         self.runner.setup().agents.len()
     }
 
-    pub fn announce(&mut self) -> Option<Round> {
-        let moment = self.runner.upcoming()?;
-        Some((moment, self.runner.announce(moment)))
+    pub fn announce(&mut self) -> Result<Option<Round>, Failure> {
+        let Some(moment) = self.runner.upcoming() else { return Ok(None) };
+        Ok(Some((moment, self.runner.announce(moment)?)))
+    }
+
+    /// Takes the faults that have been added. If they are news, it returns the journal's record.
+    pub fn set_live_faults(&mut self, live: &LiveFaults) -> Option<Vec<u8>> {
+        if live.version <= self.live_version {
+            return None;
+        }
+        self.live_version = live.version;
+        self.runner.set_live_faults(&live.faults);
+        Some(Self::between_turns(Note::LiveFaults(
+            serde_json::to_string(live).expect("faults are JSON"),
+        )))
+    }
+
+    /// The journal's record of a note that closes no turn.
+    fn between_turns(note: Note) -> Vec<u8> {
+        let empty: Journalled<W::Action> = Default::default();
+        postcard::to_stdvec(&(empty, note)).expect("a note can be encoded")
     }
 
     /// Has forests leave out these agents. If that is a change, it returns the journal's record of it.
@@ -166,9 +199,7 @@ impl<W: World> CommittedState<W> {
             return None;
         }
         self.runner.set_silent_agents(silent.to_vec());
-        let empty: Journalled<W::Action> = Default::default();
-        let record = postcard::to_stdvec(&(empty, Note::SilentAgents(silent.to_vec())));
-        Some(record.expect("numbers can be encoded"))
+        Some(Self::between_turns(Note::SilentAgents(silent.to_vec())))
     }
 
     /// Closes a turn, which asked for the actions of `round`.
@@ -254,14 +285,11 @@ impl<W: World> CommittedState<W> {
                 }
             }
         }
-        let begun = |fault: &&Fault| match fault {
-            Fault::Cut(_, period) => {
-                !fault.is_announced() && (period.at as usize) < outcome.history.len()
+        for fault in setup.faults.iter().filter(|f| f.takes_links_down() && !f.is_announced()) {
+            let begun = fault.period.times_begun(outcome.history.len() as u32);
+            if begun > 0 {
+                *outcome.faults.entry(fault.name().into()).or_default() += u64::from(begun);
             }
-            _ => false,
-        };
-        for fault in setup.faults.iter().filter(begun) {
-            *outcome.faults.entry(fault.name().into()).or_default() += 1;
         }
         outcome
     }

@@ -1,8 +1,8 @@
 //! What each input does to the coordinator, in each of its states.
 
-use sepset_link::actor::{Channel, Effect, Input, Notice, Time};
+use sepset_link::actor::{Channel, Effect, Input, Notice, Request, Time};
 use sepset_link::attempt::Token;
-use sepset_link::fault::Fault;
+use sepset_link::event::EventKind;
 use sepset_link::protocol::{Payload, Report};
 use sepset_model::{AgentId, Party};
 
@@ -35,9 +35,17 @@ impl<W: World> Coordinator<W> {
                 self.handle_report(agent, *report, effects);
             }
             Input::Proceed(step) if matches!(self.state, State::Reached(at) if at == step) => {
-                (self.cleared, self.state) = (Some(step), State::Between);
+                (self.cleared, self.held, self.state) = (Some(step), false, State::Between);
                 self.expect_returns(step, effects);
             }
+            Input::Hold => self.held = true,
+            Input::Faults(live) => {
+                if let Some(record) = self.committed.set_live_faults(&live) {
+                    effects.push(Effect::Record(EventKind::LiveFaults(live.faults)));
+                    effects.push(Effect::Host(Request::Journal(record)));
+                }
+            }
+
             Input::Alarm => self.handle_alarm(effects),
             _ => {}
         }
@@ -158,9 +166,8 @@ impl<W: World> Coordinator<W> {
     /// Waits for those that the launcher has just revived, who would otherwise miss many steps.
     fn expect_returns(&mut self, step: u32, effects: &mut Vec<Effect>) {
         for fault in &self.committed.runner.setup().faults {
-            if let Fault::Kill(Party::Agent(agent), period)
-            | Fault::Pause(Party::Agent(agent), period) = *fault
-                && period.until() == Some(step)
+            if let Some(Party::Agent(agent)) = fault.stops()
+                && fault.period.ends_at(step)
             {
                 self.members.set_silent(agent, false);
                 effects.push(Effect::Expect(Channel(agent)));

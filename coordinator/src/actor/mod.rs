@@ -5,17 +5,21 @@ mod barrier;
 mod committed;
 mod input;
 mod members;
+mod record;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 use std::time::Duration;
 
 use attempt::{Attempt, AttemptIds};
 use barrier::Barrier;
 use committed::{Applied, CommittedState, Missing, Note, Round};
 use members::Members;
+use record::Record;
 use sepset_link::actor::{Actor, Channel, Effect, Ending, Input, Notice, Request, Time, Timing};
 use sepset_link::event::EventKind;
 use sepset_link::fault::Fault;
+use sepset_link::incident::{Opening, Openings};
 use sepset_link::protocol::{Payload, Report, Turn};
 use sepset_model::{AgentId, Failure, Outcome, Status};
 
@@ -58,6 +62,12 @@ pub struct Coordinator<W: World> {
     neighbours: Vec<Vec<AgentId>>,
     /// The last step that the launcher has let go ahead.
     cleared: Option<u32>,
+    /// Whether the launcher wants the next step to wait for it.
+    held: bool,
+    /// `None` unless the run is recorded.
+    record: Option<Record>,
+    /// `None` unless the run is a replay.
+    replay: Option<Arc<Openings>>,
     /// Reports on a turn that was open before a restart, which came before it was opened again.
     early: BTreeMap<AgentId, Report>,
     /// When the pace lets the next step begin.
@@ -100,6 +110,9 @@ impl<W: World> Coordinator<W> {
             changed_models: BTreeSet::new(),
             neighbours,
             cleared: None,
+            held: false,
+            record: None,
+            replay: None,
             early: BTreeMap::new(),
             paced_until: Time::ZERO,
             progress_due: Time::ZERO,
@@ -204,20 +217,23 @@ impl<W: World> Coordinator<W> {
         let Some(moment) = runner.upcoming() else {
             return if owes { self.open(now, false, effects) } else { Ok(self.finish(effects)) };
         };
+        if self.replay.as_ref().is_some_and(|replay| replay.end == Some(moment.step)) {
+            return Ok(self.finish(effects));
+        }
         if moment.round.is_multiple_of(runner.world().rounds_per_step()) {
             let changing =
                 || runner.setup().faults.iter().filter(|fault| changes_at(fault, moment.step));
             // The last step's feedback goes alone, so that it does not meet this step's faults.
-            if owes && changing().next().is_some() {
+            if owes && (self.held || changing().next().is_some() || self.replays_feedback_alone()) {
                 return self.open(now, false, effects);
             }
             if now < self.paced_until {
                 effects.push(Effect::Alarm(Some(self.paced_until)));
                 return Ok(State::Pacing);
             }
-            let held = self.timing.hold && moment.step == 0;
-            if (held || changing().any(Fault::needs_launcher)) && self.cleared != Some(moment.step)
-            {
+            let needs_launcher =
+                self.timing.hold && moment.step == 0 || changing().any(Fault::needs_launcher);
+            if self.held || needs_launcher && self.cleared != Some(moment.step) {
                 effects.push(Notice::Reached(moment.step).into());
                 return Ok(State::Reached(moment.step));
             }
@@ -233,20 +249,31 @@ impl<W: World> Coordinator<W> {
         effects: &mut Vec<Effect>,
     ) -> Result<State<W::Action>, Failure> {
         assert!(!self.members.awaits_any(), "a turn opens while the fleet still gathers");
-        let (silent, back) = self.members.roll_call();
+        let (silent_agents, back) = self.members.roll_call();
+        let mut openings = self.openings(Opening {
+            feedback_alone: !plays && self.committed.runner.upcoming().is_some(),
+            silent_agents,
+            sets_forests: !self.reopening,
+        });
+        self.reopening = false;
+        for opening @ (_, Opening { silent_agents, sets_forests, .. }) in &openings {
+            let record = match sets_forests {
+                true => self.committed.leave_out_of_forests(silent_agents),
+                false => None,
+            };
+            self.record_opening(opening, record.is_some(), effects);
+            effects.extend(record.map(Request::Journal).map(Effect::Host));
+        }
+        let (life, Opening { silent_agents: silent, .. }) = openings.pop().expect("it opens once");
         if plays && silent.len() == self.committed.agents() {
             self.committed.miss(silent.into_iter().map(Missing::Agent));
             return Ok(self.finish(effects));
         }
-        if !std::mem::take(&mut self.reopening) {
-            let record = self.committed.leave_out_of_forests(&silent);
-            effects.extend(record.map(Request::Journal).map(Effect::Host));
-        }
-        let round = if plays {
-            self.first_round.take().or_else(|| self.committed.announce())
-        } else {
-            None
+        let round = match self.first_round.take_if(|_| plays) {
+            None if plays => self.committed.announce()?,
+            round => round,
         };
+        round.iter().for_each(|round| self.record_links(round, effects));
         let (moment, _) = round
             .as_ref()
             .or(self.committed.owed.as_ref())
@@ -254,8 +281,8 @@ impl<W: World> Coordinator<W> {
         effects.extend([Effect::Commit, Effect::Step(moment.step)]);
         let deadline = self.timing.deadline.map(|deadline| self.share_of(deadline));
         effects.extend(deadline.map(|deadline| Effect::Alarm(Some(now + deadline))));
-        let finish = |agent: AgentId, turn: &mut Turn| {
-            turn.deadline = deadline;
+        let finish = |life, agent: AgentId, turn: &mut Turn| {
+            (turn.life, turn.deadline) = (life, deadline);
             // Later turns go on with whichever model an agent has.
             turn.token = self.attempt.tokens[agent].filter(|_| turn.number == 0);
             if !back.is_empty() {
@@ -264,8 +291,15 @@ impl<W: World> Coordinator<W> {
                 );
             }
         };
-        let mut barrier =
-            Barrier::open(&self.committed, self.attempt.id, round, &silent, finish, effects)?;
+        let mut open = |life, round, silent: &[AgentId]| {
+            let finish = |agent, turn: &mut Turn| finish(life, agent, turn);
+            Barrier::open(&self.committed, self.attempt.id, round, silent, finish, effects)
+        };
+        // In the run that is replayed, some agents had the turn from before a restart.
+        for (life, earlier) in openings {
+            open(life, round.clone(), &earlier.silent_agents)?;
+        }
+        let mut barrier = open(life, round, &silent)?;
         for (agent, report) in std::mem::take(&mut self.early) {
             barrier.accept(agent, report);
         }
@@ -292,7 +326,9 @@ impl<W: World> Coordinator<W> {
         for agent in std::mem::take(&mut self.changed_models) {
             barrier.miss(Missing::Model(agent));
         }
+        self.record_closing(&barrier, effects);
         let Barrier { entry, round, .. } = barrier;
+        let noted = self.prepare_record(entry.actions.as_deref());
         let journalled = postcard::to_stdvec(&entry).map_err(Failure::new)?;
         let actions = entry.actions.iter().flatten().enumerate();
         let absent =
@@ -332,6 +368,7 @@ impl<W: World> Coordinator<W> {
                 self.progress_due = now + PROGRESS;
                 effects.push(Notice::Progress(moment.step + 1, runner.world().steps()).into());
             }
+            self.record_world(moment.step, noted, effects)?;
         }
         Ok(())
     }
@@ -359,19 +396,24 @@ impl<W: World> Coordinator<W> {
 
 /// Whether an unannounced fault begins or ends as this step begins.
 fn changes_at(fault: &Fault, step: u32) -> bool {
-    match fault {
-        Fault::Cut(_, period) => !fault.is_announced() && period.at == step,
-        Fault::Kill(_, period) | Fault::Pause(_, period) => {
-            period.at == step || period.until() == Some(step)
-        }
-        _ => false,
-    }
+    !fault.is_announced() && (fault.period.begins_at(step) || fault.period.ends_at(step))
 }
 
 impl<W: World> Actor for Coordinator<W> {
     fn handle(&mut self, now: Time, input: Input, effects: &mut Vec<Effect>) {
-        self.handle_input(now, input, effects);
-        if let Err(failure) = self.advance(now, effects) {
+        let first = effects.len();
+        match input {
+            // These come before the start, and so set nothing going.
+            Input::Recorded(recorded) => return self.record = Some(recorded.into()),
+            Input::Replay(openings) => return self.replay = Some(openings),
+            input => self.handle_input(now, input, effects),
+        }
+        let advanced = self.advance(now, effects);
+        if let Some(printed) = self.committed.runner.world_mut().take_printed() {
+            // It goes before any effect that ends the process.
+            effects.insert(first, Notice::Printed(printed).into());
+        }
+        if let Err(failure) = advanced {
             // The steps before the failure still count.
             self.finish(effects);
             effects.push(failure.into());

@@ -1,18 +1,20 @@
 //! The rules of a round, apart from how its messages travel.
 
 mod forests;
+mod outages;
 mod trees;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use sepset_link::fault::Fault;
+use sepset_link::fault::{Fault, LinkQuality};
 use sepset_model::{
-    AgentId, Failure, Feedback, Moment, Outcome, Party, SpanningForest, Stream, Topology, Traffic,
+    AgentId, Failure, Feedback, Moment, Outcome, SpanningForest, Topology, Traffic,
 };
 use serde::{Deserialize, Serialize};
 
 use crate::World;
+use outages::Outages;
 use trees::Trees;
 
 /// What a coordinator knows of its fleet: names, the links' ends and the faults.
@@ -40,10 +42,16 @@ impl Setup {
 }
 
 /// What is announced as not working in one round.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Down {
     /// Links, by position and in order. They include those of the absent agents.
     pub links: Vec<usize>,
+    /// Those of them that the world does not allow.
+    pub blocked: Vec<usize>,
+    /// Links that are down in one direction, each with the agent that cannot send on it.
+    pub one_way: Vec<(usize, AgentId)>,
+    /// The quality that the world gives each link, unless all are perfect.
+    pub quality: Vec<LinkQuality>,
     /// Agents whose way to the coordinator is down, in order.
     pub agents: Vec<AgentId>,
     /// The spanning forest of the links that are left, if the world forms one.
@@ -54,7 +62,9 @@ pub struct Down {
 pub struct WorldRunner<W: World> {
     world: W,
     setup: Setup,
-    announced: Vec<(Fault, Stream)>,
+    /// How many of the setup's faults are the scenario's. Those that are added follow them.
+    scripted: usize,
+    outages: Outages,
     round: u32,
     /// How many of the rounds so far were thrown away and tried again.
     retries: u32,
@@ -67,7 +77,7 @@ pub struct WorldRunner<W: World> {
     /// The sum of each of the world's metrics.
     metrics: BTreeMap<String, f64>,
     degraded: BTreeSet<u32>,
-    fired: BTreeMap<&'static str, u64>,
+
     /// What the agents have said to each other so far.
     pub traffic: Traffic,
 }
@@ -75,15 +85,14 @@ pub struct WorldRunner<W: World> {
 impl<W: World> WorldRunner<W> {
     /// A runner before the first round.
     pub fn new(rules: W::Rules, setup: Setup) -> Result<Self, Failure> {
-        let outages = Stream::new(setup.seed).named("outage");
-        let announced = setup.faults.iter().filter(|fault| fault.is_announced());
         let world = W::new(rules, setup.seed)?;
         if world.rounds_per_step() == 0 {
             return Err(Failure::new("a world needs at least one round in a step"));
         }
         Ok(Self {
             world,
-            announced: announced.zip(0..).map(|(&fault, i)| (fault, outages.at(i))).collect(),
+            scripted: setup.faults.len(),
+            outages: Outages::new(&setup),
             round: 0,
             retries: 0,
             trees: Trees::new(setup.agents.len()),
@@ -93,7 +102,7 @@ impl<W: World> WorldRunner<W> {
             history: vec![],
             metrics: BTreeMap::new(),
             degraded: BTreeSet::new(),
-            fired: BTreeMap::new(),
+
             traffic: Traffic::default(),
             setup,
         })
@@ -122,39 +131,65 @@ impl<W: World> WorldRunner<W> {
     }
 
     /// Opens the upcoming round: works out what is down in it, and counts the faults behind that.
-    pub fn announce(&mut self, Moment { step, round }: Moment) -> Down {
-        let mut links = self.world.blocked(&self.setup.links);
-        links.sort_unstable();
-        let (blocked, mut agents, mut struck) = (links.len(), vec![], false);
-        let by_world = self.world.forms_trees().then(|| links.clone());
-        for (fault, draws) in self.announced.iter().filter(|(fault, _)| fault.is_announced_in(step))
-        {
-            let before = links.len() + agents.len();
-            for (index, &[a, b]) in self.setup.links.iter().enumerate() {
-                let hit = fault.announces(draws, step, Party::Agent(a), Party::Agent(b));
-                if hit && links[..blocked].binary_search(&index).is_err() {
-                    links.push(index);
-                }
-            }
-            let cut_off =
-                |&a: &AgentId| fault.announces(draws, step, Party::Coordinator, Party::Agent(a));
-            agents.extend((0..self.setup.agents.len()).filter(cut_off));
-            let hits = links.len() + agents.len() - before;
-            if hits > 0 {
-                struck = true;
-                if round.is_multiple_of(self.world.rounds_per_step()) {
-                    *self.fired.entry(fault.name()).or_default() += hits as u64;
-                }
-            }
+    pub fn announce(&mut self, Moment { step, round }: Moment) -> Result<Down, Failure> {
+        let quality = self.link_quality()?;
+        let mut blocked = self.world.blocked(&self.setup.links);
+        blocked.extend((0..quality.len()).filter(|&link| quality[link].is_down()));
+        blocked.sort_unstable();
+        blocked.dedup();
+        let counts = round.is_multiple_of(self.world.rounds_per_step());
+        let mut down = self.outages.down(&self.setup, step, &blocked, counts);
+        let struck = !(down.links.is_empty() && down.agents.is_empty() && down.one_way.is_empty());
+        down.links.extend(&blocked);
+        self.leave_out(&mut down, []);
+        if self.world.forms_trees() {
+            // Collect and distribute need both directions.
+            let mut unusable = down.links.clone();
+            unusable.extend(down.one_way.iter().map(|&(link, _)| link));
+            unusable.sort_unstable();
+            unusable.dedup();
+            down.forest = Some(self.span(step, &blocked, &unusable));
         }
-        let mut down = Down { links, agents: vec![], forest: None };
-        self.leave_out(&mut down, agents);
-        down.forest = by_world.map(|blocked| self.span(step, &blocked, &down.links));
         // On a forest, a lost link costs something only if no other can stand in for it.
         if struck && (down.forest.is_none() || !down.agents.is_empty()) {
             self.degraded.insert(step);
         }
-        down
+        Ok(Down { blocked, quality, ..down })
+    }
+
+    fn link_quality(&self) -> Result<Vec<LinkQuality>, Failure> {
+        let Setup { links, agents, .. } = &self.setup;
+        let quality = self.world.quality(links);
+        if !quality.is_empty() && quality.len() != links.len() {
+            let (given, links) = (quality.len(), links.len());
+            return Err(Failure::new(format_args!(
+                "the world gave a quality to {given} of {links} links"
+            )));
+        }
+        for (quality, ends) in quality.iter().zip(links) {
+            let [a, b] = ends.map(|end| &agents[end]);
+            quality
+                .check()
+                .map_err(|cause| Failure::new(format_args!("link {a} - {b}: {cause}")))?;
+        }
+        Ok(quality)
+    }
+
+    /// Takes the faults that have been added to the running fleet, in place of those before.
+    pub(crate) fn set_live_faults(&mut self, faults: &[Fault]) {
+        self.setup.faults.truncate(self.scripted);
+        self.setup.faults.extend_from_slice(faults);
+        self.outages.update(&self.setup.faults);
+    }
+
+    /// The world, for what is asked of it besides playing.
+    pub(crate) fn world_mut(&mut self) -> &mut W {
+        &mut self.world
+    }
+
+    /// An agent's reward for the last round.
+    pub(crate) fn reward(&self, agent: AgentId) -> f64 {
+        self.rewards[agent]
     }
 
     /// Adds absent agents, and their links, to what is down.
@@ -257,7 +292,7 @@ impl<W: World> WorldRunner<W> {
             history: self.history.clone(),
             degraded: self.degraded.iter().copied().collect(),
             traffic: self.traffic,
-            faults: self.fired.iter().map(|(&name, &count)| (name.into(), count)).collect(),
+            faults: self.outages.fired.iter().map(|(&name, &count)| (name.into(), count)).collect(),
             missing: vec![],
             failed_processes: BTreeMap::new(),
         }

@@ -9,7 +9,9 @@ pub use sepset_agent::{
 };
 pub use sepset_coordinator::World;
 pub use sepset_link::actor::Timing;
-pub use sepset_link::fault::{Fault, Length, Links, Period};
+pub use sepset_link::fault::{
+    Chance, Fault, FaultKind, Length, LinkQuality, LinkScope, Links, Period, Thinking,
+};
 pub use sepset_model::hypertree::{Place, SplitVariable, rooted, rooted_at, running_intersection};
 pub use sepset_model::{
     AgentId, COORDINATOR, CellKinds, Choices, Column, Data, Domain, Failure, Feedback, Fired,

@@ -7,6 +7,7 @@ use std::net::{Ipv4Addr, SocketAddr};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use sepset_link::fault::Fault;
 use sepset_scenario::Refusal;
 use sepset_supervisor::Command;
 use sepset_trace::folder::read_json;
@@ -22,17 +23,23 @@ use crate::error::{Context, Result};
 use crate::{Error, json_line};
 
 const FILE: &str = "control.json";
-const LONGEST_REQUEST: u64 = 1024;
+const LONGEST_TOKEN: u64 = 1024;
+/// A request may hold a connectivity log.
+const LONGEST_REQUEST: u64 = 256 << 20;
 const TIMEOUT: Duration = Duration::from_secs(60);
 
 /// What a launcher can be asked to do.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Request {
     /// Release a fleet that is held.
     Go,
     /// Bring about a fault, or end one.
     Command(Command),
+    /// Add a fault as a scenario would state it.
+    Add(Fault),
+    /// End every fault that was added.
+    Clear,
 }
 
 /// The request has been carried out, or why not.
@@ -83,12 +90,15 @@ async fn serve(
     launcher: mpsc::Sender<(Request, oneshot::Sender<Answer>)>,
 ) -> Option<()> {
     let mut text = String::new();
-    let mut lines = tokio::io::BufReader::new((&mut stream).take(LONGEST_REQUEST));
+    let mut lines = tokio::io::BufReader::new(&mut stream).take(LONGEST_TOKEN);
     lines.read_line(&mut text).await.ok()?;
-    let (given, request): (String, Request) = serde_json::from_str(&text).ok()?;
+    let given: String = serde_json::from_str(&std::mem::take(&mut text)).ok()?;
     if !is_same_secret(&given, &token) {
         return None;
     }
+    lines.set_limit(LONGEST_REQUEST);
+    lines.read_line(&mut text).await.ok()?;
+    let request = serde_json::from_str(&text).ok()?;
     let (reply, answer) = oneshot::channel();
     launcher.send((request, reply)).await.ok()?;
     stream.write_all(&json_line(&answer.await.ok()?)).await.ok()
@@ -106,7 +116,7 @@ pub fn ask(folder: &Path, request: Request) -> Result<(), Error> {
     let Contact { address, token } = read_json(&folder.join(FILE)).map_err(|_| stopped())?;
     let mut stream = std::net::TcpStream::connect(address).map_err(|_| stopped())?;
     stream.set_read_timeout(Some(TIMEOUT))?;
-    stream.write_all(&json_line(&(token, request))).map_err(|_| stopped())?;
+    stream.write_all(&[json_line(&token), json_line(&request)].concat()).map_err(|_| stopped())?;
     let mut text = String::new();
     BufReader::new(stream).read_line(&mut text).context("the launcher did not answer")?;
     let answer: Answer = serde_json::from_str(&text).map_err(|_| stopped())?;

@@ -103,7 +103,7 @@ impl Launch<'_> {
             .faults
             .iter()
             .filter(|fault| !self.start.spent.contains(fault))
-            .copied()
+            .cloned()
             .collect()
     }
 
@@ -196,21 +196,23 @@ impl<P: Processes> Launcher<'_, P> {
             let due = due.map(|time| tokio::time::sleep_until(self.began + time));
             let request = server.as_mut().map(|server| server.requests.recv());
             tokio::select! {
-                Some(event) = self.events.recv() => self.handle_event(event).await,
-                Some(()) = OptionFuture::from(due) => {
-                    self.supervisor.handle_timeout(self.began.elapsed());
-                }
-                Some(Some((request, reply))) = OptionFuture::from(request) => {
-                    let answer = match request {
-                        Request::Go => self.supervisor.go(self.began.elapsed()),
-                        Request::Command(command) => self.supervisor.handle_command(command),
-                    };
-                    // Whoever asked may count on the fault being in force once they are answered.
-                    self.apply_effects().await?;
-                    let _ = reply.send(answer.map_err(|failure| failure.to_string()));
-                }
-                _ = ticks.tick() => self.count_silence(),
-            }
+                            Some(event) = self.events.recv() => self.handle_event(event).await,
+                            Some(()) = OptionFuture::from(due) => {
+                                self.supervisor.handle_timeout(self.began.elapsed());
+                            }
+                            Some(Some((request, reply))) = OptionFuture::from(request) => {
+                                let answer = match request {
+                                    Request::Go => self.supervisor.go(self.began.elapsed()),
+                                    Request::Command(command) => self.supervisor.handle_command(command),
+            Request::Add(fault) => { self.supervisor.add_fault(self.began.elapsed(), fault); Ok(()) }
+            Request::Clear => self.supervisor.clear_faults(),
+                                };
+                                // Whoever asked may count on the fault being in force once they are answered.
+                                self.apply_effects().await?;
+                                let _ = reply.send(answer.map_err(|failure| failure.to_string()));
+                            }
+                            _ = ticks.tick() => self.count_silence(),
+                        }
             self.apply_effects().await?;
         }
         Ok(())

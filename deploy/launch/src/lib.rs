@@ -14,6 +14,7 @@ mod kubernetes;
 mod launch;
 mod launcher_trace;
 pub mod local;
+mod replay;
 mod resume;
 pub mod role;
 mod run;

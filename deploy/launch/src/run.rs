@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use sepset_link::actor::Timing;
-use sepset_link::fault::Fault;
+use sepset_link::fault::FaultKind;
 use sepset_model::Outcome;
 use sepset_scenario::{Fleet, Refusal, Scenario};
 use sepset_trace::folder::{Manifest, RunFolder};
@@ -14,6 +14,7 @@ use sepset_trace::{Lock, Recording, private};
 
 use crate::error::Result;
 use crate::launch::Launch;
+use crate::replay::Replay;
 use crate::resume::{Resume, Resumption, Start, record_identity};
 use crate::role::RunSettings;
 use crate::{Cancel, Error, Observer, Update, Worker, compose, local, sim};
@@ -51,11 +52,13 @@ pub struct TraceOptions {
     pub budget: u64,
     /// Whether the numbers in the tables that are sent are recorded too.
     pub tables: bool,
+    /// Whether each agent's observations, actions and rewards are recorded too.
+    pub world: bool,
 }
 
 impl Default for TraceOptions {
     fn default() -> Self {
-        Self { budget: 256 << 20, tables: false }
+        Self { budget: 256 << 20, tables: false, world: false }
     }
 }
 
@@ -63,10 +66,13 @@ impl TraceOptions {
     /// How each process of this fleet records.
     #[doc(hidden)]
     pub fn recording(&self, fleet: &Fleet, timing: &Timing) -> Recording {
-        let kills = fleet.faults.iter().any(|fault| matches!(fault, Fault::Kill(..)));
+        let kills = fleet.faults.iter().any(|fault| matches!(fault.kind, FaultKind::Kill(_)));
         // A run that is held or paced is being watched, and may be killed by hand.
         let eager = kills || timing.hold || !timing.pace.is_zero();
-        Recording::new(self.budget, fleet.topology(), self.tables, eager)
+        Recording {
+            world: self.world,
+            ..Recording::new(self.budget, fleet.topology(), self.tables, eager)
+        }
     }
 }
 
@@ -97,6 +103,8 @@ pub struct Run<'a> {
     back_end: BackEnd,
     timing: Timing,
     record: Record,
+    /// The run to play again, and the faults to leave out of it.
+    replay: Option<(PathBuf, Vec<String>)>,
     trace: TraceOptions,
     worker: Option<Worker>,
     image: Option<String>,
@@ -113,6 +121,7 @@ impl<'a> Run<'a> {
             back_end: BackEnd::default(),
             timing: Timing::default(),
             record: Record::Nowhere,
+            replay: None,
             trace: TraceOptions::default(),
             worker: None,
             image: None,
@@ -162,6 +171,13 @@ impl<'a> Run<'a> {
         Self { record: Record::Under(parent.into()), ..self }
     }
 
+    /// Plays the run in `folder` again in the simulator, with its seed and the faults that struck it.
+    ///
+    /// `without` leaves faults out, each by its number in [`RunFolder::faults`] or its kind's name.
+    pub fn replay(self, folder: impl Into<PathBuf>, without: &[String]) -> Self {
+        Self { replay: Some((folder.into(), without.to_vec())), ..self }
+    }
+
     /// Sets how much the traces of a recorded run hold.
     pub fn trace(self, trace: TraceOptions) -> Self {
         Self { trace, ..self }
@@ -198,9 +214,10 @@ impl<'a> Run<'a> {
         if let Some(note) = self.scenario.note() {
             notify(Update::Note(note.to_string()));
         }
-        let fleet = self.scenario.fleet(self.seed)?;
+        let (fleet, replay) = self.plan()?;
+        self.seed = fleet.seed;
         let prepared = self.prepare(&fleet)?;
-        let (folder, _lock) = self.open_folder(&fleet)?.unzip();
+        let (folder, _lock) = self.open_folder(&fleet, replay.as_ref())?.unzip();
         let path = folder.as_ref().map(|folder| folder.path.clone());
         if let Some(path) = &path {
             notify(Update::Folder(path.clone()));
@@ -215,16 +232,39 @@ impl<'a> Run<'a> {
         };
         let outcome = match resumption {
             Resumption::Launch(start) => {
-                self.launch(fleet, prepared, folder.as_ref(), &start, notify)?
+                self.launch(fleet, replay.as_ref(), prepared, folder.as_ref(), &start, notify)?
             }
             Resumption::Ended(outcome) => *outcome,
         };
         let picture = folder.as_ref().and_then(|_| self.scenario.picture(&outcome));
-        let result = RunResult::new(outcome, self.seed, path);
+        let mut result = RunResult::new(outcome, self.seed, path);
+        if let Some(note) = replay.and_then(|replay| replay.complete(&mut result)) {
+            notify(Update::Note(note));
+        }
         match folder.map(|folder| folder.finish(&result, picture.as_deref())) {
             Some(Err(source)) => Err(Error::Unsaved { result: Box::new(result), source }),
             _ => Ok(result),
         }
+    }
+
+    fn plan(&self) -> Result<(Fleet, Option<Replay>)> {
+        let Some((folder, without)) = &self.replay else {
+            return Ok((self.scenario.fleet(self.seed)?, None));
+        };
+        if self.back_end != BackEnd::Sim {
+            return Err(Refusal::new("only the simulator can replay a run")
+                .hint("leave out --on")
+                .into());
+        }
+        let (fleet, replay) = Replay::plan(&self.scenario, folder, without)?;
+        if self.seed != 0 && self.seed != fleet.seed {
+            let cause = format!("it had the seed {}, and not {}", fleet.seed, self.seed);
+            return Err(Refusal::new(cause)
+                .within(folder.display())
+                .hint("leave out --seed")
+                .into());
+        }
+        Ok((fleet, Some(replay)))
     }
 
     /// Does all that can be refused or found wanting, before a run folder is made.
@@ -253,9 +293,17 @@ impl<'a> Run<'a> {
         })
     }
 
-    fn open_folder(&self, fleet: &Fleet) -> Result<Option<(RunFolder, Lock)>> {
-        let manifest =
-            || Manifest::new(self.scenario.name(), fleet, self.back_end.name(), self.timing);
+    fn open_folder(
+        &self,
+        fleet: &Fleet,
+        replay: Option<&Replay>,
+    ) -> Result<Option<(RunFolder, Lock)>> {
+        let manifest = || {
+            let mut manifest =
+                Manifest::new(self.scenario.name(), fleet, self.back_end.name(), self.timing);
+            manifest.replayed = replay.map(|replay| replay.unannounced.clone()).unwrap_or_default();
+            manifest
+        };
         let (folder, lock) = match &self.record {
             Record::Nowhere => return Ok(None),
             Record::Resumed(folder) => {
@@ -271,13 +319,17 @@ impl<'a> Run<'a> {
     fn launch(
         &self,
         fleet: Fleet,
+        replay: Option<&Replay>,
         prepared: Prepared,
         folder: Option<&RunFolder>,
         start: &Start,
         notify: &dyn Fn(Update),
     ) -> Result<Outcome> {
         if self.back_end == BackEnd::Sim && folder.is_none() {
-            return Ok(sim::unrecorded(fleet, &self.timing, &self.cancel, notify)?);
+            return Ok(match replay {
+                Some(replay) => fleet.replay(replay.script.clone(), &mut ())?,
+                None => sim::unrecorded(fleet, &self.timing, &self.cancel, notify)?,
+            });
         }
         // A real coordinator's journal is all that is left of a run that is stopped.
         let scratch = folder.is_none().then(private::temporary_dir).transpose()?;
@@ -292,7 +344,13 @@ impl<'a> Run<'a> {
         let launch =
             Launch { fleet: &fleet, settings, folder, state, start, cancel: &self.cancel, notify };
         let mut outcome = match prepared {
-            Prepared::Sim => sim::recorded(&launch, folder.expect("it is recorded")),
+            Prepared::Sim => {
+                let folder = folder.expect("it is recorded");
+                match replay {
+                    Some(replay) => sim::replayed(&launch, folder, replay),
+                    None => sim::recorded(&launch, folder),
+                }
+            }
             Prepared::Local(worker) => local::run(&launch, &worker),
             Prepared::Compose(prepared) => compose::run(&launch, *prepared),
         }?;

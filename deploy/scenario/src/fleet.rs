@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use sepset_coordinator::Setup;
 use sepset_link::actor::{Notice, Timing};
-use sepset_link::fault::Fault;
+use sepset_link::fault::{Fault, FaultKind};
 use sepset_model::{AgentId, Failure, Outcome, Party, Topology};
+use sepset_sim::replay::{Replayer, Script};
 use sepset_sim::timed::{self, ActorFactory, Observer};
 use sepset_supervisor::Conclusion;
 use serde_json::value::RawValue;
@@ -98,7 +99,7 @@ impl Fleet {
     ) -> Result<Outcome, Failure> {
         let Self { kind, mut plan, seed, faults } = self;
         // A foreign program's failure is one more unannounced fault.
-        let is_predictable = !kind.is_foreign() && faults.iter().all(Fault::is_announced);
+        let is_predictable = !kind.is_foreign() && !faults.iter().any(Fault::needs_actors);
         if is_predictable && timing.deadline.is_none() {
             match plan.lockstep(&faults, seed, &mut go_on) {
                 Ok(conclusion) => return Ok(complete(&*kind, conclusion)),
@@ -134,6 +135,19 @@ impl Fleet {
             timing,
             observer,
         )?))
+    }
+
+    /// As [`observe`](Self::observe), with each actor lacking what a script says it once did.
+    pub fn replay(
+        &self,
+        script: Arc<Script>,
+        observer: &mut dyn Observer,
+    ) -> Result<Outcome, Failure> {
+        let Self { kind, faults, seed, .. } = self;
+        let actors: Arc<dyn AnyPlan> = kind.plan(*seed).into();
+        let is_best_effort = faults.iter().any(|fault| fault.kind == FaultKind::BestEffort);
+        let (replayer, timing) = (Replayer { actors, script, is_best_effort }, Timing::default());
+        Ok(self.complete(timed::run(&replayer, self.topology(), faults, *seed, &timing, observer)?))
     }
 
     /// The outcome of a launched run, with what takes the whole scenario to know.

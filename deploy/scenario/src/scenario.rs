@@ -12,7 +12,8 @@ use serde_json::Value;
 use crate::faults::Faults;
 use crate::registry::{AnyKind, Read};
 use crate::{
-    Budget, Document, File, Files, Fleet, Kind, Kinds, Limits, Refusal, Source, composed, suggest,
+    Budget, Document, File, Files, Fleet, Kind, Kinds, Limits, Node, Refusal, Source, composed,
+    suggest,
 };
 
 /// A scenario that has yet to be read, with the options that change it.
@@ -89,11 +90,11 @@ impl Input {
 
     /// As [`Input::read`], for files that have been opened already.
     pub fn read_files(&self, files: &Files, kinds: &Kinds) -> Result<Scenario, Refusal> {
-        let (kind, faults) = match kinds.import(files, self)? {
-            Some(imported) => imported,
+        let ((kind, faults), resend) = match kinds.import(files, self)? {
+            Some(imported) => (imported, None),
             None => self.read_native(files.native()?, kinds)?,
         };
-        let faults = Faults::read(faults.as_ref(), self, kind.is_one_step())?;
+        let faults = Faults::read(faults.as_ref(), resend.as_ref(), self, kind.is_one_step())?;
         let name = self.path().file_stem().unwrap_or_default().to_string_lossy().into();
         Ok(Scenario { name, kind, faults, limits: self.limits })
     }
@@ -115,7 +116,12 @@ impl Input {
         Ok(())
     }
 
-    fn read_native(&self, mut document: Document, kinds: &Kinds) -> Result<Read, Refusal> {
+    /// Reads a native scenario, and returns it with its key `resend`.
+    fn read_native(
+        &self,
+        mut document: Document,
+        kinds: &Kinds,
+    ) -> Result<(Read, Option<Node>), Refusal> {
         self.override_keys(&mut document)?;
         check_common_keys(&document)?;
         let Some(kind) = document.remove("kind") else {
@@ -126,10 +132,10 @@ impl Input {
                 .hint(format_args!("kinds: {kinds}")));
         };
         let entry = kinds.find(kind.text()?).map_err(|refusal| kind.locate(refusal))?;
-        let faults = document.remove("faults");
+        let (faults, resend) = (document.remove("faults"), document.remove("resend"));
         let kind = (entry.read)(&document, &self.limits)
             .map_err(|refusal| point_to_flag(refusal, &document))?;
-        Ok((kind, faults))
+        Ok(((kind, faults), resend))
     }
 }
 
@@ -148,7 +154,7 @@ fn check_common_keys(document: &Document) -> Result<(), Refusal> {
     for (key, _) in document.root().entries()? {
         let name = key.text()?;
         let is_near = |common: &&str| strsim::damerau_levenshtein(name, common) == 1;
-        if let Some(common) = ["kind", "faults"].into_iter().find(is_near)
+        if let Some(common) = ["kind", "faults", "resend"].into_iter().find(is_near)
             && document.root().get(common).is_none()
         {
             return Err(key
@@ -178,7 +184,8 @@ impl std::fmt::Debug for Scenario {
 impl Scenario {
     /// A scenario that was built in code. It has no faults until it is [given some](Self::with_fault).
     pub fn new<K: Kind>(kind: K) -> Self {
-        let faults = Faults::read(None, &Input::default(), K::ONE_STEP).expect("there are none");
+        let faults =
+            Faults::read(None, None, &Input::default(), K::ONE_STEP).expect("there are none");
         let usual = Limits::default();
         let limits = Limits { memory: usual.memory.max(Kind::memory(&kind)), ..usual };
         Self { name: K::NAME.into(), kind: Arc::new(kind), faults, limits }

@@ -43,11 +43,18 @@ pub(crate) fn compose(kinds: &[(&str, Describe)]) -> Value {
 }
 
 /// The keys besides `kind` that the runtime reads, whatever the kind.
-fn common_keys(_generator: &mut SchemaGenerator) -> Map<String, Value> {
+fn common_keys(generator: &mut SchemaGenerator) -> Map<String, Value> {
+    let fault = crate::faults::schema(generator);
+    generator.definitions_mut().insert("fault".into(), fault);
+    let resend = json!({
+        "description": "Whether a lost message between agents is sent again.",
+        "type": "boolean",
+        "default": true,
+    });
     let faults = json!({
         "description": "What goes wrong, and when.",
         "type": "array",
         "items": {"$ref": "#/$defs/fault"},
     });
-    Map::from_iter([("faults".into(), faults)])
+    Map::from_iter([("faults".into(), faults), ("resend".into(), resend)])
 }

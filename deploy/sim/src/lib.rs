@@ -1,4 +1,5 @@
 //! Runs a whole sepset fleet in one process, on virtual time.
 
 pub mod lockstep;
+pub mod replay;
 pub mod timed;

@@ -8,6 +8,7 @@ use anyhow::{Context, Result};
 use rayon::prelude::*;
 use sepset_launch::shell_word;
 use sepset_link::actor::Timing;
+use sepset_link::fault::FaultKind;
 use sepset_model::{Fired, Outcome, Status};
 use sepset_scenario::{Fleet, Kinds, Refusal, Scenario, faults};
 use sepset_study::chaos::{Breach, Promise, Schedule, Trial};
@@ -121,11 +122,16 @@ fn try_seed(args: &Args, scenario: &Scenario, seed: u64) -> Result<Result<Outcom
 
 /// The arguments with which `run` and `chaos --replay` meet exactly this schedule.
 fn options(args: &Args, fleet: &Fleet, Schedule { faults, timing }: &Schedule) -> Vec<String> {
+    let (best_effort, faults): (Vec<_>, Vec<_>) =
+        faults.iter().partition(|fault| fault.kind == FaultKind::BestEffort);
     let faults: Vec<_> =
         faults.iter().map(|fault| faults::write(fault, &fleet.topology().agents)).collect();
     let mut scenario =
         ScenarioArgs { seed: fleet.seed, loss: None, outage: None, ..args.scenario.clone() };
-    scenario.set.retain(|(key, _)| key != "faults");
+    scenario.set.retain(|(key, _)| key != "faults" && key != "resend");
+    if !best_effort.is_empty() || fleet.faults.iter().any(|f| f.kind == FaultKind::BestEffort) {
+        scenario.set.push(("resend".into(), best_effort.is_empty().to_string()));
+    }
     scenario.set.push(("faults".into(), serde_json::Value::from(faults).to_string()));
     let usual = Timing::default();
     let spans = [

@@ -5,6 +5,7 @@ pub mod chaos;
 pub mod check;
 pub mod conform;
 pub mod deploy;
+pub mod diff;
 pub mod fault;
 pub mod gather;
 pub mod health;

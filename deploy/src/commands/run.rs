@@ -27,9 +27,15 @@ pub struct Args {
     matches: Matches,
     #[command(flatten)]
     scenario: ScenarioArgs,
-    /// Where the fleet runs
-    #[arg(long, value_name = "WHERE", value_enum, default_value_t = On::Local)]
-    on: On,
+    /// Where the fleet runs [default: local, or sim for a replay]
+    #[arg(long, value_name = "WHERE", value_enum)]
+    on: Option<On>,
+    /// Play the run in this folder again, under its seed and the faults that struck it
+    #[arg(long, value_name = "RUN", conflicts_with_all = ["loss", "outage", "hold", "resume"])]
+    replay: Option<PathBuf>,
+    /// Leave a fault out of the replay, by its kind or its number in `sepset fault RUN list`
+    #[arg(long, value_name = "FAULT", requires = "replay", value_delimiter = ',')]
+    without: Vec<String>,
     /// Print the result as JSON
     #[arg(long)]
     json: bool,
@@ -84,6 +90,12 @@ impl clap::Args for Matches {
     }
 }
 
+impl Args {
+    fn on(&self) -> On {
+        self.on.unwrap_or(if self.replay.is_some() { On::Sim } else { On::Local })
+    }
+}
+
 #[derive(ValueEnum, Clone, Copy, PartialEq, Eq)]
 enum On {
     /// A process for each agent and one for the coordinator, on loopback
@@ -121,7 +133,7 @@ pub fn main(args: &Args, kinds: &Kinds) -> Result<Exit> {
         }
     };
     let resumed = args.resume.as_ref().map(RunFolder::open).transpose()?;
-    let on = resumed.as_ref().map_or(BackEnd::from(args.on).name(), |folder| &folder.manifest.on);
+    let on = resumed.as_ref().map_or(BackEnd::from(args.on()).name(), |folder| &folder.manifest.on);
     if on == BackEnd::Sim.name() {
         quit_on_second_signal()?;
     }
@@ -130,6 +142,9 @@ pub fn main(args: &Args, kinds: &Kinds) -> Result<Exit> {
         None => begin(args, &scenario),
     };
     let mut run = run.trace(args.trace.options());
+    if let Some(folder) = &args.replay {
+        run = run.replay(folder, &args.without);
+    }
     if let Some(image) = &args.image {
         run = run.image(image);
     }
@@ -165,11 +180,12 @@ fn resume<'a>(args: &Args, scenario: &Scenario, folder: &RunFolder) -> Run<'a> {
     if is_given("seed") {
         run = run.seed(args.scenario.seed);
     }
-    if is_given("on") { run.on(args.on.into()) } else { run }
+    if is_given("on") { run.on(args.on().into()) } else { run }
 }
 
 fn begin<'a>(args: &Args, scenario: &Scenario) -> Run<'a> {
-    let run = Run::new(scenario).seed(args.scenario.seed).on(args.on.into()).timing(args.timing());
+    let run =
+        Run::new(scenario).seed(args.scenario.seed).on(args.on().into()).timing(args.timing());
     match &args.out {
         Some(folder) => run.record(folder),
         None if args.no_record => run,

@@ -125,12 +125,10 @@ fn summarise(
     rows.sort_by_key(|&([a, b], _)| (a.min(b) == Party::Coordinator, a.min(b), a.max(b)));
     let mut out = io::BufWriter::new(io::stdout().lock());
     if json {
-        for (ends, Flow { sent, received, resent, dropped, bytes }) in rows {
+        for (ends, flow) in rows {
             let [from, to] = ends.map(|end| end.name(&topology.agents));
-            let row = json!({
-                "from": from, "to": to, "sent": sent, "received": received,
-                "resent": resent, "dropped": dropped, "bytes": bytes,
-            });
+            let mut row = json!(flow);
+            (row["from"], row["to"]) = (from.into(), to.into());
             writeln!(out, "{row}")?;
         }
         return out.flush();
@@ -139,9 +137,18 @@ fn summarise(
     let label = |[from, to]: [Party; 2]| format!("{} → {}", names.party(from), names.party(to));
     let rows: Vec<_> = rows.into_iter().map(|(ends, flow)| (label(ends), flow)).collect();
     let width = rows.iter().map(|(link, _)| link.chars().count()).max().unwrap_or(0).max(4);
-    writeln!(out, "{:width$}       sent   received     resent    dropped        bytes", "link")?;
-    for (link, Flow { sent, received, resent, dropped, bytes }) in rows {
-        writeln!(out, "{link:width$} {sent:10} {received:10} {resent:10} {dropped:10} {bytes:12}")?;
+    let headings = ["sent", "received", "lost", "late", "duplicate", "resent", "dropped"];
+    writeln!(
+        out,
+        "{:width$}{} {:>12}",
+        "link",
+        headings.map(|name| format!(" {name:>10}")).concat(),
+        "bytes"
+    )?;
+    for (link, Flow { sent, received, lost, late, duplicate, resent, dropped, bytes }) in rows {
+        let counts =
+            [sent, received, lost, late, duplicate, resent, dropped].map(|n| format!(" {n:10}"));
+        writeln!(out, "{link:width$}{} {bytes:12}", counts.concat())?;
     }
     out.flush()
 }

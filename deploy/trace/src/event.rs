@@ -2,7 +2,8 @@
 //! variants at the end of an enum, and any other change needs a new one (see `file`).
 
 use sepset_link::actor::Ending;
-use sepset_link::event::{Cause, LinkChange};
+use sepset_link::event::{Cause, LinkChange, WorldEvent};
+use sepset_link::incident::{Incident, IncidentKind};
 use sepset_link::protocol::Phase;
 use sepset_model::{AgentId, Party};
 use sepset_supervisor::Command;
@@ -73,6 +74,12 @@ pub enum StoredEventKind {
     OffTree,
     /// The coordinator threw this round's answers away, to ask again on the links that remain.
     Retried(u32),
+    /// A turn went otherwise than without faults.
+    Incident(Incident),
+    /// The faults that have been added to the running fleet are now these, as a JSON list.
+    LiveFaults(String),
+    /// The coordinator notes something of the world.
+    World(WorldEvent),
 }
 
 /// What became of a message at one end of its link.
@@ -145,7 +152,7 @@ impl From<&Ending> for StoredEnding {
 
 impl StoredEventKind {
     /// The name of every kind of event, as people filter by it.
-    pub const NAMES: [&'static str; 17] = [
+    pub const NAMES: [&'static str; 21] = [
         "send",
         "resend",
         "receive",
@@ -163,6 +170,10 @@ impl StoredEventKind {
         "totals",
         "tree",
         "retry",
+        "incident",
+        "act",
+        "metrics",
+        "picture",
     ];
 
     /// Which of [`NAMES`](Self::NAMES) it is.
@@ -173,7 +184,12 @@ impl StoredEventKind {
             Self::Message(MessageOp::Receive(_), ..) => "receive",
             Self::Message(MessageOp::DropOutgoing(_) | MessageOp::DropIncoming(..), ..) => "drop",
             Self::Link(..) | Self::Down(_) => "link",
-            Self::Fault(_) => "fault",
+            Self::Fault(_) | Self::LiveFaults(_) => "fault",
+            Self::Incident(_) => "incident",
+            Self::World(WorldEvent::LinksDown { .. }) => "link",
+            Self::World(WorldEvent::Action { .. }) => "act",
+            Self::World(WorldEvent::Metrics(_)) => "metrics",
+            Self::World(WorldEvent::Picture(_)) => "picture",
             Self::Exchanged(Phase::Plan, _) => "decide",
             Self::Exchanged(Phase::Learn, _) => "learn",
             Self::Played { .. } => "play",
@@ -193,6 +209,13 @@ impl StoredEventKind {
         let mut any = |agents: &[AgentId]| agents.iter().any(|&agent| test(Party::Agent(agent)));
         match self {
             Self::Down(agents) | Self::Played { absent: agents, .. } => any(agents),
+            Self::World(WorldEvent::Action { agent, .. }) => any(&[*agent]),
+            Self::Incident(Incident { kind, .. }) => match kind {
+                IncidentKind::Missed(agent, _) => any(&[*agent]),
+                IncidentKind::Silent(_, agents) | IncidentKind::Late(agents) => any(agents),
+                IncidentKind::Opened(opening) => any(&opening.silent_agents),
+                _ => false,
+            },
             Self::Message(_, peer, _) | Self::Link(peer, _) => test(*peer),
             Self::Fault(command) => command.parts().1.iter().any(|&party| test(party)),
             Self::Totals(_, links) => links.iter().any(|&(peer, _)| test(peer)),

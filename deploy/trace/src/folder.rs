@@ -16,10 +16,11 @@ use serde::{Deserialize, Serialize};
 pub use crate::at;
 pub use crate::private::replace;
 use crate::result::RunResult;
+use crate::struck::Struck;
 use crate::{Author, Lock, Merge, private};
 
 /// The version of the folder's layout and of every file in it.
-pub const FORMAT: u32 = 1;
+pub const FORMAT: u32 = 2;
 
 /// The file that makes a folder a run folder.
 pub const MANIFEST: &str = "run.json";
@@ -61,6 +62,9 @@ pub struct Manifest {
     pub timing: Timing,
     /// The scripted faults.
     pub faults: Vec<Fault>,
+    /// In a replay, the unannounced faults whose effects it repeats.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub replayed: Vec<Struck>,
     /// The agents and their links.
     pub topology: Topology,
     /// Set where the folder is one separate party's, whose output then lies in the folder itself.
@@ -82,6 +86,7 @@ impl Manifest {
             seed: fleet.seed,
             timing,
             faults: fleet.faults.clone(),
+            replayed: vec![],
             topology: fleet.topology().clone(),
             owner: None,
         }

@@ -90,7 +90,7 @@ fn claim(RunResult { status, history, degraded, messages, bytes, .. }: RunResult
     Claim { status, history, degraded, traffic: Traffic { messages, bytes } }
 }
 
-fn damage(merge: &Merge) -> Option<io::Error> {
+pub(crate) fn damage(merge: &Merge) -> Option<io::Error> {
     merge.sources().iter().find_map(|source| match source.state() {
         State::Damaged(cause) => {
             let message = format!("{}: {cause}", source.path().display());

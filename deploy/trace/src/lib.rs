@@ -3,6 +3,7 @@
 //! A [`Recorder`] writes one process's [`StoredEvent`]s to its own file. A [`Merge`] reads the files of
 //! a run back in causal order, and everything else here is a fold over that.
 
+pub mod diff;
 mod event;
 mod file;
 pub mod folder;
@@ -18,6 +19,7 @@ mod recorder;
 pub mod report;
 pub mod result;
 pub mod serve;
+pub mod struck;
 pub mod telemetry;
 mod totals;
 pub mod verify;

@@ -71,6 +71,12 @@ impl Metrics {
         family("messages_delivered_total", "Messages delivered.", by_sender(|flow| flow.received));
         family("resends_total", "Transmissions repeated.", by_sender(|flow| flow.resent));
         family("drops_total", "Transmissions dropped.", by_sender(|flow| flow.dropped));
+        family("late_total", "Messages that came too late.", by_sender(|flow| flow.late));
+        family(
+            "duplicates_total",
+            "Copies that were thrown away.",
+            by_sender(|flow| flow.duplicate),
+        );
         family("sent_bytes_total", "Size of the messages sent.", by_sender(|flow| flow.bytes));
         text
     }

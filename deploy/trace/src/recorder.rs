@@ -5,8 +5,8 @@ use std::io;
 use std::path::Path;
 use std::time::Duration;
 
-use sepset_link::actor::Time;
-use sepset_link::event::{Cause, Event, EventKind};
+use sepset_link::actor::{Recorded, Time};
+use sepset_link::event::{Cause, Event, EventKind, WorldEvent};
 use sepset_link::protocol::Payload;
 use sepset_model::{Party, Topology};
 use sepset_supervisor::Command;
@@ -36,13 +36,16 @@ pub struct Recording {
     pub cells: bool,
     /// Whether every event is written before the next message leaves, whatever that costs.
     pub eager: bool,
+    /// Whether observations, actions and rewards are recorded.
+    #[serde(default)]
+    pub world: bool,
 }
 
 impl Recording {
     /// Shares a whole run's `budget` between the ends of its links.
     pub fn new(budget: u64, topology: &Topology, cells: bool, eager: bool) -> Self {
         let ends = 2 * (topology.links.len() + topology.agents.len()).max(1);
-        Self { budget: budget / ends as u64, cells, eager }
+        Self { budget: budget / ends as u64, cells, eager, world: false }
     }
 }
 
@@ -52,6 +55,8 @@ pub struct Recorder {
     recording: Recording,
     budget: u64,
     clock: u64,
+    /// How many lives the trace held when it was opened.
+    lives: u32,
     time: Time,
     step: u32,
     /// How many steps each total covers, once the budget is spent.
@@ -71,10 +76,11 @@ impl Recorder {
         recording: Recording,
         links: usize,
     ) -> io::Result<Self> {
-        let (mut clock, mut step, mut span) = (0, 0, None);
+        let (mut clock, mut step, mut span, mut lives) = (0, 0, None, 0);
         let header = Header { run: run.into(), author };
         let writer = Writer::resume(folder.join(FILE), &header, |event| {
             (clock, step) = (event.clock, event.step);
+            lives += u32::from(matches!(event.kind, StoredEventKind::Start(_)));
             if let StoredEventKind::Budget(steps) = event.kind {
                 span = Some(steps);
             }
@@ -84,6 +90,7 @@ impl Recorder {
             recording,
             budget: recording.budget.saturating_mul(links as u64).max(LEAST),
             clock,
+            lives,
             time: Time::ZERO,
             step,
             span,
@@ -95,6 +102,11 @@ impl Recorder {
     /// The logical clock of the last event, from which a restarted process goes on.
     pub fn clock(&self) -> u64 {
         self.clock
+    }
+
+    /// What the process's actor needs to know of this trace.
+    pub fn recorded(&self) -> Recorded {
+        Recorded { life: self.lives, world: self.recording.world }
     }
 
     /// Records that the process started at `now`. Its times count from `epoch`, which is measured
@@ -171,6 +183,18 @@ impl Recorder {
             EventKind::OffTree => self.push(self.step, StoredEventKind::OffTree),
             EventKind::Retried(moment) => {
                 self.push(moment.step, StoredEventKind::Retried(moment.round))
+            }
+            // A replay needs every incident, whatever the budget.
+            EventKind::Incident(incident) => {
+                self.push(self.step, StoredEventKind::Incident(incident.clone()))
+            }
+            EventKind::LiveFaults(faults) => {
+                self.push(self.step, StoredEventKind::LiveFaults(serde_json::to_string(faults)?))
+            }
+            EventKind::World(step, event) => {
+                if self.span.is_none() || matches!(event, WorldEvent::Metrics(_)) {
+                    self.push(*step, StoredEventKind::World(event.clone()));
+                }
             }
             &EventKind::Degraded(step) => self.push(step, StoredEventKind::Degraded),
         }
@@ -275,6 +299,8 @@ mod tests {
     fn envelope(step: u32) -> Payload {
         let message = Message::Tables(vec![Table::new([(Var(7), 2)], vec![0.5, 1.5])]);
         Payload::Envelope(Envelope {
+            life: 0,
+            lost: None,
             attempt: Default::default(),
             step,
             stamp: Stamp::default(),
@@ -286,7 +312,7 @@ mod tests {
     /// Records an event in each step, and returns the events and the size of the file.
     fn record(cells: bool, kinds: impl IntoIterator<Item = EventKind>) -> (Vec<StoredEvent>, u64) {
         let folder = tempfile::tempdir().unwrap();
-        let recording = Recording { budget: 0, cells, eager: false };
+        let recording = Recording { budget: 0, cells, eager: false, world: false };
         let mut recorder = Recorder::open(folder.path(), "run", Some(A), recording, 1).unwrap();
         for (step, kind) in (0..).zip(kinds) {
             let event = Event { clock: step.into(), heard: 0, time: Time::ZERO, step, kind };
@@ -321,7 +347,7 @@ mod tests {
     fn only_an_eager_recorder_writes_at_every_pause() {
         for (eager, expected) in [(true, [1, 2, 3]), (false, [1, 1, 3])] {
             let folder = tempfile::tempdir().unwrap();
-            let recording = Recording { budget: 0, cells: false, eager };
+            let recording = Recording { budget: 0, cells: false, eager, world: false };
             let mut recorder = Recorder::open(folder.path(), "run", Some(A), recording, 1).unwrap();
             let written = [Time::ZERO, INTERVAL / 2, INTERVAL].map(|now| {
                 recorder.push(0, StoredEventKind::Degraded);

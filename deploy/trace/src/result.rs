@@ -79,6 +79,12 @@ impl RunResult {
         Some(self.chosen()?.collect())
     }
 
+    /// The sum of each of the world's metrics.
+    pub fn metrics(&self) -> BTreeMap<&str, f64> {
+        let sums = self.detail.get("metrics").and_then(Value::as_object).into_iter().flatten();
+        sums.filter_map(|(name, sum)| Some((&**name, sum.as_f64()?))).collect()
+    }
+
     /// The result as a kind takes it, to explain or to draw it.
     pub fn outcome(&self) -> Outcome {
         let Self { status, value, detail, history, degraded, faults, missing, .. } = self.clone();

@@ -1,4 +1,6 @@
-use sepset_api::{Exchange, Fault, Feedback, Heard, Message, Moment, Next, Outbox, Policy};
+use sepset_api::{
+    Exchange, Fault, FaultKind, Feedback, Heard, Links, Message, Moment, Next, Outbox, Policy,
+};
 use sepset_sim::lockstep::Lockstep;
 
 use super::*;
@@ -72,7 +74,7 @@ fn relay_halves_the_gap_that_the_papers_best_utility_leaves() {
 
 #[test]
 fn tree_learns_through_an_outage_from_the_last_counts_heard() {
-    assert!(score("utility: tree", &[Fault::Outage(0.3, None)]) > 0.9);
+    assert!(score("utility: tree", &[FaultKind::Outage(0.3.into(), Links::PEERS).always()]) > 0.9);
 }
 
 #[test]

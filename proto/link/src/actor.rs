@@ -1,6 +1,7 @@
 //! Actors: state machines that own no socket, clock or thread.
 
 use std::ops::{Index, IndexMut};
+use std::sync::Arc;
 use std::time::Duration;
 
 use sepset_model::{AgentId, Choices, Failure, Fired, Outcome, Party, Status};
@@ -8,7 +9,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::attempt::{AttemptId, Token};
 use crate::event::EventKind;
-use crate::protocol::{Payload, Stamp, WaitLabel};
+use crate::fault::{Fault, LinkQuality};
+use crate::incident::{Life, Openings};
+use crate::protocol::{Envelope, Payload, Stamp, WaitLabel};
 
 /// Time since the process, or the simulation, started.
 pub type Time = Duration;
@@ -66,6 +69,34 @@ pub enum Input {
     Alarm,
     /// The launcher has brought about this step's faults.
     Proceed(u32),
+    /// The launcher wants the next step to wait for it.
+    Hold,
+    /// The launcher has added faults, or ended some.
+    Faults(LiveFaults),
+    /// The process has a trace. This comes before [`Start`](Self::Start).
+    Recorded(Recorded),
+    /// In a replay, the coordinator is to open its turns like this. It comes first too.
+    Replay(Arc<Openings>),
+    /// In a replay, the agent is to take a checkpoint before its next turn.
+    Checkpoint,
+}
+
+/// What an actor needs to know of its process's trace.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Recorded {
+    /// How many earlier lives the trace holds.
+    pub life: Life,
+    /// Whether observations, actions and rewards go on record.
+    pub world: bool,
+}
+
+/// All the faults that have been added to a running fleet.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct LiveFaults {
+    /// It rises with each change, as a restarted process may be told of old ones again.
+    pub version: u32,
+    /// The faults, in the order in which they were added.
+    pub faults: Vec<Fault>,
 }
 
 /// Something that an actor wants done. Effects are carried out in order.
@@ -73,6 +104,10 @@ pub enum Input {
 pub enum Effect {
     /// Deliver this, and deliver it again on each new connection until the next commit.
     Send(Channel, Payload),
+    /// In a replay, record this as sent and lost, and tell its reader so.
+    Lose(Channel, Envelope),
+    /// The ways to these neighbours now have these qualities, and the others are perfect.
+    Quality(Vec<(AgentId, LinkQuality)>),
     /// Nothing sent so far is needed any more.
     Commit,
     /// The agent has joined this attempt, in which every neighbour has its whole patience again.
@@ -126,6 +161,8 @@ pub enum Notice {
     Choices(Choices),
     /// What the agent's output folder is to keep of its policy, in place of any earlier one.
     Export(Vec<u8>),
+    /// What the program behind its policy or world has printed, for its output folder.
+    Printed(Vec<u8>),
     /// How often each fault has struck this process's transmissions since it last said.
     Fired(Fired),
     /// The coordinator's account of the whole run.
@@ -139,7 +176,7 @@ pub enum Notice {
 }
 
 /// What a launcher tells a process.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Order {
     /// Go on with this step.
@@ -150,6 +187,10 @@ pub enum Order {
     Heal(Party),
     /// This party has failed and said so. Stop waiting for it, until it connects again.
     Gone(Party),
+    /// Wait for [`Proceed`](Self::Proceed) before the next step.
+    Hold,
+    /// Inject these faults too.
+    Faults(LiveFaults),
 }
 
 /// Why a process ends.

@@ -4,6 +4,8 @@ use sepset_model::{AgentId, Moment, Party};
 use serde::{Deserialize, Serialize};
 
 use crate::actor::Time;
+use crate::fault::Fault;
+use crate::incident::Incident;
 use crate::protocol::{Payload, Phase};
 
 /// Something that happened, with where and when.
@@ -58,6 +60,12 @@ pub enum EventKind {
     },
     /// The coordinator counts this step as degraded.
     Degraded(u32),
+    /// A turn went otherwise than without faults.
+    Incident(Incident),
+    /// The faults that have been added to the running fleet are now these.
+    LiveFaults(Vec<Fault>),
+    /// The coordinator notes something of the world in this step.
+    World(u32, WorldEvent),
     /// The coordinator opened a round on this spanning forest.
     Tree {
         /// The round.
@@ -73,6 +81,33 @@ pub enum EventKind {
     Retried(Moment),
 }
 
+/// Something about the world in one round. Traces store it as it is.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum WorldEvent {
+    /// The links that were announced as down, in one direction or both.
+    LinksDown {
+        /// Those that the world does not allow.
+        by_world: Vec<[AgentId; 2]>,
+        /// Those that a fault took.
+        by_faults: Vec<[AgentId; 2]>,
+    },
+    /// What one agent saw, did and earned.
+    Action {
+        /// The agent.
+        agent: AgentId,
+        /// Its observation, as JSON.
+        observation: String,
+        /// Its action as JSON, which is `null` for the default.
+        action: String,
+        /// Its own reward.
+        reward: f64,
+    },
+    /// The world's named numbers.
+    Metrics(Vec<(String, f64)>),
+    /// The world after the step, as an SVG document.
+    Picture(String),
+}
+
 /// Why a transmission was dropped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -85,6 +120,8 @@ pub enum Cause {
     Duplicate,
     /// It broke the link's rules.
     Refused,
+    /// Its reader had gone on without it.
+    Late,
 }
 
 /// What can happen to a link, as one end sees it.

@@ -4,6 +4,7 @@ pub mod actor;
 pub mod attempt;
 pub mod event;
 pub mod fault;
+pub mod incident;
 mod layer;
 pub mod protocol;
 

@@ -8,6 +8,8 @@ use sepset_model::{AgentId, Message, Moment, Status, Traffic, TreeReport, TreeVi
 use serde::{Deserialize, Serialize};
 
 use crate::attempt::{AttemptId, Token};
+use crate::fault::LinkQuality;
+use crate::incident::Life;
 
 /// The two exchanges of a round.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -59,6 +61,27 @@ pub struct Envelope {
     pub partial: bool,
     /// What it says.
     pub message: Message,
+    /// The life of the sender that wrote it.
+    pub life: Life,
+    /// Set if it only stands for a message that is lost for good, so that nobody waits for that.
+    pub lost: Option<Loss>,
+}
+
+/// What lost a message for good.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Loss {
+    /// An unannounced fault, on a best-effort link.
+    Fault,
+    /// The link's quality, as the coordinator gave it with the turn.
+    Quality,
+}
+
+impl Envelope {
+    /// What stands for a lost message.
+    pub fn lost(attempt: AttemptId, step: u32, stamp: Stamp, loss: Loss) -> Self {
+        let message = Message::Tables(vec![]);
+        Self { attempt, step, stamp, partial: false, message, life: 0, lost: Some(loss) }
+    }
 }
 
 /// Opens one exchange at one agent.
@@ -68,6 +91,8 @@ pub struct ExchangeInput {
     pub moment: Moment,
     /// The neighbours whose links are down in this round, in order.
     pub down: Vec<AgentId>,
+    /// The quality of the way to each neighbour, where it is not perfect.
+    pub quality: Vec<(AgentId, LinkQuality)>,
     /// Whether an agent that fell silent is left out of this exchange.
     pub partial: bool,
     /// The agent's place in the round's spanning forest, if the world forms one.
@@ -87,6 +112,8 @@ pub struct Turn {
     pub token: Option<Token>,
     /// Turns since the run began. Its arrival commits every earlier one.
     pub number: u32,
+    /// The life of the coordinator that opened it.
+    pub life: Life,
     /// The feedback on the last round, which comes first.
     pub feedback: Option<ExchangeInput>,
     /// The observation of the next.
@@ -104,6 +131,8 @@ pub struct Report {
     pub attempt: AttemptId,
     /// The turn that it answers.
     pub turn: u32,
+    /// The life of the agent that wrote it.
+    pub life: Life,
     /// The action, in the world's own encoding, if the turn held an observation.
     pub action: Option<Bytes>,
     /// The exchanges in which the agent lacked something, itself or through a partial message.
@@ -137,6 +166,22 @@ pub enum Payload {
 }
 
 impl Payload {
+    /// The size of its numbers, or of the world's data in it.
+    pub fn bytes(&self) -> u64 {
+        match self {
+            Self::Envelope(envelope) => envelope.message.bytes(),
+            Self::Turn(turn) => {
+                turn.feedback.iter().chain(&turn.observation).map(|i| i.data.len() as u64).sum()
+            }
+            Self::Report(report) => report.action.as_ref().map_or(0, |action| action.len() as u64),
+            Self::Absent { .. } | Self::Finish(..) => 0,
+        }
+    }
+
+    /// Whether it only stands for a lost message, which no trace or count shows a second time.
+    pub(crate) fn is_lost(&self) -> bool {
+        matches!(self, Self::Envelope(Envelope { lost: Some(_), .. }))
+    }
     /// The attempt that it names, if it is of a kind that does.
     pub fn attempt(&self) -> Option<AttemptId> {
         match self {

@@ -305,7 +305,8 @@ async fn read(
 async fn relay(mut orders: Orders, driver: mpsc::Sender<Wakeup>) {
     loop {
         let order = orders.next().await;
-        if driver.send(Wakeup::Order(order)).await.is_err() || order.is_none() {
+        let is_last = order.is_none();
+        if driver.send(Wakeup::Order(order)).await.is_err() || is_last {
             return;
         }
     }

@@ -99,7 +99,7 @@ impl RunOptions {
             .seed(common.seed)
             .on(self.on)
             .timing(common.timing()?)
-            .trace(TraceOptions { budget, tables: self.trace_tables });
+            .trace(TraceOptions { budget, tables: self.trace_tables, ..usual });
         if let Some(folder) = &self.out {
             run = run.record(folder);
         }

@@ -102,7 +102,7 @@ impl Resume<'_> {
         }
         let starts_over = matches!(plan, Plan::StartOver);
         let is_spent = |fault: &&Fault| is_spent(fault, played as u32, starts_over);
-        let spent = fleet.faults.iter().filter(is_spent).copied().collect();
+        let spent = fleet.faults.iter().filter(is_spent).cloned().collect();
         match plan {
             Plan::Ended(outcome) => Ok(Resumption::Ended(outcome)),
             Plan::StartOver => {
@@ -222,11 +222,12 @@ fn common_turn(stored: &[Checkpoints], turns: usize) -> usize {
 
 /// Whether a scripted kill or pause is over, once so many steps have been played.
 fn is_spent(fault: &Fault, played: u32, starts_over: bool) -> bool {
-    let (Fault::Kill(party, period) | Fault::Pause(party, period)) = *fault else { return false };
+    let (Some(party), period) = (fault.stops(), fault.period) else { return false };
     match period.length {
         // That is what interrupted the run.
         Length::ForGood => party == Party::Coordinator && period.at <= played,
-        _ if starts_over => false,
-        _ => period.until().unwrap_or(period.at) < played,
+        _ if starts_over || period.every != Length::ForGood => false,
+        Length::Steps(steps) => period.at.saturating_add(steps) < played,
+        Length::Time(_) => period.at < played,
     }
 }

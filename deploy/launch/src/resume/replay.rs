@@ -46,7 +46,7 @@ pub(super) fn replay(
     let agents = fleet.topology().agents.len();
     let simulation = Simulation { fleet, snapshot: from, interceptor: follower.clone() };
     // Where a kill or a pause struck depends on the clock, and cannot be repeated.
-    let faults: Vec<_> = fleet.faults.iter().filter(|f| !f.needs_launcher()).copied().collect();
+    let faults: Vec<_> = fleet.faults.iter().filter(|f| !f.needs_launcher()).cloned().collect();
     let mut stopper = Stopper { follower: &follower, agents, cancel };
     let outcome = simulation.run(&faults, &Timing::default(), &mut stopper);
 

@@ -14,6 +14,7 @@ use std::path::PathBuf;
 pub(crate) use output::HEARTBEAT;
 pub use output::NoticeSink;
 use output::Output;
+pub(crate) use output::keep_printed;
 use sepset_coordinator::Setup;
 use sepset_link::actor::{Actor, Ending, Notice, Time, Timing};
 use sepset_link::attempt::Token;
@@ -93,7 +94,7 @@ pub struct Role {
     pub participant: Participant,
     /// The agent's part, or the world's rules.
     pub part: Box<RawValue>,
-    /// The scripted faults.
+    /// The unannounced faults.
     pub faults: Vec<Fault>,
     /// Where each channel's far end listens, for those that this end dials.
     pub addresses: Vec<Option<String>>,
@@ -116,7 +117,7 @@ impl Role {
                 Participant::Agent(seat) => fleet.part(seat.id),
                 Participant::Coordinator(_) => fleet.rules(),
             },
-            faults: fleet.faults.clone(),
+            faults: fleet.faults.iter().filter(|fault| !fault.is_announced()).cloned().collect(),
             addresses: peers
                 .map(|(channel, peer)| wiring.dials(channel).then(|| address(peer.party)))
                 .collect(),
@@ -220,7 +221,9 @@ fn drive(
     let run = &endpoint.run;
     output.telemetry = Telemetry::start(run, link_layer.wiring());
     if let Some((folder, recording)) = folder.zip(recording) {
-        link_layer.record_from(output.open_trace(&folder, run, recording, link_layer.wiring())?);
+        let recorder = output.open_trace(&folder, run, recording, link_layer.wiring())?;
+        link_layer.record_from(recorder.clock());
+        link_layer.set_recorded(recorder.recorded());
     } else if output.telemetry.is_some() {
         link_layer.record_from(0);
     }

@@ -1,13 +1,15 @@
 //! Where a process's state, trace and notices go.
 
-use std::io;
+use std::fs::File;
+use std::io::{self, Write};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Instant, UNIX_EPOCH};
 
 use sepset_link::Wiring;
 use sepset_link::actor::{Channel, Ending, Notice, Time};
-use sepset_link::event::Event;
+use sepset_link::event::{Event, EventKind};
 use sepset_trace::folder::replace;
 use sepset_trace::telemetry::Telemetry;
 use sepset_trace::{Recorder, Recording, private};
@@ -25,6 +27,14 @@ pub type NoticeSink = Box<dyn FnMut(&Notice) -> io::Result<()>>;
 pub fn write_export(output: &Path, bytes: &[u8]) -> io::Result<()> {
     private::create_dir(output)?;
     replace(&output.join("saved"), bytes)
+}
+
+/// Adds to what a process's program has printed, in its output folder.
+pub(crate) fn keep_printed(output: &Path, printed: &[u8]) -> io::Result<()> {
+    let path = output.join("printed.log");
+    private::create_dir(output)?;
+    let file = File::options().append(true).create(true).mode(0o600).open(&path);
+    file.and_then(|mut file| file.write_all(printed)).map_err(sepset_trace::at(&path))
 }
 
 pub(super) struct Output {
@@ -54,16 +64,16 @@ impl Output {
         }
     }
 
-    /// Opens the trace, and returns the logical clock at which it left off before a restart.
+    /// Opens the trace, which may hold earlier lives.
     pub fn open_trace(
         &mut self,
         folder: &Path,
         run: &str,
         recording: Recording,
         wiring: &Wiring,
-    ) -> io::Result<u64> {
+    ) -> io::Result<&Recorder> {
         let recorder = Recorder::open(folder, run, Some(wiring.me), recording, wiring.peers.len())?;
-        Ok(self.recorder.insert(recorder).clock())
+        Ok(self.recorder.insert(recorder))
     }
 
     /// Ends the trace, and exports the last spans.
@@ -99,6 +109,9 @@ impl Host for Output {
         if let Notice::Export(bytes) = &notice {
             return self.folder.as_ref().map_or(Ok(()), |folder| write_export(folder, bytes));
         }
+        if let Notice::Printed(printed) = &notice {
+            return self.folder.as_ref().map_or(Ok(()), |folder| keep_printed(folder, printed));
+        }
         // The launcher may answer this one with a kill.
         if let (Notice::Reached(_), Some(recorder)) = (&notice, &mut self.recorder) {
             recorder.flush()?;
@@ -111,7 +124,13 @@ impl Host for Output {
 
     fn record(&mut self, event: Event) -> io::Result<()> {
         self.telemetry.iter_mut().for_each(|telemetry| telemetry.record(&event));
-        self.recorder(event.time).map_or(Ok(()), |recorder| recorder.record(&event))
+        let Some(recorder) = self.recorder(event.time) else { return Ok(()) };
+        recorder.record(&event)?;
+        match event.kind {
+            // A replay needs these even if the process is killed as soon as it has acted on them.
+            EventKind::Incident(_) | EventKind::LiveFaults(_) => recorder.flush(),
+            _ => Ok(()),
+        }
     }
 
     fn context(&self) -> Option<Arc<str>> {

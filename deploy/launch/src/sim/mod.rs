@@ -20,6 +20,8 @@ use sepset_trace::{Recorder, StoredEnding};
 use crate::error::Result;
 use crate::launch::Launch;
 use crate::launcher_trace::LauncherTrace;
+use crate::replay::Replay;
+use crate::role::keep_printed;
 use crate::snapshot::{Simulation, lock};
 use crate::{Cancel, Update};
 
@@ -49,13 +51,7 @@ pub(crate) fn recorded(launch: &Launch, folder: &RunFolder) -> Result<Outcome> {
     let Launch { fleet, settings, start, .. } = launch;
     let saver = Arc::new(Mutex::new(Saver::new(folder, &settings.run)?));
     let simulation = Simulation { fleet, snapshot: &start.snapshot, interceptor: saver.clone() };
-    let mut watcher = Watcher {
-        launch,
-        progress: Throttle::default(),
-        launcher_trace: LauncherTrace::open(launch, start.traced_time)?,
-        processes: processes(launch, folder)?,
-        now: Time::ZERO,
-    };
+    let mut watcher = Watcher::open(launch, folder)?;
     let outcome = simulation.run(&launch.script(), &settings.timing, &mut watcher);
     let closed = watcher.close();
     let outcome = outcome?;
@@ -63,6 +59,16 @@ pub(crate) fn recorded(launch: &Launch, folder: &RunFolder) -> Result<Outcome> {
     if outcome.verdict.status != Status::Finished {
         lock(&saver).write_checkpoints()?;
     }
+    Ok(outcome)
+}
+
+/// Plays an earlier run again, and writes the traces of that.
+pub(crate) fn replayed(launch: &Launch, folder: &RunFolder, replay: &Replay) -> Result<Outcome> {
+    let mut watcher = Watcher::open(launch, folder)?;
+    let outcome = launch.fleet.replay(replay.script.clone(), &mut watcher);
+    let closed = watcher.close();
+    let outcome = outcome?;
+    closed?;
     Ok(outcome)
 }
 
@@ -113,7 +119,16 @@ struct Watcher<'a> {
     now: Time,
 }
 
-impl Watcher<'_> {
+impl<'a> Watcher<'a> {
+    fn open(launch: &'a Launch<'a>, folder: &RunFolder) -> io::Result<Self> {
+        Ok(Self {
+            launch,
+            progress: Throttle::default(),
+            launcher_trace: LauncherTrace::open(launch, launch.start.traced_time)?,
+            processes: processes(launch, folder)?,
+            now: Time::ZERO,
+        })
+    }
     /// Has a party's recorder write, without keeping a file open for each process.
     fn write(
         &mut self,
@@ -137,6 +152,10 @@ impl Observer for Watcher<'_> {
         true
     }
 
+    fn records_world(&self) -> bool {
+        self.launch.settings.recording.is_some_and(|recording| recording.world)
+    }
+
     fn event(&mut self, party: Party, mut event: Event) -> Result<(), Failure> {
         // The logical clocks of a resumed run go on from those in its traces.
         event.clock += self.launch.start.traced_clock;
@@ -147,6 +166,9 @@ impl Observer for Watcher<'_> {
     }
 
     fn notice(&mut self, party: Party, notice: &Notice) -> Result<(), Failure> {
+        if let (Notice::Printed(printed), Some(output)) = (notice, self.launch.output(party)) {
+            return Ok(keep_printed(&output, printed)?);
+        }
         if !matches!(notice, Notice::Progress(..)) || self.progress.is_due() {
             self.launch.report(party, notice);
         }

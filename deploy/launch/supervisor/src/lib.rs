@@ -2,18 +2,20 @@
 //!
 //! It is pure. A back end reports what its processes say, and carries out the effects it is given.
 
+mod live;
 mod script;
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
+use live::Change;
 pub use script::Command;
 use script::Script;
-use sepset_link::actor::{Ending, Notice, Order, Time};
+use sepset_link::actor::{Ending, LiveFaults, Notice, Order, Time};
 use sepset_link::fault::Fault;
 use sepset_model::{Choices, Failure, Fired, Outcome, Party, Status};
 
 /// Something for the back end to do, and to have done before it does the next.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum SupervisorEffect {
     /// Bring about a fault, or end one.
     Carry(Command),
@@ -40,6 +42,12 @@ pub struct Conclusion {
 pub struct Supervisor {
     agents: Vec<String>,
     script: Script,
+    /// How many faults the scenario has.
+    scripted: usize,
+    live: LiveFaults,
+    changes: Vec<Change>,
+    /// The last step that the coordinator is known to have come to.
+    step: u32,
     held: bool,
     /// The step at which the coordinator waits for [`Order::Proceed`].
     reached: Option<u32>,
@@ -61,6 +69,10 @@ impl Supervisor {
         Self {
             agents: agents.to_vec(),
             script: Script::new(faults),
+            scripted: faults.len(),
+            live: LiveFaults::default(),
+            changes: vec![],
+            step: 0,
             held,
             reached: None,
             idle: BTreeMap::new(),
@@ -83,9 +95,13 @@ impl Supervisor {
                 self.reached = Some(step);
                 self.handle_timeout(now);
             }
+            Notice::Progress(done, _) => {
+                self.step = self.step.max(done.saturating_sub(1));
+                self.script.note_progress();
+            }
             Notice::Alive
-            | Notice::Progress(..)
             | Notice::Export(_)
+            | Notice::Printed(_)
             | Notice::Attempt(_)
             | Notice::ModelChanged(_) => {}
             Notice::Choices(choices) => _ = self.choices.insert(from, choices),
@@ -109,6 +125,9 @@ impl Supervisor {
             return;
         }
         if let Some(step) = self.reached {
+            self.step = self.step.max(step);
+            let changes = std::mem::take(&mut self.changes);
+            self.apply_changes(step, changes);
             self.script.reach(step);
         }
         for command in self.script.poll(now) {
@@ -151,6 +170,9 @@ impl Supervisor {
             self.count(name.into(), 1);
         }
         self.effects.push_back(SupervisorEffect::Carry(command));
+        if let Command::Restart(party) = command {
+            self.tell_live_faults(party);
+        }
         Ok(())
     }
 

@@ -57,7 +57,7 @@ impl<W: World, P: Policy<Observation = W::Observation, Action = W::Action>> Lock
     pub fn round(&mut self) -> Result<bool, Failure> {
         let Self { runner, agents, actions, choices } = self;
         let Some(moment) = runner.upcoming() else { return Ok(false) };
-        let mut down = runner.announce(moment);
+        let mut down = runner.announce(moment)?;
         agents.set_down(&down);
         agents.exchange(
             moment,

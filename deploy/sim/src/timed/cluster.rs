@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use sepset_coordinator::Setup;
-use sepset_link::actor::{Channel, Ending, Notice, Order, Request, Time, Timing};
+use sepset_link::actor::{Channel, Ending, Notice, Order, Recorded, Request, Time, Timing};
 use sepset_link::attempt::Token;
 use sepset_link::fault::Fault;
 use sepset_link::{LinkLayer, Output, Wiring};
@@ -13,6 +13,7 @@ use sepset_supervisor::Command;
 
 use super::network::{Arrival, Network, ProcessId, SimEvent};
 use super::process::{Disk, Incarnation, Process};
+use super::thinking::Thinker;
 use super::{ActorFactory, Observer};
 
 /// A fleet's processes, to be started, harmed and moved on in time by the caller.
@@ -105,12 +106,19 @@ impl<'a> Cluster<'a> {
     }
 
     /// Fails if the fleet has waited for far longer than it ever should.
-    pub fn check_progress(&self) -> Result<(), Failure> {
+    pub fn check_progress(&mut self) -> Result<(), Failure> {
         // A message may be waited for once for each agent that it passes.
         let Timing { patience, gather, pace, .. } = self.timing;
         let longest_wait = gather + pace + patience * self.processes.len() as u32;
-        let stalled = self.now() - self.progressed;
-        if stalled > longest_wait * HUNG {
+        if self.now().saturating_sub(self.progressed) <= longest_wait * HUNG {
+            return Ok(());
+        }
+        // A slow link or a long thought is work, however long it takes.
+        let lives = self.processes.iter().filter_map(|process| process.incarnation.as_ref());
+        self.progressed =
+            lives.map(|life| life.link_layer.busy_until()).fold(self.progressed, Time::max);
+        let stalled = self.now().saturating_sub(self.progressed);
+        if stalled > longest_wait * HUNG + Thinker::longest(&self.setup.faults) {
             return Err(Failure::new(format_args!(
                 "the fleet hung: no turn closed in {stalled:?}"
             )));
@@ -130,7 +138,9 @@ impl<'a> Cluster<'a> {
         let process = &mut self.processes[id];
         let Disk { checkpoint, journal } = &mut process.disk;
         let actor = match self.seats.get(id) {
-            Some(seat) => actors.agent(seat.clone(), &self.timing, checkpoint.as_deref()),
+            Some(seat) => actors
+                .agent(seat.clone(), &self.timing, checkpoint.as_deref())
+                .map(|actor| Thinker::wrap(actor, seat.id, &self.setup.faults)),
             None => {
                 let actor =
                     actors.coordinator(self.setup.clone(), &self.timing, journal.as_deref());
@@ -149,7 +159,12 @@ impl<'a> Cluster<'a> {
             LinkLayer::new(wiring, faults, *seed, self.timing.patience, now).with_token(token);
         if self.observer.is_recording() {
             link_layer.record_from(process.clock);
+            link_layer.set_recorded(Recorded {
+                life: process.lives,
+                world: self.observer.records_world(),
+            });
         }
+        process.lives += 1;
         process.incarnation = Some(Incarnation::new(actor, link_layer));
         self.network.join(id);
         self.pump(id)

@@ -6,6 +6,7 @@
 mod cluster;
 mod network;
 mod process;
+mod thinking;
 
 pub use cluster::Cluster;
 pub use process::Disk;
@@ -42,6 +43,11 @@ pub trait ActorFactory {
 pub trait Observer {
     /// Whether it wants [`event`](Self::event) called, which costs time.
     fn is_recording(&self) -> bool {
+        false
+    }
+
+    /// Whether it wants observations, actions and rewards among those events.
+    fn records_world(&self) -> bool {
         false
     }
 

@@ -20,11 +20,13 @@ pub struct Process {
     pub disk: Disk,
     /// The logical clock of its last event.
     pub clock: u64,
+    /// How many times it has been started.
+    pub lives: u32,
 }
 
 impl Process {
     pub fn new(wiring: Wiring) -> Self {
-        Self { wiring, incarnation: None, disk: Disk::default(), clock: 0 }
+        Self { wiring, incarnation: None, disk: Disk::default(), clock: 0, lives: 0 }
     }
 }
 

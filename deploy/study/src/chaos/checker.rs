@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use sepset_link::actor::{Ending, Notice, Time};
 use sepset_link::event::{Cause, Event, EventKind, LinkChange};
-use sepset_link::fault::{Fault, Length};
+use sepset_link::fault::{Fault, FaultKind, Length};
 use sepset_link::protocol::{Envelope, Payload, Stamp};
 use sepset_model::{AgentId, Failure, Interface, Outcome, Party, Status, Topology};
 use sepset_sim::timed::Observer;
@@ -88,21 +88,34 @@ impl<'a> Checker<'a> {
     ) -> Result<(), Breach> {
         let (mut lasting, mut over_by, mut kills) = (Duration::ZERO, 0, false);
         for fault in faults {
-            match fault {
-                Fault::Outage(..) => return Ok(()),
+            let period = &fault.period;
+            match &fault.kind {
+                _ if period.every != Length::ForGood => return Ok(()),
+                FaultKind::BestEffort | FaultKind::Think(..) => return Ok(()),
                 // A deadline may leave no time for resending, nor any patience for near total loss.
-                Fault::Loss(..) | Fault::Delay(..) if timing.deadline.is_some() => return Ok(()),
-                Fault::Loss(chance, _) if *chance > 0.6 => return Ok(()),
-                Fault::Delay(delay, jitter, _) => lasting += (*delay + *jitter) * 2,
-                Fault::Loss(..) | Fault::Duplicate(..) => {}
-                Fault::Cut(_, period) | Fault::Kill(_, period) | Fault::Pause(_, period) => {
+                FaultKind::Loss(..) | FaultKind::Delay(..) | FaultKind::Bandwidth(..)
+                    if timing.deadline.is_some() =>
+                {
+                    return Ok(());
+                }
+                FaultKind::Loss(chance, _) if chance.share > 0.6 => return Ok(()),
+                FaultKind::Delay(delay, jitter, _) => lasting += (*delay + *jitter) * 2,
+                FaultKind::Loss(..) | FaultKind::Duplicate(..) | FaultKind::Bandwidth(..) => {}
+                FaultKind::Outage(..)
+                | FaultKind::Schedule(..)
+                | FaultKind::Cut(_)
+                | FaultKind::Kill(_)
+                | FaultKind::Pause(_) => {
                     lasting = lasting.saturating_add(match period.length {
                         Length::ForGood => return Ok(()),
                         Length::Time(span) => span,
                         Length::Steps(_) => timing.patience,
                     });
-                    over_by = over_by.max(period.until().unwrap_or(period.at));
-                    kills |= matches!(fault, Fault::Kill(Party::Agent(_), _));
+                    over_by = over_by.max(match period.length {
+                        Length::Steps(steps) => period.at.saturating_add(steps),
+                        _ => period.at,
+                    });
+                    kills |= matches!(fault.kind, FaultKind::Kill(Party::Agent(_)));
                 }
             }
         }
@@ -258,14 +271,9 @@ impl<'a> Checker<'a> {
 
 /// How long after its step begins a timed fault is over.
 fn fault_end(fault: &Fault) -> Option<Duration> {
-    match fault {
-        Fault::Cut(_, period) | Fault::Kill(_, period) | Fault::Pause(_, period) => {
-            match period.length {
-                Length::Time(span) => Some(period.after + span),
-                Length::Steps(_) | Length::ForGood => None,
-            }
-        }
-        _ => None,
+    match fault.period.length {
+        Length::Time(span) => Some(fault.period.after + span),
+        Length::Steps(_) | Length::ForGood => None,
     }
 }
 

@@ -11,7 +11,7 @@ use std::time::Duration;
 use checker::Checker;
 pub use schedule::Schedule;
 use sepset_link::actor::Timing;
-use sepset_link::fault::Fault;
+use sepset_link::fault::{FaultKind, Links};
 use sepset_model::{Failure, Outcome, Status, Topology};
 use sepset_sim::timed::{
     ActorFactory, {self},
@@ -83,7 +83,9 @@ impl<'a> Trial<'a> {
         seed: u64,
     ) -> Result<Self, Failure> {
         // Slow links change nothing, but show up a message that nobody waits for.
-        let faults = vec![Fault::Delay(Duration::from_millis(10), Duration::ZERO, None)];
+        let faults = vec![
+            FaultKind::Delay(Duration::from_millis(10), Duration::ZERO, Links::PEERS).always(),
+        ];
         let schedule = Schedule { faults, timing: Timing::default() };
         let mut checker = Checker::new(topology, true);
         let calm =

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use sepset_link::actor::Timing;
-use sepset_link::fault::{Fault, Length, Period};
+use sepset_link::fault::{Chance, Fault, FaultKind, Length, LinkScope, Links, Period};
 use sepset_model::{Party, Stream, Topology};
 
 /// The faults of a run, and how it waits.
@@ -33,16 +33,22 @@ impl Schedule {
     ) -> Self {
         let stream = Stream::new(seed).named("chaos");
         let mut dice = Dice { stream, topology, steps, patience: self.timing.patience };
-        self.faults.extend(dice.weather());
+        self.faults.extend(dice.constant_faults());
         // Faults that fall in the same step meet each other.
         let focus = dice.step();
-        self.faults.extend((0..dice.stream.below(5)).map(|_| dice.blow(focus)));
+        self.faults.extend((0..dice.stream.below(5)).map(|_| dice.interruption(focus)));
         if self.timing.deadline.is_none() && dice.stream.chance(0.25) {
             self.timing.deadline = Some(dice.patience / 10 + dice.span(0.5));
         }
         // Without a pace a run is over before any timed fault is.
         if self.timing.pace.is_zero() && steps.is_some() && dice.stream.chance(0.5) {
             self.timing.pace = dice.span(0.3);
+        }
+        if dice.stream.chance(0.5) {
+            self.faults.extend((0..=dice.stream.below(2)).map(|_| dice.radio_fault(focus)));
+        }
+        if dice.stream.chance(0.1) {
+            self.faults.push(FaultKind::BestEffort.always());
         }
         self
     }
@@ -68,27 +74,80 @@ impl Schedule {
 
 impl Dice<'_> {
     /// Faults that last the whole run.
-    fn weather(&mut self) -> Vec<Fault> {
+    fn constant_faults(&mut self) -> Vec<Fault> {
         let mut faults = vec![];
         for kind in 0..4 {
-            let links = self.stream.chance(0.3).then(|| self.link());
+            let links = if self.stream.chance(0.3) { self.link() } else { Links::PEERS };
             let chance = (1 + self.stream.below(10)) as f64 / 20.0;
             let fault = match kind {
-                0 => Fault::Loss(chance, links),
-                1 => Fault::Duplicate(chance, links),
-                2 => Fault::Delay(self.span(0.002), self.span(0.005), links),
+                0 => FaultKind::Loss(chance.into(), links),
+                1 => FaultKind::Duplicate(chance, links),
+                2 => FaultKind::Delay(self.span(0.002), self.span(0.005), links),
                 _ if self.steps.is_some() && self.stream.chance(0.5) => {
-                    Fault::Outage(chance, links)
+                    FaultKind::Outage(chance.into(), links)
                 }
                 _ => continue,
             };
-            faults.extend(self.stream.chance(0.35).then_some(fault));
+            faults.extend(self.stream.chance(0.35).then_some(fault.always()));
         }
         faults
     }
 
     /// A cut, a kill or a pause.
-    fn blow(&mut self, focus: u32) -> Fault {
+    fn interruption(&mut self, focus: u32) -> Fault {
+        let (at, after) = self.start(focus);
+        let (kind, party) = (self.stream.below(4), self.party());
+        let period = self.period(at, after, kind == 0 || party != Party::Coordinator);
+        let kind = match kind {
+            0 => FaultKind::Cut(self.link()),
+            1 => FaultKind::Pause(party),
+            _ => FaultKind::Kill(party),
+        };
+        kind.during(period)
+    }
+
+    /// A fault in a window that may repeat, perhaps in bursts or in one direction.
+    fn radio_fault(&mut self, focus: u32) -> Fault {
+        let (at, after) = self.start(focus);
+        let mut period = self.period(at, after, true);
+        let agent = self.stream.below(self.topology.agents.len());
+        let mut links = Links::PEERS;
+        match self.stream.below(4) {
+            _ if self.topology.links.is_empty() => {}
+            0 => links.from = Some(agent),
+            1 => links.to = Some(agent),
+            _ => {}
+        }
+        let share = (1 + self.stream.below(10)) as f64 / 20.0;
+        let chance = Chance { share, burst: self.stream.chance(0.5).then_some(4.0) };
+        let kind = match self.stream.below(8) {
+            0 if self.steps.is_some() || period.is_timed() => FaultKind::Outage(chance, links),
+            0 | 1 => FaultKind::Loss(chance, links),
+            2 => FaultKind::Delay(self.span(0.002), self.span(0.005), links),
+            3 => FaultKind::Duplicate(share, links),
+            4 => FaultKind::Bandwidth((1e9 / self.patience.as_secs_f64()).round(), links),
+            5 => FaultKind::Cut(Links { scope: LinkScope::Agent(agent), ..links }),
+            6 if self.topology.agents.len() > 1 => {
+                FaultKind::Cut(Links { scope: self.partition(agent), ..links })
+            }
+            _ => FaultKind::Kill(Party::Agent(agent)),
+        };
+        if self.steps.is_some() && period.length != Length::ForGood && self.stream.chance(0.3) {
+            period.every = Length::Steps(5 + self.stream.below(5) as u32);
+        }
+        kind.during(period)
+    }
+
+    /// Two groups, with `first` in one and the agent after it in the other.
+    fn partition(&mut self, first: usize) -> LinkScope {
+        let agents = self.topology.agents.len();
+        let mut groups: Vec<_> = (0..agents).map(|_| self.stream.below(2)).collect();
+        (groups[first], groups[(first + 1) % agents]) = (0, 1);
+        LinkScope::Partition((0..agents).map(Party::Agent).zip(groups).collect())
+    }
+
+    /// A step, and how far into it.
+    fn start(&mut self, focus: u32) -> (u32, Duration) {
         let at = if self.stream.chance(0.5) { focus } else { self.step() };
         let after = match self.stream.below(4) {
             0 => Duration::ZERO,
@@ -96,24 +155,20 @@ impl Dice<'_> {
             1 | 2 => Duration::from_micros(50 * self.stream.below(30) as u64),
             _ => self.span(1.2),
         };
-        let (kind, party) = (self.stream.below(4), self.party());
-        let in_steps = self.steps.is_some() && (kind == 0 || party != Party::Coordinator);
-        let period = match self.stream.below(10) {
-            0 => Period { at, after, length: Length::ForGood },
-            1 | 2 if in_steps => Period {
-                at,
-                after: Duration::ZERO,
-                length: Length::Steps(1 + self.stream.below(4) as u32),
-            },
-            3..=5 => Period { at, after, length: Length::Time(self.span(1.4)) },
-            6 | 7 => Period { at, after, length: Length::Time(self.span(0.2)) },
-            _ => Period { at, after, length: Length::Time(self.span(0.001)) },
+        (at, after)
+    }
+
+    fn period(&mut self, at: u32, after: Duration, may_count_steps: bool) -> Period {
+        let length = match self.stream.below(10) {
+            0 => Length::ForGood,
+            1 | 2 if may_count_steps && self.steps.is_some() => {
+                return Period::new(at, Length::Steps(1 + self.stream.below(4) as u32));
+            }
+            3..=5 => Length::Time(self.span(1.4)),
+            6 | 7 => Length::Time(self.span(0.2)),
+            _ => Length::Time(self.span(0.001)),
         };
-        match kind {
-            0 => Fault::Cut(self.link(), period),
-            1 => Fault::Pause(party, period),
-            _ => Fault::Kill(party, period),
-        }
+        Period { after, ..Period::new(at, length) }
     }
 
     /// Early enough to leave steps in which to recover.
@@ -134,10 +189,11 @@ impl Dice<'_> {
         if self.stream.chance(0.25) { Party::Coordinator } else { self.agent() }
     }
 
-    fn link(&mut self) -> [Party; 2] {
-        match self.topology.links.get(self.stream.below(self.topology.links.len())) {
+    fn link(&mut self) -> Links {
+        let [a, b] = match self.topology.links.get(self.stream.below(self.topology.links.len())) {
             Some(link) if self.stream.chance(0.7) => link.ends.map(Party::Agent),
             _ => [self.agent(), Party::Coordinator],
-        }
+        };
+        Links::between(a, b)
     }
 }

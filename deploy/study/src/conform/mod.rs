@@ -7,7 +7,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
 
 use rehearsal::{Casting, Side, Transcript};
-use sepset_link::fault::{Fault, Length, Period};
+use sepset_link::fault::{Fault, FaultKind, Length, Links, Period};
 use sepset_model::{Outcome, Party, Topology};
 use sepset_scenario::{Fleet, KindEntry, Scenario, check_agent_name};
 
@@ -200,18 +200,19 @@ impl Subject {
         if self.scenario.is_one_step() {
             return Ok(());
         }
-        self.survives([Fault::Outage(0.5, None)])?;
-        self.survives([Fault::Outage(1.0, None)])
+        self.survives([FaultKind::Outage(0.5.into(), Links::PEERS).always()])?;
+        self.survives([FaultKind::Outage(1.0.into(), Links::PEERS).always()])
     }
 
     fn absence(&mut self) -> Verdict {
         if self.scenario.is_one_step() {
-            return self.survives([Fault::Kill(Party::Agent(0), from(0, Length::ForGood))]);
+            return self
+                .survives([FaultKind::Kill(Party::Agent(0)).during(from(0, Length::ForGood))]);
         }
         let agents = 0..self.fleet()?.topology().agents.len().min(STRUCK);
         let away = |agent| {
             let period = from(agent % self.steps(), Length::Steps(1));
-            Fault::Cut([Party::Agent(agent), Party::Coordinator], period)
+            FaultKind::Cut(Links::between(Party::Agent(agent), Party::Coordinator)).during(period)
         };
         self.survives(agents.map(away))
     }
@@ -219,13 +220,14 @@ impl Subject {
     fn silence(&mut self) -> Verdict {
         let links = self.fleet()?.topology().ends().into_iter().take(STRUCK).enumerate();
         let cut = |(step, ends): (_, [_; 2])| {
-            Fault::Cut(ends.map(Party::Agent), from(step % self.steps(), Length::ForGood))
+            FaultKind::Cut(Links::between(Party::Agent(ends[0]), Party::Agent(ends[1])))
+                .during(from(step % self.steps(), Length::ForGood))
         };
         self.survives(links.map(cut))?;
         // The new life comes in time to be given the turn that the old one missed.
         let (midway, briefly) = (self.steps() / 2, Length::Time(Duration::from_secs(1)));
         let struck = Period { after: Duration::from_micros(250), ..from(midway, briefly) };
-        self.survives([Fault::Kill(Party::Agent(0), struck)])
+        self.survives([FaultKind::Kill(Party::Agent(0)).during(struck)])
     }
 
     fn steps(&self) -> usize {
@@ -242,7 +244,7 @@ impl Subject {
 }
 
 fn from(step: usize, length: Length) -> Period {
-    Period { at: step as u32, after: Duration::ZERO, length }
+    Period::new(step as u32, length)
 }
 
 fn ensure(holds: bool, evidence: impl ToString) -> Verdict {

@@ -1,4 +1,4 @@
-//! Version 1 of the trace format, in which a wave was one byte and not a varint.
+//! Version 1 of the trace format, in which a wave was one byte and totals had fewer counts.
 
 use std::path::Path;
 use std::{fs, io};
@@ -7,17 +7,39 @@ use postcard::take_from_bytes;
 use sepset_link::protocol::Stamp;
 
 use super::{Header, READ_SIZE, Reader, State, Writer, at};
-use crate::{StoredEvent, StoredEventKind, StoredPayload};
+use crate::{LinkCounts, StoredEvent, StoredEventKind, StoredPayload};
 
 pub const MAGIC: &[u8] = b"sepset trace 1\n";
 
 /// The numbers that postcard gives to `StoredEventKind::Message` and `StoredPayload::Envelope`.
 const MESSAGE: u32 = 2;
 const ENVELOPE: u32 = 0;
+const TOTALS: u32 = 11;
 
-/// Decodes the event at the start of `bytes`. Only one with an envelope differs from today's.
+/// Decodes the event at the start of `bytes`. Only envelopes and totals differ from today's.
 pub fn take_event(bytes: &[u8]) -> postcard::Result<(StoredEvent, &[u8])> {
     let ((clock, time, step, variant), rest) = take_from_bytes::<(_, _, _, u32)>(bytes)?;
+    if variant == TOTALS {
+        let ((span, links), rest) = take_from_bytes::<(_, Vec<(_, [u64; 6])>)>(rest)?;
+        let counts =
+            |(peer, [sent, bytes, resent, dropped, received, discarded]): (_, [u64; 6])| {
+                (
+                    peer,
+                    LinkCounts {
+                        sent,
+                        bytes,
+                        resent,
+                        dropped,
+                        received,
+                        discarded,
+                        late: 0,
+                        duplicate: 0,
+                    },
+                )
+            };
+        let kind = StoredEventKind::Totals(span, links.into_iter().map(counts).collect());
+        return Ok((StoredEvent { clock, time, step, kind }, rest));
+    }
     if variant != MESSAGE {
         return take_from_bytes(bytes);
     }
@@ -79,6 +101,22 @@ mod tests {
     fn events(path: &Path) -> Vec<StoredEvent> {
         let mut reader = Reader::new(path.into());
         std::iter::from_fn(|| reader.next().unwrap()).collect()
+    }
+
+    #[test]
+    fn totals_keep_their_counts() {
+        let (event, _) = take_event(&[5, 6, 7, 11, 1, 1, 0, 9, 8, 7, 6, 5, 4]).unwrap();
+        let counts = LinkCounts {
+            sent: 9,
+            bytes: 8,
+            resent: 7,
+            dropped: 6,
+            received: 5,
+            discarded: 4,
+            late: 0,
+            duplicate: 0,
+        };
+        assert_eq!(event.kind, StoredEventKind::Totals(1, vec![(Party::Coordinator, counts)]));
     }
 
     #[test]

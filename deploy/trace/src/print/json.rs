@@ -3,7 +3,7 @@
 use sepset_link::protocol::Phase;
 use serde_json::json;
 
-use super::Line;
+use super::{Line, record};
 use crate::{Author, Flow, Names, StoredEvent, StoredEventKind, StoredMessage, StoredPayload};
 
 /// Appends an event's object and a newline. The names are [quoted](Names::quoted).
@@ -53,6 +53,14 @@ pub fn json(line: &mut String, names: &Names, author: Author, event: &StoredEven
             other(line, "fault", verb);
             array(key(line, "targets"), parties, |line, &party| line.text(names.party(party)));
         }
+        StoredEventKind::Incident(incident) => {
+            record::incident_json(line, names, incident.turn, &incident.kind)
+        }
+        StoredEventKind::LiveFaults(json) => {
+            other(line, "fault", "add");
+            other(line, "added", record::live_faults(json));
+        }
+        StoredEventKind::World(event) => record::world_json(line, names, event),
         StoredEventKind::Budget(span) => other(line, "steps", span),
         StoredEventKind::Totals(span, _) => {
             other(line, "steps", span);
@@ -62,6 +70,8 @@ pub fn json(line: &mut String, names: &Names, author: Author, event: &StoredEven
                 key(line.text("{\"from\":").text(names.party(from)), "to").text(names.party(to));
                 key(line, "sent").number(flow.sent);
                 key(line, "received").number(flow.received);
+                key(line, "late").number(flow.late);
+                key(line, "duplicate").number(flow.duplicate);
                 key(line, "resent").number(flow.resent);
                 key(line, "dropped").number(flow.dropped);
                 key(line, "bytes").number(flow.bytes).text("}")
@@ -131,7 +141,7 @@ fn envelope(line: &mut String, names: &Names, message: &StoredMessage) {
 }
 
 #[inline]
-fn key<'a>(line: &'a mut String, name: &str) -> &'a mut String {
+pub(super) fn key<'a>(line: &'a mut String, name: &str) -> &'a mut String {
     line.text(",\"").text(name).text("\":")
 }
 
@@ -139,15 +149,15 @@ fn flag(line: &mut String, name: &str, value: bool) {
     key(line, name).text(if value { "true" } else { "false" });
 }
 
-fn other(line: &mut String, name: &str, value: impl serde::Serialize) {
+pub(super) fn other(line: &mut String, name: &str, value: impl serde::Serialize) {
     key(line, name).text(&json!(value).to_string());
 }
 
-fn agents(line: &mut String, name: &str, names: &Names, agents: &[usize]) {
+pub(super) fn agents(line: &mut String, name: &str, names: &Names, agents: &[usize]) {
     key(line, name).text("[").agents(names, agents, ",").text("]");
 }
 
-fn array<T>(
+pub(super) fn array<T>(
     line: &mut String,
     items: impl IntoIterator<Item = T>,
     item: impl FnMut(&mut String, T) -> &mut String,

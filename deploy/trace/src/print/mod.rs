@@ -1,6 +1,7 @@
 //! Events as lines. Messages are nearly all of a trace, so their lines avoid `format!`.
 
 mod json;
+mod record;
 mod text;
 
 use std::ops::RangeInclusive;

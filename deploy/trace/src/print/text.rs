@@ -3,7 +3,7 @@
 use sepset_link::event::LinkChange;
 use sepset_link::protocol::Phase;
 
-use super::Line;
+use super::{Line, record};
 use crate::{Author, Flow, Names, StoredEvent, StoredEventKind, StoredMessage, StoredPayload};
 
 /// Appends an event's line. The names are [plain](Names::plain).
@@ -68,6 +68,13 @@ pub fn describe(line: &mut String, names: &Names, author: Author, kind: &StoredE
             let (verb, parties) = command.parts();
             line.text(verb).text(" ").list(parties, " ", |line, &who| line.text(names.party(who)))
         }
+        StoredEventKind::Incident(incident) => {
+            record::incident_text(line.text(name), names, incident.turn, &incident.kind)
+        }
+        StoredEventKind::LiveFaults(json) => {
+            line.text("added so far: ").text(&record::live_faults(json).join(", "))
+        }
+        StoredEventKind::World(event) => record::world_text(line, names, event),
         StoredEventKind::Budget(span) => line
             .text(name)
             .text(" has spent its budget, and keeps only totals for each link and ")
@@ -76,9 +83,10 @@ pub fn describe(line: &mut String, names: &Names, author: Author, kind: &StoredE
             line.text(name).text(&if *span == 1 { "".into() } else { format!(", {span} steps") });
             Flow::of(author, kind, |[from, to], flow| {
                 line.text("  ").text(names.party(from)).text(" → ").text(names.party(to));
-                let Flow { sent, received, resent, dropped, bytes } = flow;
-                let counts = [sent, bytes, resent, received, dropped].into_iter();
-                let words = [" sent", " B", " resent", " received", " dropped"];
+                let Flow { sent, received, late, duplicate, resent, dropped, bytes, .. } = flow;
+                let counts = [sent, bytes, resent, received, late, duplicate, dropped].into_iter();
+                let words =
+                    [" sent", " B", " resent", " received", " late", " duplicate", " dropped"];
                 let some = counts.zip(words).filter(|&(count, _)| count > 0);
                 line.text(" ").list(some, ", ", |line, (n, word)| line.number(n).text(word));
             });

@@ -170,10 +170,23 @@ impl ReportData {
 
     /// What the page shows of the run as a whole.
     pub fn overview(&self) -> Value {
-        let flow =
-            |([from, to], Flow { sent, received, resent, dropped, bytes }): ([Party; 2], _)| {
-                json!([lane(from), lane(to), sent, received, resent, dropped, bytes])
-            };
+        let flow = |(
+            [from, to],
+            Flow { sent, received, lost, late, duplicate, resent, dropped, bytes },
+        ): ([Party; 2], _)| {
+            json!([
+                lane(from),
+                lane(to),
+                sent,
+                received,
+                resent,
+                dropped,
+                bytes,
+                lost,
+                late,
+                duplicate
+            ])
+        };
         json!({
             "flows": self.flows.sorted().into_iter().map(flow).collect::<Value>(),
             "timeline": self.timeline,

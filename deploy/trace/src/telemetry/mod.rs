@@ -159,6 +159,9 @@ impl Spans {
             EventKind::Receive(..)
             | EventKind::Tree { .. }
             | EventKind::OffTree
+            | EventKind::Incident(_)
+            | EventKind::LiveFaults(_)
+            | EventKind::World(..)
             | EventKind::Retried(_) => {}
             EventKind::Send(peer, payload) => self.message("send", *peer, payload, None),
             EventKind::Resend(peer, payload) => self.message("resend", *peer, payload, None),

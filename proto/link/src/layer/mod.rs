@@ -4,6 +4,7 @@
 //! injects a scenario's unannounced faults. It is pure: a driver calls `handle_*` as things
 //! happen, and then `poll_*` until there is nothing left to do.
 
+mod faults;
 mod injection;
 mod liveness;
 mod receive;
@@ -14,17 +15,17 @@ mod wiring;
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
-use injection::LinkFaults;
+use injection::{Cut, LinkFaults};
 use liveness::{Liveness, PeerStatus, TICKS, Ticker};
 use sepset_model::{Fired, Party};
 use session::Session;
 pub use wiring::{Peer, Wiring};
 
-use crate::actor::{Channel, Effect, Input, Notice, Order, Request, Time};
+use crate::actor::{Channel, Effect, Input, Notice, Order, Recorded, Request, Time};
 use crate::attempt::{AttemptId, Token};
-use crate::event::{Event, EventKind, LinkChange};
+use crate::event::{Cause, Event, EventKind, LinkChange};
 use crate::fault::Fault;
-use crate::protocol::{Frame, Stamp, WaitLabel};
+use crate::protocol::{Frame, Loss, Stamp, WaitLabel};
 
 /// Something for the driver to do.
 #[derive(Debug)]
@@ -48,8 +49,11 @@ struct ChannelState {
     session: Session,
     liveness: Liveness,
     injected: Option<Box<LinkFaults>>,
-    /// Whether a cut is in force.
-    cut: bool,
+    cut: Cut,
+    /// When a [`Timer::Faults`] was last set for.
+    faults_change: Option<Time>,
+    /// The place in its attempt of the last payload that was delivered, on any connection.
+    delivered: Option<(AttemptId, Stamp)>,
     /// Whether a [`Timer::Probe`] is set, and how many probes in a row have had no answer.
     probing: bool,
     unanswered: u32,
@@ -73,8 +77,8 @@ enum Timer {
     Tick,
     /// Ask again on a lossy link, sooner than a tick would.
     Probe(Channel),
-    /// A scripted cut begins or ends.
-    Cut(Channel),
+    /// A fault begins or ends.
+    Faults(Channel),
     /// A delayed frame's time has come.
     Release(Channel, Box<Frame>),
 }
@@ -85,6 +89,10 @@ pub struct LinkLayer {
     wiring: Wiring,
     channels: Vec<ChannelState>,
     seed: u64,
+    /// How many unannounced faults the scenario has. Those that are added are numbered on.
+    scripted: usize,
+    /// The last turn that this process has opened, if it is the coordinator.
+    turn: u32,
     patience: Duration,
     ticker: Ticker,
     recording: bool,
@@ -109,13 +117,11 @@ pub struct LinkLayer {
 impl LinkLayer {
     /// A link layer with no connections yet. Its first input starts the actor.
     pub fn new(wiring: Wiring, faults: &[Fault], seed: u64, patience: Duration, now: Time) -> Self {
-        let injected = |peer: &Peer| LinkFaults::scripted(faults, seed, wiring.me, peer.party);
-        let channels = wiring
-            .peers
-            .iter()
-            .map(|p| ChannelState { injected: injected(p), ..ChannelState::default() });
-        Self {
+        let channels = wiring.peers.iter().map(|_| ChannelState::default());
+        let mut layer = Self {
             channels: channels.collect(),
+            scripted: 0,
+            turn: 0,
             wiring,
             seed,
             patience,
@@ -135,7 +141,9 @@ impl LinkLayer {
             fired: Fired::new(),
             inputs: VecDeque::from([Input::Start(None)]),
             outputs: VecDeque::new(),
-        }
+        };
+        layer.scripted = layer.add_faults(faults, 0);
+        layer
     }
 
     /// Gives a process that has no launcher its token, before its actor starts.
@@ -154,6 +162,11 @@ impl LinkLayer {
     /// Has events recorded, with the logical clock going on from `clock`.
     pub fn record_from(&mut self, clock: u64) {
         (self.recording, self.clock) = (true, clock);
+    }
+
+    /// Tells the actor that its events go to a trace, from which the run can be replayed.
+    pub fn set_recorded(&mut self, recorded: Recorded) {
+        self.inputs.push_front(Input::Recorded(recorded));
     }
 
     /// Whom this process is connected to.
@@ -187,6 +200,10 @@ impl LinkLayer {
         self.set_time(now);
         match effect {
             Effect::Send(channel, payload) => self.send(channel, payload),
+            Effect::Lose(channel, envelope) => {
+                self.send_lost(channel, envelope, Loss::Fault, Cause::Loss)
+            }
+            Effect::Quality(qualities) => self.set_quality(qualities),
             Effect::Commit => self.channels.iter_mut().for_each(|state| state.session.commit()),
             Effect::Attempt(attempt) => self.begin_attempt(attempt),
             Effect::Confirm(channel) => {
@@ -223,19 +240,17 @@ impl LinkLayer {
     /// Carries out an order from the launcher.
     pub fn handle_order(&mut self, now: Time, order: Order) {
         self.set_time(now);
-        let party = match order {
-            Order::Proceed(step) => return self.inputs.push_back(Input::Proceed(step)),
-            Order::Gone(party) => return self.disconnect(party),
-            Order::Cut(party) | Order::Heal(party) => party,
-        };
-        let Some(channel) = self.wiring.channel(party) else { return };
-        let none = || Box::new(LinkFaults::none(self.seed, self.wiring.me, party));
-        let injected = self.channels[channel].injected.get_or_insert_with(none);
         match order {
-            Order::Cut(_) => injected.cut(),
-            _ => injected.heal(now),
+            Order::Proceed(step) => self.inputs.push_back(Input::Proceed(step)),
+            Order::Hold => self.inputs.push_back(Input::Hold),
+            Order::Gone(party) => self.disconnect(party),
+            Order::Cut(party) => self.set_cut(party, true),
+            Order::Heal(party) => self.set_cut(party, false),
+            Order::Faults(live) => {
+                self.add_faults(&live.faults, self.scripted);
+                self.inputs.push_back(Input::Faults(live));
+            }
         }
-        self.update_cut(channel);
     }
 
     /// Does what is due.
@@ -246,7 +261,7 @@ impl LinkLayer {
             match timer {
                 Timer::Tick => self.tick(now - time),
                 Timer::Probe(channel) => self.probe_again(channel),
-                Timer::Cut(channel) => self.update_cut(channel),
+                Timer::Faults(channel) => self.update_faults(channel),
                 Timer::Release(channel, frame) => {
                     self.outputs.push_back(Output::Transmit(channel, *frame));
                 }
@@ -321,20 +336,7 @@ impl LinkLayer {
                     state.liveness.allow_for_connecting();
                 }
             }
-            let Some(injected) = &mut state.injected else { continue };
-            for time in injected.reach(step, self.now) {
-                self.set_timer(time - self.now, Timer::Cut(channel));
-            }
-            self.update_cut(channel);
-        }
-    }
-
-    fn update_cut(&mut self, channel: Channel) {
-        let state = &mut self.channels[channel];
-        let cut = state.injected.as_ref().is_some_and(|injected| injected.is_cut(self.now));
-        if std::mem::replace(&mut state.cut, cut) != cut {
-            self.record_link(channel, if cut { LinkChange::Cut } else { LinkChange::Healed });
-            self.probe(channel);
+            self.update_faults(channel);
         }
     }
 

@@ -7,7 +7,7 @@ use super::{LinkLayer, Output, Timer};
 use crate::actor::{Channel, Input, Time};
 use crate::attempt::Token;
 use crate::event::{Cause, EventKind, LinkChange};
-use crate::protocol::{Body, Frame, Mark, Payload};
+use crate::protocol::{Body, Frame, Mark, Payload, Phase, Stamp};
 
 impl LinkLayer {
     /// A connection has opened, replacing any other on this channel. The far end showed `token`.
@@ -25,6 +25,12 @@ impl LinkLayer {
         let state = &mut self.channels[channel];
         (state.connected, state.peer_clock) = (true, 0);
         state.session.reopen();
+        if let Some(injected) = state.injected.as_mut().filter(|_| state.was_connected) {
+            injected.clear_queue();
+            if injected.is_best_effort() {
+                state.session.lose_messages();
+            }
+        }
         state.liveness.connect();
         let (kept, again) =
             (state.session.numbered(), std::mem::replace(&mut state.was_connected, true));
@@ -52,7 +58,7 @@ impl LinkLayer {
     /// The far end is alive, as part of a long frame shows.
     pub fn handle_activity(&mut self, now: Time, channel: Channel) {
         self.set_time(now);
-        if self.channels[channel].cut || self.is_banned(channel) {
+        if self.channels[channel].cut.incoming || self.is_banned(channel) {
             return;
         }
         self.channels[channel].unanswered = 0;
@@ -80,13 +86,15 @@ impl LinkLayer {
         if matches!(frame.body, Body::Data(..)) {
             self.channels[channel].peer_clock = self.channels[channel].peer_clock.max(frame.clock);
         }
-        if self.channels[channel].cut {
+        if self.channels[channel].cut.incoming {
             if let Body::Data(_, payload) = frame.body {
                 self.discard(channel, payload, Cause::Cut);
             }
             return Ok(());
         }
-        self.handle_activity(now, channel);
+        if !self.is_out_of_reach(channel, &frame) {
+            self.handle_activity(now, channel);
+        }
         self.channels[channel].session.note_header(frame.acknowledged, frame.floor);
         self.deliver_unblocked(channel);
         match frame.body {
@@ -108,6 +116,17 @@ impl LinkLayer {
             }
         }
         Ok(())
+    }
+
+    /// Whether a frame speaks of lost payloads that this end has no way to ask for.
+    ///
+    /// It is then no sign of life, or a fault in one direction would have them awaited for ever.
+    fn is_out_of_reach(&self, channel: Channel, frame: &Frame) -> bool {
+        let state = &self.channels[channel];
+        let (Body::Probe(mark) | Body::Receipt(mark, _)) = &frame.body else { return false };
+        mark.numbered > state.session.delivered().max(frame.floor)
+            && (state.cut.outgoing
+                || state.injected.as_ref().is_some_and(|link| link.loses_everything()))
     }
 
     /// Gives up on the far end for good, because it broke the link's rules.
@@ -166,9 +185,9 @@ impl LinkLayer {
         {
             self.record_link(channel, LinkChange::NewAttempt);
         }
-        self.record_after(self.channels[channel].peer_clock, |wiring| {
-            EventKind::Receive(wiring.peers[channel].party, payload.clone())
-        });
+        if self.recording && !payload.is_lost() {
+            self.record_arrival(channel, payload.clone());
+        }
         // An agent that overran a deadline goes on with the newest turn, not a backlog.
         if matches!(payload, Payload::Turn(_)) {
             self.inputs.retain(|input| !matches!(input, Input::Received(_, Payload::Turn(_))));
@@ -176,7 +195,39 @@ impl LinkLayer {
         self.inputs.push_back(Input::Received(channel, payload));
     }
 
+    /// Records a payload as received, unless its reader has had it before or gone on without it.
+    fn record_arrival(&mut self, channel: Channel, payload: Payload) {
+        let (place, is_late) = match &payload {
+            Payload::Envelope(envelope) => {
+                let is_late = envelope.attempt == self.attempt && envelope.stamp < self.passed;
+                (Some(envelope.stamp), is_late)
+            }
+            Payload::Turn(turn) => (Some(Stamp::opening(turn.number, Phase::Plan)), false),
+            Payload::Report(report) => {
+                (Some(Stamp::opening(report.turn, Phase::Plan)), report.turn < self.turn)
+            }
+            Payload::Absent { .. } | Payload::Finish(..) => (None, false),
+        };
+        let state = &mut self.channels[channel];
+        if let Some((attempt, place)) = payload.attempt().zip(place) {
+            // Each connection begins with all that was said in the turn, in order.
+            if state.delivered.is_some_and(|last| last.0 == attempt && last.1 >= place) {
+                return self.discard(channel, payload, Cause::Duplicate);
+            }
+            state.delivered = Some((attempt, place));
+        }
+        if is_late {
+            return self.discard(channel, payload, Cause::Late);
+        }
+        self.record_after(self.channels[channel].peer_clock, |wiring| {
+            EventKind::Receive(wiring.peers[channel].party, payload)
+        });
+    }
+
     fn discard(&mut self, channel: Channel, payload: Payload, cause: Cause) {
+        if payload.is_lost() {
+            return;
+        }
         self.record_after(self.channels[channel].peer_clock, |wiring| {
             EventKind::DropIncoming(wiring.peers[channel].party, payload, cause)
         });

@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use crate::protocol::Payload;
+use crate::protocol::{Envelope, Loss, Payload};
 
 /// How far ahead of a gap payloads are kept. Those beyond are asked for again later.
 const WINDOW: u64 = 1024;
@@ -51,6 +51,15 @@ impl Session {
 
     pub fn kept(&self, number: u64) -> Option<&Payload> {
         self.kept.get(usize::try_from(number.checked_sub(self.floor)?).ok()?)
+    }
+
+    /// Leaves only word of each kept message, for a best-effort link that has lost its connection.
+    pub fn lose_messages(&mut self) {
+        for payload in &mut self.kept {
+            if let Payload::Envelope(kept @ Envelope { lost: None, .. }) = payload {
+                *kept = Envelope::lost(kept.attempt, kept.step, kept.stamp, Loss::Fault);
+            }
+        }
     }
 
     pub fn commit(&mut self) {

@@ -3,8 +3,10 @@
 use std::time::Duration;
 
 use sepset_link::attempt::{AttemptId, Token};
+use sepset_link::fault::LinkQuality;
 use sepset_link::protocol::{
-    Body, Envelope, ExchangeInput, Frame, Mark, Payload, Phase, Report, Stamp, Turn, WaitLabel,
+    Body, Envelope, ExchangeInput, Frame, Loss, Mark, Payload, Phase, Report, Stamp, Turn,
+    WaitLabel,
 };
 use sepset_model::InterfaceViolation::Malformed;
 use sepset_model::{
@@ -101,7 +103,14 @@ impl Decoder {
     ) -> Result<Option<Frame>, InterfaceViolation> {
         let hears = self.hears.as_ref().ok_or(InterfaceViolation::NoLink)?;
         let (step, stamp, partial) = (envelope.step, stamp(envelope.stamp)?, envelope.partial);
-        let frame = |message| frame(Envelope { attempt, step, stamp, partial, message });
+        let lost = match envelope.lost() {
+            v1::Loss::None => None,
+            v1::Loss::Fault => Some(Loss::Fault),
+            v1::Loss::Quality => Some(Loss::Quality),
+        };
+        let life = envelope.life;
+        let frame =
+            |message| frame(Envelope { attempt, step, stamp, partial, message, life, lost });
         match envelope.message.ok_or(INCOMPLETE)? {
             v1::envelope::Message::Values(v1::Values { variables, values }) => {
                 let scope = match variables.is_empty() && !values.is_empty() {
@@ -204,17 +213,20 @@ fn axes(table: &v1::Axes) -> impl Iterator<Item = (Var, usize)> {
 }
 
 fn turn(attempt: AttemptId, token: Option<Token>, turn: v1::Turn) -> Turn {
-    let input = |v1::ExchangeInput { step, round, down, partial, tree, data }| ExchangeInput {
-        tree: tree.map(trees::decode_view),
-        moment: Moment { step, round },
-        down: agents(down),
-        partial,
-        data,
-    };
+    let input =
+        |v1::ExchangeInput { step, round, down, quality, partial, tree, data }| ExchangeInput {
+            tree: tree.map(trees::decode_view),
+            moment: Moment { step, round },
+            down: agents(down),
+            quality: quality.into_iter().filter_map(self::quality).collect(),
+            partial,
+            data,
+        };
     Turn {
         attempt,
         token,
         number: turn.number,
+        life: turn.life,
         feedback: turn.feedback.map(input),
         observation: turn.observation.map(input),
         back: agents(turn.back),
@@ -222,10 +234,19 @@ fn turn(attempt: AttemptId, token: Option<Token>, turn: v1::Turn) -> Turn {
     }
 }
 
+/// A quality that makes no sense is ignored.
+fn quality(
+    v1::Quality { neighbour, loss, delay_nanos, rate }: v1::Quality,
+) -> Option<(AgentId, LinkQuality)> {
+    let quality = LinkQuality { loss, delay: Duration::from_nanos(delay_nanos), rate };
+    quality.check().is_ok().then_some((neighbour as AgentId, quality))
+}
+
 fn report(attempt: AttemptId, report: v1::Report) -> Report {
     Report {
         attempt,
         turn: report.turn,
+        life: report.life,
         partial: report.partial().map(phase).collect(),
         action: report.action,
         unheard: agents(report.unheard),

@@ -1,8 +1,9 @@
 //! Frames on their way out.
 
 use bytes::Bytes;
+use sepset_link::fault::LinkQuality;
 use sepset_link::protocol::{
-    Body, Envelope, ExchangeInput, Frame, Mark, Payload, Phase, Report, Stamp, Turn,
+    Body, Envelope, ExchangeInput, Frame, Loss, Mark, Payload, Phase, Report, Stamp, Turn,
 };
 use sepset_model::{AgentId, Interface, Message, Status, Table};
 
@@ -93,6 +94,13 @@ fn envelope(envelope: Envelope, says: Option<&Interface>, chunks: &mut Vec<Bytes
         step: envelope.step,
         stamp: Some(stamp(envelope.stamp)),
         partial: envelope.partial,
+        life: envelope.life,
+        lost: match envelope.lost {
+            None => v1::Loss::None,
+            Some(Loss::Fault) => v1::Loss::Fault,
+            Some(Loss::Quality) => v1::Loss::Quality,
+        }
+        .into(),
         message: Some(message),
     }
 }
@@ -111,16 +119,18 @@ fn pieces(mut rest: Bytes) -> impl Iterator<Item = Bytes> {
 }
 
 fn turn(turn: Turn) -> v1::Turn {
-    let input = |ExchangeInput { moment, down, partial, tree, data }| v1::ExchangeInput {
+    let input = |ExchangeInput { moment, down, quality, partial, tree, data }| v1::ExchangeInput {
         tree: tree.map(trees::encode_view),
         step: moment.step,
         round: moment.round,
         down: agents(down),
+        quality: quality.into_iter().map(self::quality).collect(),
         partial,
         data,
     };
     v1::Turn {
         number: turn.number,
+        life: turn.life,
         feedback: turn.feedback.map(input),
         observation: turn.observation.map(input),
         back: agents(turn.back),
@@ -128,9 +138,14 @@ fn turn(turn: Turn) -> v1::Turn {
     }
 }
 
+fn quality((neighbour, LinkQuality { loss, delay, rate }): (AgentId, LinkQuality)) -> v1::Quality {
+    v1::Quality { neighbour: neighbour as u32, loss, delay_nanos: delay.as_nanos() as u64, rate }
+}
+
 fn report(report: Report) -> v1::Report {
     v1::Report {
         turn: report.turn,
+        life: report.life,
         action: report.action,
         partial: report.partial.into_iter().map(phase).collect(),
         unheard: agents(report.unheard),

@@ -54,6 +54,8 @@ mod tests {
         Body::Data(
             4,
             Payload::Envelope(Envelope {
+                life: 2,
+                lost: Some(Loss::Quality),
                 attempt: ATTEMPT,
                 step: 3,
                 stamp,
@@ -88,6 +90,14 @@ mod tests {
     #[test]
     fn every_kind_of_frame_arrives_as_it_was_sent() {
         let input = ExchangeInput {
+            quality: vec![(
+                4,
+                sepset_link::fault::LinkQuality {
+                    loss: 0.5,
+                    delay: Duration::from_millis(3),
+                    rate: Some(8e4),
+                },
+            )],
             tree: Some(SpanningForest::of_links(6, &[[0, 1], [1, 2]]).view(1).clone()),
             moment: Moment { step: 1, round: 2 },
             down: vec![5],
@@ -96,6 +106,7 @@ mod tests {
         };
         let deadline = Some(Duration::from_millis(5));
         let turn = Turn {
+            life: 1,
             attempt: ATTEMPT,
             token: TOKEN,
             number: 9,
@@ -106,6 +117,7 @@ mod tests {
         };
         let traffic = Traffic { messages: 2, bytes: 16 };
         let report = Report {
+            life: 3,
             attempt: ATTEMPT,
             turn: 9,
             action: Some("".into()),
