@@ -58,5 +58,11 @@ pub fn replace(path: &Path, contents: &[u8]) -> io::Result<()> {
 
 /// A folder for the time being, which is removed when it is dropped.
 pub fn temporary_dir() -> io::Result<tempfile::TempDir> {
-    tempfile::Builder::new().prefix("sepset-").permissions(Permissions::from_mode(FOLDER)).tempdir()
+    temporary_dir_in(&std::env::temp_dir())
+}
+
+/// The same, within `parent`.
+pub fn temporary_dir_in(parent: &Path) -> io::Result<tempfile::TempDir> {
+    let private = Permissions::from_mode(FOLDER);
+    tempfile::Builder::new().prefix("sepset-").permissions(private).tempdir_in(parent)
 }

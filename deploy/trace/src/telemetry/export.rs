@@ -74,7 +74,7 @@ fn setting(name: &str, default: u32) -> u32 {
 
 impl Export {
     pub fn start(resource: Resource) -> Result<Self> {
-        let secure = endpoint().is_some_and(|url| url.starts_with("https:"));
+        let secure = endpoint().is_some_and(|(_, url)| url.starts_with("https:"));
         ensure!(!secure, "only http:// is supported; send them through a local collector");
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let mut exporter =

@@ -33,9 +33,41 @@ fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.is_empty())
 }
 
-fn endpoint() -> Option<String> {
-    variable("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT")
-        .or_else(|| variable("OTEL_EXPORTER_OTLP_ENDPOINT"))
+/// The standard variables that an export heeds, which a container has to be handed.
+pub const VARIABLES: &[&str] = &[
+    "OTEL_BSP_MAX_EXPORT_BATCH_SIZE",
+    "OTEL_BSP_MAX_QUEUE_SIZE",
+    "OTEL_BSP_SCHEDULE_DELAY",
+    "OTEL_EXPORTER_OTLP_ENDPOINT",
+    "OTEL_EXPORTER_OTLP_HEADERS",
+    "OTEL_EXPORTER_OTLP_PROTOCOL",
+    "OTEL_EXPORTER_OTLP_TIMEOUT",
+    "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT",
+    "OTEL_EXPORTER_OTLP_TRACES_HEADERS",
+    "OTEL_EXPORTER_OTLP_TRACES_PROTOCOL",
+    "OTEL_EXPORTER_OTLP_TRACES_TIMEOUT",
+    "OTEL_RESOURCE_ATTRIBUTES",
+    "OTEL_SDK_DISABLED",
+    "OTEL_SERVICE_NAME",
+    "OTEL_TRACES_EXPORTER",
+    "OTEL_TRACES_SAMPLER",
+    "OTEL_TRACES_SAMPLER_ARG",
+];
+
+/// The variable that names a collector, and its value.
+fn endpoint() -> Option<(&'static str, String)> {
+    let names = ["OTEL_EXPORTER_OTLP_TRACES_ENDPOINT", "OTEL_EXPORTER_OTLP_ENDPOINT"];
+    names.into_iter().find_map(|name| Some((name, variable(name)?)))
+}
+
+/// If spans are to be exported, the variable that says where, and its value or its default.
+pub fn collector() -> Option<(&'static str, String)> {
+    let protocol = variable("OTEL_EXPORTER_OTLP_TRACES_PROTOCOL")
+        .or_else(|| variable("OTEL_EXPORTER_OTLP_PROTOCOL"));
+    let port =
+        if protocol.is_some_and(|name| name.eq_ignore_ascii_case("grpc")) { 4317 } else { 4318 };
+    let default = ("OTEL_EXPORTER_OTLP_ENDPOINT", format!("http://localhost:{port}"));
+    is_wanted().then(|| endpoint().unwrap_or(default))
 }
 
 /// Whether the standard variables ask for spans to be exported.
@@ -43,7 +75,9 @@ fn is_wanted() -> bool {
     let disabled = variable("OTEL_SDK_DISABLED").is_some_and(|it| it.eq_ignore_ascii_case("true"));
     !disabled
         && match variable("OTEL_TRACES_EXPORTER") {
-            Some(exporters) => exporters.split(',').any(|exporter| exporter.trim() == "otlp"),
+            Some(exporters) => {
+                exporters.split(',').any(|exporter| exporter.trim().eq_ignore_ascii_case("otlp"))
+            }
             None => endpoint().is_some(),
         }
 }
