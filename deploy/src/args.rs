@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use bytesize::ByteSize;
-use sepset_launch::TraceOptions;
+use sepset_launch::{Cluster, TraceOptions};
 use sepset_link::actor::Timing;
 use sepset_scenario::command::{MEMORY, key_and_value};
 use sepset_scenario::{Input, Kinds, Limits, Refusal, Scenario, faults};
@@ -136,6 +136,38 @@ impl TraceArgs {
             budget: self.trace_budget.0,
             tables: self.trace_tables,
             world: self.trace_world,
+        }
+    }
+}
+
+// Where and how a fleet runs on Kubernetes.
+#[derive(clap::Args, Clone, Debug)]
+#[command(next_help_heading = "Kubernetes")]
+pub struct ClusterArgs {
+    /// The namespace [default: that of kubectl's current context]
+    #[arg(short, long, value_name = "NAME")]
+    namespace: Option<String>,
+    /// The class of the fleet's two volumes, or `none` for no volumes [default: the cluster's]
+    #[arg(long, value_name = "CLASS")]
+    storage_class: Option<String>,
+    /// Settings for every pod, as YAML: resources, nodeSelector, tolerations, imagePullSecrets…
+    #[arg(long, value_name = "FILE")]
+    pod: Option<PathBuf>,
+}
+
+impl ClusterArgs {
+    pub fn cluster(&self) -> Result<Cluster, Refusal> {
+        let mut cluster = match self.storage_class.as_deref() {
+            None => Cluster::new(),
+            Some("none") => Cluster::new().without_volumes(),
+            Some(class) => Cluster::new().storage_class(class),
+        };
+        if let Some(namespace) = &self.namespace {
+            cluster = cluster.namespace(namespace);
+        }
+        match &self.pod {
+            Some(file) => cluster.pod_settings(file),
+            None => Ok(cluster),
         }
     }
 }

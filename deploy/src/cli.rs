@@ -42,7 +42,7 @@ enum Command {
         "sepset run problem.xml --on sim --json",
         "sepset run expedition.yaml --replay run --without 2",
     ])]
-    Run(run::Args),
+    Run(Box<run::Args>),
     /// Validate a scenario, and show its links, their interfaces and the memory needed
     #[command(after_help = examples![
         "sepset check ebike.yaml",

@@ -124,7 +124,7 @@ pub use sepset_api::*;
 pub use sepset_external::{External, ForeignPolicy, ForeignWorld, View};
 #[doc(inline)]
 pub use sepset_launch::{
-    BackEnd, Cancel, Deploy, Error, Run, Target, TraceOptions, Update, Worker, gather,
+    BackEnd, Cancel, Cluster, Deploy, Error, Gather, Run, Target, TraceOptions, Update, Worker,
 };
 #[doc(inline)]
 pub use sepset_study::sweep::{Axis, Summary, Sweep, SweepResult, SweepRun, TTest};

@@ -103,7 +103,7 @@ impl Wired {
         let endpoint = Endpoint {
             run: RUN.into(),
             credentials: self.authority.issue(&wiring.name).unwrap(),
-            listener: Some(self.listener(party).try_clone().unwrap()),
+            listener: Some(self.listener(party).try_clone().unwrap().into()),
             addresses: wiring
                 .peers
                 .iter()

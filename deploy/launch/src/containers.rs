@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::fmt::Write;
+use std::net::{Ipv4Addr, Ipv6Addr, TcpListener};
 
 use sepset_model::{COORDINATOR, Failure, Party};
 use sepset_scenario::Fleet;
@@ -13,6 +14,13 @@ use crate::role::{self, Role, RunSettings, stored};
 /// The port on which every process in a container listens.
 pub const PORT: u16 = 7070;
 
+/// Listens on that port at every address. One socket serves both IPv6 and IPv4, unless the kernel
+/// has no IPv6.
+pub(crate) fn listen_everywhere() -> std::io::Result<TcpListener> {
+    TcpListener::bind((Ipv6Addr::UNSPECIFIED, PORT))
+        .or_else(|_| TcpListener::bind((Ipv4Addr::UNSPECIFIED, PORT)))
+}
+
 /// Where the binary lies in an image of its own.
 pub(crate) const PROGRAM: &str = "/sepset";
 
@@ -22,6 +30,15 @@ pub(crate) const OUTPUT: &str = "/output";
 
 /// The user and group of a container that has no other.
 pub(crate) const NOBODY: u32 = 65532;
+
+/// Who starts a fleet's containers.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Starter {
+    /// A user, from the files that `sepset deploy` wrote.
+    User,
+    /// `sepset run`.
+    Launcher,
+}
 
 /// One run of a fleet in containers.
 pub(crate) struct Deployment<'a> {
@@ -68,11 +85,14 @@ impl<'a> Deployment<'a> {
         std::iter::once(Party::Coordinator).chain(agents)
     }
 
-    /// Every role. `host` says where the first party finds the second.
-    pub fn members(&self, host: impl Fn(Party, Party) -> String) -> impl Iterator<Item = Member> {
-        self.parties().zip(role::participants(self.fleet)).map(move |(party, participant)| {
-            let address = |peer| format!("{}:{PORT}", host(party, peer));
-            Member { party, role: Role::new(self.fleet, &self.settings, participant, address) }
+    /// Every role. `address` says where the first party finds the second.
+    pub fn members(
+        &self,
+        address: impl Fn(Party, Party) -> String,
+    ) -> impl Iterator<Item = Member> {
+        self.parties().zip(role::participants(self.fleet)).map(move |(party, participant)| Member {
+            party,
+            role: Role::new(self.fleet, &self.settings, participant, |peer| address(party, peer)),
         })
     }
 
@@ -87,14 +107,13 @@ impl<'a> Deployment<'a> {
     }
 }
 
-/// The arguments that make a container play a party, as the items of a YAML list.
-pub(crate) fn arguments(party: Party) -> String {
-    let command = if party == Party::Coordinator { "coordinator" } else { "agent" };
-    format!("{command}, --role, {ROLE}, --out, {OUTPUT}")
+/// The subcommand that plays a party.
+pub(crate) fn subcommand(party: Party) -> &'static str {
+    if party == Party::Coordinator { "coordinator" } else { "agent" }
 }
 
 /// Host names for agents: their own where that leaves them apart, and otherwise numbered ones.
-fn service_names(agents: &[String]) -> Vec<String> {
+pub(crate) fn service_names(agents: &[String]) -> Vec<String> {
     let mut bearers = HashMap::from([(COORDINATOR.to_owned(), 1)]);
     agents.iter().for_each(|name| *bearers.entry(slug(name)).or_default() += 1);
     let service = |(id, slug): (usize, String)| {

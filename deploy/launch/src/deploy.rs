@@ -1,21 +1,25 @@
 //! Writing what a container engine needs to run a fleet by itself.
 
 use std::path::Path;
+use std::time::Duration;
 
 use sepset_link::actor::Timing;
-use sepset_model::Party;
 use sepset_scenario::{Fleet, Refusal, Scenario, faults};
 use sepset_trace::folder::{Manifest, RunFolder, claim};
+use sepset_trace::private;
 
 use crate::compose::image::Binary;
 use crate::compose::networks::Networks;
-use crate::compose::project::{Images, Project, Starter};
+use crate::compose::project::{Images, Project};
 use crate::compose::{docker, jaeger};
-use crate::containers::Deployment;
+use crate::containers::{Deployment, Starter};
 use crate::error::Result;
-use crate::kubernetes::{self, Manifests};
+use crate::kubernetes::{self, Cluster, Manifests};
 use crate::role::RunSettings;
 use crate::{Error, Observer, TraceOptions, Update, Worker, random_id, shell_word};
+
+/// What a deployed fleet's wait for its start grows by, as a cluster finds nodes, volumes and images.
+const SCHEDULING: Duration = Duration::from_secs(600);
 
 /// The engine that a deployment is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,7 +33,7 @@ pub enum Target {
 
 /// One run of a scenario, as files from which a container engine starts it with no launcher.
 ///
-/// When the fleet has ended, [`gather`](crate::gather()) gives its result.
+/// When the fleet has ended, [`Gather`](crate::Gather) gives its result.
 #[must_use = "nothing happens until `write` is called"]
 pub struct Deploy<'a> {
     scenario: Scenario,
@@ -39,6 +43,7 @@ pub struct Deploy<'a> {
     trace: TraceOptions,
     worker: Option<Worker>,
     image: Option<String>,
+    cluster: Cluster,
     jaeger: bool,
     observer: Observer<'a>,
 }
@@ -54,6 +59,7 @@ impl<'a> Deploy<'a> {
             trace: TraceOptions::default(),
             worker: None,
             image: None,
+            cluster: Cluster::new(),
             jaeger: false,
             observer: Box::new(drop),
         }
@@ -82,6 +88,11 @@ impl<'a> Deploy<'a> {
     /// Names the image that holds sepset. For Kubernetes it is otherwise `sepset:VERSION`.
     pub fn image(self, image: impl Into<String>) -> Self {
         Self { image: Some(image.into()), ..self }
+    }
+
+    /// Gives settings for Kubernetes.
+    pub fn cluster(self, cluster: Cluster) -> Self {
+        Self { cluster, ..self }
     }
 
     /// Says whether a Compose project has Jaeger, to which every process exports its spans.
@@ -118,13 +129,18 @@ impl<'a> Deploy<'a> {
             let fault = faults::write(fault, &fleet.topology().agents);
             let cause =
                 format!("the fault {fault} needs a launcher, and a deployed fleet has none");
-            return Err(Refusal::new(cause).hint("take it out, or use `sepset run --on compose`"));
+            return Err(Refusal::new(cause).hint("take it out, or use `sepset run`"));
         }
         if self.timing.hold {
             return Err(Refusal::new("a deployed fleet cannot be held, as it has no launcher"));
         }
         if self.jaeger && self.target != Target::Compose {
             return Err(Refusal::new("--jaeger is for --to compose"));
+        }
+        if self.cluster != Cluster::new() && self.target != Target::Kubernetes {
+            return Err(Refusal::new(
+                "--namespace, --storage-class and --pod are for --to kubernetes",
+            ));
         }
         Ok(())
     }
@@ -135,10 +151,11 @@ impl<'a> Deploy<'a> {
             // One for each agent, one for the coordinator, and one for Jaeger's page.
             networks.reserve(fleet.topology().agents.len() + 2);
         }
-        claim(out)?;
         let engine = docker::reach_engine();
+        engine.iter().try_for_each(|engine| engine.check_isolation())?;
+        claim(out)?;
         let make = |binary: &Binary, base: Option<&str>| match &engine {
-            Ok(()) => binary.build(base),
+            Ok(_) => binary.build(base),
             Err(error) => {
                 let from = base.map(|base| format!(" --from {}", shell_word(base)));
                 let command = format!("sepset image{}", from.unwrap_or_default());
@@ -163,20 +180,21 @@ impl<'a> Deploy<'a> {
         mut settings: RunSettings,
         out: &Path,
     ) -> Result<Vec<String>> {
-        settings.timing.gather += kubernetes::START;
+        fleet.check_images()?;
+        settings.timing.gather += SCHEDULING;
         let deployment = Deployment::new(fleet, settings);
-        let image = self.image.as_deref().unwrap_or(concat!("sepset:", env!("CARGO_PKG_VERSION")));
-        let manifests = Manifests::new(&deployment, image)?;
+        let image = kubernetes::image(self.image.as_deref(), &mut self.observer);
+        let manifests = Manifests::new(&deployment, &self.cluster, &image, Starter::User)?;
         claim(out)?;
         self.create_run_folder("kubernetes", &deployment, out)?;
-        manifests.write(out)?;
-        if self.image.is_none() {
-            let note = format!("the nodes must have the image {image}; name another with --image");
-            (self.observer)(Update::Note(note));
-        }
+        kubernetes::record_deployment(&out.join("run"), deployment.name(), &self.cluster)?;
+        private::create(&out.join("secrets.yaml"), &manifests.secrets)?;
+        private::create(&out.join("fleet.yaml"), &manifests.fleet)?;
+        (self.observer)(Update::Info(format!("the fleet asks for {}", manifests.totals)));
+        let files = "-f secrets.yaml -f fleet.yaml";
         Ok(vec![
-            "kubectl create -f secrets.yaml -f fleet.yaml".into(),
-            format!("kubectl logs -f job/{}", deployment.container(Party::Coordinator)),
+            format!("kubectl create {files}"),
+            format!("sepset gather run && kubectl delete {files}"),
         ])
     }
 

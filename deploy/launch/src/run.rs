@@ -17,7 +17,7 @@ use crate::launch::Launch;
 use crate::replay::Replay;
 use crate::resume::{Resume, Resumption, Start, record_identity};
 use crate::role::RunSettings;
-use crate::{Cancel, Error, Observer, Update, Worker, compose, local, sim};
+use crate::{Cancel, Cluster, Error, Observer, Update, Worker, compose, kubernetes, local, sim};
 
 /// Where a fleet runs. A seed gives the same history on each.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -30,10 +30,12 @@ pub enum BackEnd {
     Local,
     /// A container for each, and a network for each link.
     Compose,
+    /// A pod for each, in the cluster of `kubectl`'s current context.
+    Kubernetes,
 }
 
 impl BackEnd {
-    const ALL: [Self; 3] = [Self::Sim, Self::Local, Self::Compose];
+    const ALL: [Self; 4] = [Self::Sim, Self::Local, Self::Compose, Self::Kubernetes];
 
     /// Its name, as `--on` and a run's manifest have it.
     pub fn name(self) -> &'static str {
@@ -41,6 +43,7 @@ impl BackEnd {
             Self::Sim => "sim",
             Self::Local => "local",
             Self::Compose => "compose",
+            Self::Kubernetes => "kubernetes",
         }
     }
 }
@@ -90,6 +93,7 @@ enum Prepared {
     Sim,
     Local(Worker),
     Compose(Box<compose::Prepared>),
+    Kubernetes(Box<kubernetes::Prepared>),
 }
 
 /// One run of a scenario.
@@ -108,6 +112,7 @@ pub struct Run<'a> {
     trace: TraceOptions,
     worker: Option<Worker>,
     image: Option<String>,
+    cluster: Cluster,
     cancel: Cancel,
     observer: Observer<'a>,
 }
@@ -125,6 +130,7 @@ impl<'a> Run<'a> {
             trace: TraceOptions::default(),
             worker: None,
             image: None,
+            cluster: Cluster::new(),
             cancel: Cancel::new(),
             observer: Box::new(drop),
         }
@@ -151,7 +157,7 @@ impl<'a> Run<'a> {
         Self { seed, ..self }
     }
 
-    /// Chooses where the fleet runs. Any back end but the simulator needs a [`Worker`].
+    /// Chooses where the fleet runs. Local processes and Compose need a [`Worker`].
     pub fn on(self, back_end: BackEnd) -> Self {
         Self { back_end, ..self }
     }
@@ -190,9 +196,15 @@ impl<'a> Run<'a> {
         Self { worker: Some(worker.into()), ..self }
     }
 
-    /// Names the image that holds sepset, for Compose. One is otherwise made from the worker.
+    /// Names the image that holds sepset. For Compose one is otherwise made from the worker, and
+    /// for Kubernetes it is `sepset:VERSION`.
     pub fn image(self, image: impl Into<String>) -> Self {
         Self { image: Some(image.into()), ..self }
+    }
+
+    /// Gives settings for Kubernetes.
+    pub fn cluster(self, cluster: Cluster) -> Self {
+        Self { cluster, ..self }
     }
 
     /// Has the run stop once this flag is set.
@@ -269,8 +281,14 @@ impl<'a> Run<'a> {
 
     /// Does all that can be refused or found wanting, before a run folder is made.
     fn prepare(&self, fleet: &Fleet) -> Result<Prepared> {
-        if self.image.is_some() && self.back_end != BackEnd::Compose {
-            return Err(Refusal::new("--image is only for --on compose").into());
+        if self.image.is_some() && matches!(self.back_end, BackEnd::Sim | BackEnd::Local) {
+            return Err(Refusal::new("--image is only for --on compose and --on kubernetes").into());
+        }
+        if self.cluster != Cluster::new() && self.back_end != BackEnd::Kubernetes {
+            return Err(Refusal::new(
+                "--namespace, --storage-class and --pod are only for --on kubernetes",
+            )
+            .into());
         }
         if self.timing.hold && self.back_end == BackEnd::Sim {
             let refusal = Refusal::new("a simulated fleet cannot be held");
@@ -289,6 +307,10 @@ impl<'a> Run<'a> {
             BackEnd::Compose => {
                 let prepared = compose::prepare(fleet, self.image.as_deref(), self.worker.as_ref());
                 Prepared::Compose(Box::new(prepared?))
+            }
+            BackEnd::Kubernetes => {
+                let prepared = kubernetes::prepare(fleet, &self.cluster, self.image.as_deref());
+                Prepared::Kubernetes(Box::new(prepared?))
             }
         })
     }
@@ -332,7 +354,12 @@ impl<'a> Run<'a> {
             });
         }
         // A real coordinator's journal is all that is left of a run that is stopped.
-        let scratch = folder.is_none().then(private::temporary_dir).transpose()?;
+        let make_scratch = if self.back_end == BackEnd::Compose {
+            compose::temporary_dir
+        } else {
+            private::temporary_dir
+        };
+        let scratch = folder.is_none().then(make_scratch).transpose()?;
         let scratch = scratch.as_ref().map(|scratch| scratch.path());
         let state: Option<&Path> = folder.map(|folder| &*folder.path).or(scratch);
         let settings = RunSettings {
@@ -353,6 +380,7 @@ impl<'a> Run<'a> {
             }
             Prepared::Local(worker) => local::run(&launch, &worker),
             Prepared::Compose(prepared) => compose::run(&launch, *prepared),
+            Prepared::Kubernetes(prepared) => kubernetes::run(&launch, *prepared),
         }?;
         for fault in &start.spent {
             *outcome.faults.entry(fault.name().into()).or_default() += 1;

@@ -51,7 +51,7 @@ impl Worker {
         let words: Vec<_> = args.iter().map(|arg| arg.to_str().unwrap_or_default()).collect();
         matches!(
             words[..],
-            [WORKER_COMMAND, ..] | ["agent" | "coordinator", "--role", ROLE] | ["health", ROLE]
+            [WORKER_COMMAND, ..] | ["agent" | "coordinator", "--role", ROLE] | ["health", ROLE, ..]
         )
     }
 

@@ -8,7 +8,7 @@ use clap::ValueEnum;
 use sepset_launch::{Deploy, Target};
 use sepset_scenario::Kinds;
 
-use crate::args::{ScenarioArgs, TraceArgs, WaitArgs};
+use crate::args::{ClusterArgs, ScenarioArgs, TraceArgs, WaitArgs};
 use crate::exit::Exit;
 use crate::terminal::{Printout, Updates};
 
@@ -33,6 +33,8 @@ pub struct Args {
     /// Add Jaeger to a Compose project, and have every process export its spans to it
     #[arg(long)]
     jaeger: bool,
+    #[command(flatten)]
+    cluster: ClusterArgs,
 }
 
 #[derive(ValueEnum, Clone, Copy)]
@@ -52,6 +54,7 @@ pub fn main(args: &Args, kinds: &Kinds) -> Result<Exit> {
         .seed(args.scenario.seed)
         .timing(args.waits.timing())
         .trace(args.trace.options())
+        .cluster(args.cluster.cluster()?)
         .jaeger(args.jaeger);
     if let Some(image) = &args.image {
         deploy = deploy.image(image);

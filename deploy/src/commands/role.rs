@@ -33,7 +33,7 @@ pub struct Args {
     /// Where results and state go [default: under runs/, by the manifest's name]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
-    /// Where to listen [default: the address in the manifest; for --role, 0.0.0.0:7070]
+    /// Where to listen [default: the address in the manifest; for --role, port 7070 of every address]
     #[arg(long, value_name = "HOST:PORT")]
     listen: Option<String>,
     /// Wait this long for the other parties to start
@@ -47,9 +47,9 @@ pub struct Args {
     memory: ByteSize,
     #[command(flatten)]
     trace: TraceArgs,
-    /// Take orders from a launcher outside the container, and report to it
-    #[arg(long, requires = "role", hide = true)]
-    supervised: bool,
+    /// Take a launcher's orders from this folder, and report to it
+    #[arg(long, value_name = "DIR", requires = "role", hide = true)]
+    orders: Option<PathBuf>,
 }
 
 #[derive(clap::Args)]
@@ -68,7 +68,7 @@ pub struct AgentArgs {
 impl Args {
     /// A launcher speaks for its processes, and any other says what it is doing.
     pub fn log_level(&self) -> Level {
-        if self.supervised { Level::WARN } else { Level::INFO }
+        if self.orders.is_some() { Level::WARN } else { Level::INFO }
     }
 }
 
@@ -89,8 +89,8 @@ fn main(args: &Args, own: Option<(&str, &Path)>, kinds: &Kinds) -> Result<Exit> 
 }
 
 fn deployed(args: &Args, folder: &Path, output: &Path, kinds: &Kinds) -> Result<Exit> {
-    let (listen, supervised) = (args.listen.as_deref(), args.supervised);
-    let ending = DeployedRole { folder, output, listen, supervised }.play(kinds, Printout)?;
+    let (listen, orders) = (args.listen.as_deref(), args.orders.as_deref());
+    let ending = DeployedRole { folder, output, listen, orders }.play(kinds, Printout)?;
     Ok(match ending {
         // A container engine restarts whatever fails, and a restart cannot change a verdict.
         Ending::Finished(_) => Exit::Done,

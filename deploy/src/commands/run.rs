@@ -15,12 +15,14 @@ use sepset_trace::folder::RunFolder;
 use sepset_trace::result::RunResult;
 use sepset_trace::serve::RunServer;
 
-use crate::args::{ScenarioArgs, TraceArgs, WaitArgs, duration};
+use crate::args::{ClusterArgs, ScenarioArgs, TraceArgs, WaitArgs, duration};
 use crate::exit::Exit;
 use crate::signals::quit_on_second_signal;
 use crate::terminal::{Printout, Updates, say};
 
 #[derive(clap::Args)]
+// A cluster may have to add nodes, pull images and attach volumes.
+#[command(mut_arg("gather", |gather| gather.default_value_if("on", "kubernetes", "10m")))]
 pub struct Args {
     // First, because each later field takes its own values out.
     #[command(flatten)]
@@ -61,9 +63,12 @@ pub struct Args {
     /// Serve Prometheus metrics at this address while the run lasts, such as 127.0.0.1:9464
     #[arg(long, value_name = "ADDRESS", conflicts_with = "no_record")]
     metrics: Option<SocketAddr>,
-    /// For --on compose, the image that holds sepset [default: one made from this binary]
+    /// The image that holds sepset [default: for Compose, one made from this binary; for
+    /// Kubernetes, sepset:VERSION]
     #[arg(long, value_name = "IMAGE")]
     image: Option<String>,
+    #[command(flatten)]
+    cluster: ClusterArgs,
 }
 
 /// The command line itself, which tells an option that was given from one that was left out.
@@ -104,6 +109,8 @@ enum On {
     Sim,
     /// A container for each, and a network for each link
     Compose,
+    /// A pod for each, in the cluster of kubectl's current context
+    Kubernetes,
 }
 
 impl From<On> for BackEnd {
@@ -112,6 +119,7 @@ impl From<On> for BackEnd {
             On::Local => Self::Local,
             On::Sim => Self::Sim,
             On::Compose => Self::Compose,
+            On::Kubernetes => Self::Kubernetes,
         }
     }
 }
@@ -141,7 +149,7 @@ pub fn main(args: &Args, kinds: &Kinds) -> Result<Exit> {
         Some(folder) => resume(args, &scenario, folder),
         None => begin(args, &scenario),
     };
-    let mut run = run.trace(args.trace.options());
+    let mut run = run.trace(args.trace.options()).cluster(args.cluster.cluster()?);
     if let Some(folder) = &args.replay {
         run = run.replay(folder, &args.without);
     }

@@ -1,6 +1,7 @@
 //! Certificates. A process's certificate is its identity, and its run's authority signs it.
 
 use std::fmt;
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use rcgen::{
@@ -9,6 +10,7 @@ use rcgen::{
 };
 use rustls::RootCertStore;
 use rustls::client::verify_server_cert_signed_by_trust_anchor;
+use rustls::crypto::CryptoProvider;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, CertificateSigningRequestDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
@@ -139,6 +141,11 @@ impl SigningRequest {
     }
 }
 
+#[allow(deprecated, reason = "the gRPC connections use this provider too, through tonic")]
+pub(crate) fn provider() -> Arc<CryptoProvider> {
+    rustls::crypto::ring::default_provider().into()
+}
+
 /// What a process's certificate says.
 fn holder(name: &str) -> Result<CertificateParams, rcgen::Error> {
     let mut params = CertificateParams::new([host_name(name)])?;
@@ -172,9 +179,7 @@ impl Credentials {
         check_pair(&certificate, &key)?;
         let authority = read_certificate(&self.authority)
             .map_err(|_| IdentityError::Unreadable("its authority's certificate"))?;
-        #[allow(deprecated, reason = "the connections use this provider, through tonic")]
-        let algorithms =
-            rustls::crypto::ring::default_provider().signature_verification_algorithms.all;
+        let algorithms = provider().signature_verification_algorithms.all;
         let mut roots = RootCertStore::empty();
         let vouched = roots.add(authority).and_then(|()| {
             let parsed = ParsedCertificate::try_from(&certificate)?;
@@ -226,7 +231,7 @@ pub(crate) fn bears(certificate: &CertificateDer, name: &str) -> bool {
 }
 
 /// Certificates name hosts, but an agent's name may be any text, so they bear its hash.
-fn host_name(name: &str) -> String {
+pub(crate) fn host_name(name: &str) -> String {
     let digest = ring::digest::digest(&ring::digest::SHA256, name.as_bytes());
     let (half, _) = digest.as_ref().split_first_chunk().expect("a digest has 32 bytes");
     format!("{:032x}.sepset.invalid", u128::from_be_bytes(*half))

@@ -4,11 +4,15 @@ mod codec;
 mod driver;
 mod hello;
 mod identity;
+mod socket;
+mod tls;
 mod transport;
 
 pub use driver::{Host, Orders, drive};
 pub use identity::{Authority, Credentials, IdentityError, SigningRequest};
-pub use transport::{Endpoint, accept, connect, probe};
+pub use socket::{Listener, accept, connect};
+pub use tls::{Caller, TlsServer, TlsStream};
+pub use transport::{Endpoint, probe};
 
 /// The generated types of `sepset.v1`.
 #[allow(missing_docs, clippy::doc_markdown, clippy::large_enum_variant)]

@@ -10,16 +10,16 @@ use sepset_link::actor::Channel;
 use sepset_link::attempt::Token;
 use sepset_link::protocol::Frame;
 use sepset_link::{LinkLayer, Wiring};
-use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
-use tonic::transport::{self, Server};
+use tonic::transport::Server;
 use tonic::{Code, Request, Response, Status, Streaming};
 use tonic_health::pb::HealthCheckRequest;
 use tonic_health::pb::health_check_response::ServingStatus;
 use tonic_health::pb::health_client::HealthClient;
 
 use crate::driver::Wakeup;
+use crate::socket::{CONNECT_TIMEOUT, HTTP2_FRAME, Listener, connect};
 use crate::v1::link_client::LinkClient;
 use crate::v1::link_server::{Link, LinkServer};
 use crate::{Credentials, codec, hello, identity, v1};
@@ -29,13 +29,6 @@ const MAX_QUEUED: usize = 1024;
 
 /// The largest message: a chunk is far smaller, but an observation or a hello is not chunked.
 const MAX_MESSAGE: usize = 64 << 20;
-
-/// Large tables cross faster in fewer HTTP/2 frames than the default of 16 KiB gives.
-const HTTP2_FRAME: u32 = 256 << 10;
-
-/// How long TCP may take to connect, which needs only the far kernel. Its own retries back off
-/// for longer than a healed partition deserves.
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// How long a link's first handshake may take. When a whole fleet starts on a busy machine, it
 /// needs more time and not more tries.
@@ -61,8 +54,8 @@ pub struct Endpoint {
     /// The process's identity.
     pub credentials: Credentials,
     /// Where it is called, and where it answers health checks.
-    pub listener: Option<std::net::TcpListener>,
-    /// The `host:port` of each channel's far end, for those that this end dials.
+    pub listener: Option<Listener>,
+    /// The address of each channel's far end, for those that this end dials.
     pub addresses: Vec<Option<String>>,
     /// The most bytes of tables that it accepts in one message.
     pub memory: u64,
@@ -90,40 +83,12 @@ pub struct Transport {
     complaints: Mutex<HashMap<Option<Channel>, String>>,
 }
 
-/// A mutually authenticated connection to the process that is called `peer`.
-pub async fn connect(
-    address: &str,
-    peer: &str,
-    credentials: &Credentials,
-) -> Result<transport::Channel, transport::Error> {
-    transport::Endpoint::from_shared(format!("https://{address}"))?
-        .tls_config(credentials.as_client(peer))?
-        .max_frame_size(HTTP2_FRAME)
-        .connect_timeout(CONNECT_TIMEOUT)
-        .connect()
-        .await
-}
-
 /// Asks the process that is called `peer` whether it is serving, by gRPC's standard health check.
 pub async fn probe(address: &str, peer: &str, credentials: &Credentials) -> Result<(), BoxError> {
     let mut client = HealthClient::new(connect(address, peer, credentials).await?);
     match client.check(HealthCheckRequest::default()).await?.into_inner().status() {
         ServingStatus::Serving => Ok(()),
         status => Err(status.as_str_name().into()),
-    }
-}
-
-/// The next connection. A failure passes, but may repeat at once, as when files have run out.
-pub async fn accept(listener: &TcpListener) -> TcpStream {
-    let mut told = false;
-    loop {
-        match listener.accept().await {
-            Ok((stream, _)) => return stream,
-            Err(error) if !told => tracing::warn!("cannot accept a connection for now: {error}"),
-            Err(_) => {}
-        }
-        told = true;
-        tokio::time::sleep(Duration::from_millis(100)).await;
     }
 }
 
@@ -148,12 +113,6 @@ impl Transport {
             complaints: Mutex::default(),
         });
         if let Some(listener) = listener {
-            listener.set_nonblocking(true)?;
-            let incoming = stream::unfold(TcpListener::from_std(listener)?, |listener| async {
-                let stream = accept(&listener).await;
-                // The server's own `tcp_nodelay` does not reach connections that it is handed.
-                Some((stream.set_nodelay(true).map(|()| stream), listener))
-            });
             let (_, health) = tonic_health::server::health_reporter();
             let server = Server::builder()
                 .tls_config(
@@ -164,7 +123,7 @@ impl Transport {
                     LinkServer::from_arc(transport.clone()).max_decoding_message_size(MAX_MESSAGE),
                 )
                 .add_service(health);
-            tokio::spawn(server.serve_with_incoming(incoming));
+            tokio::spawn(server.serve_with_incoming(listener.incoming()?));
         }
         Ok(transport)
     }

@@ -1,17 +1,16 @@
 //! Fleets on a real Docker engine. No image is pulled, and only their own containers are called.
 
 use std::collections::BTreeSet;
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::time::Instant;
 
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 
-use super::{AWKWARD, Links, items, run, with_scenario};
+use super::{
+    AWKWARD, EBIKE, Links, assert_as_simulated, assert_optimal, call, items, run, with_scenario,
+};
 use crate::support::{PATIENCE, Ran, Running, Sandbox, wait_for, wait_within};
-
-const EBIKE: &str = include_str!("../../../examples/ebike.yaml");
-const OPTIMUM: f64 = 0.77708976;
 
 fn docker(words: &str) -> String {
     run("docker", words).exits(0).stdout
@@ -34,7 +33,8 @@ impl Project {
     }
 
     fn is_gone(&self) -> bool {
-        self.list("ps --all").is_empty() && self.list("network ls").is_empty()
+        self.list("ps --all").is_empty()
+            && ["network ls", "volume ls"].iter().all(|words| self.list(words).is_empty())
     }
 }
 
@@ -42,6 +42,7 @@ impl Drop for Project {
     fn drop(&mut self) {
         run("docker", &format!("rm --force {}", self.list("ps --all")));
         run("docker", &format!("network rm {}", self.list("network ls")));
+        run("docker", &format!("volume rm {}", self.list("volume ls")));
     }
 }
 
@@ -84,12 +85,12 @@ impl Held {
             let mut calls = vec![];
             for (to, called) in containers.iter().enumerate().filter(|&(to, _)| to != from) {
                 for network in called["NetworkSettings"]["Networks"].as_object().unwrap().values() {
-                    let open =
-                        format!(": </dev/tcp/{}/7070", network["IPAddress"].as_str().unwrap());
-                    let mut call = Command::new("nsenter");
-                    call.args(["--net", "--target", &caller["State"]["Pid"].to_string()]);
-                    call.args(["timeout", "3", "bash", "-c", &open]).stderr(Stdio::null());
-                    calls.push((to, call.spawn().unwrap()));
+                    // A container with no network is listed under `none`, with no address.
+                    let address =
+                        network["IPAddress"].as_str().filter(|address| !address.is_empty());
+                    calls.extend(
+                        address.map(|address| (to, call(&caller["State"]["Pid"], address, 7070))),
+                    );
                 }
             }
             for (to, mut call) in calls {
@@ -99,11 +100,11 @@ impl Held {
         reached
     }
 
-    /// Asserts that connections open along the links, apart from `cut`, and nowhere else.
+    /// Asserts that connections open along the links between agents, apart from `cut`, and nowhere else.
     fn assert_isolated(&self, cut: &[&str]) {
         let links = Links::of(&self.sandbox, "run");
         let is_cut = |&party: &usize| cut.contains(&&*links.names[party]);
-        let whole = links.pairs.iter().filter(|(a, b)| !(is_cut(a) && is_cut(b)));
+        let whole = links.pairs.iter().filter(|(a, b)| *b != 0 && !(is_cut(a) && is_cut(b)));
         assert_eq!(self.reach(&links), whole.flat_map(|&(a, b)| [(a, b), (b, a)]).collect());
     }
 
@@ -113,19 +114,6 @@ impl Held {
         assert!(self.project.is_gone());
         assert!(!self.sandbox.path("run/compose").exists());
         (result, self.sandbox)
-    }
-}
-
-fn assert_optimal(result: &Value) {
-    assert_eq!(result["status"], "optimal", "{result}");
-    assert!((result["value"].as_f64().unwrap() - OPTIMUM).abs() < 1e-9, "{result}");
-    assert_eq!(result["assignment"].as_object().unwrap().len(), 10, "{result}");
-}
-
-fn assert_as_simulated(result: &Value, sandbox: &Sandbox) {
-    let simulated = sandbox.sepset("run scenario.yaml --on sim --no-record --json").exits(0).json();
-    for key in ["status", "value", "history", "degraded", "messages", "bytes", "assignment"] {
-        assert_eq!(result[key], simulated[key], "{key}");
     }
 }
 
@@ -149,6 +137,12 @@ fn an_agent_reaches_only_its_neighbours_and_holds_only_its_own_model() {
         assert_eq!(container["HostConfig"]["ReadonlyRootfs"], true);
         let status = format!("/proc/{}/status", container["State"]["Pid"]);
         assert!(!std::fs::read_to_string(status).unwrap().contains("Uid:\t0\t"));
+        // The volume that they all mount is no way between agents.
+        let is_shared = |mount: &&Value| mount["Type"] == "volume";
+        assert_eq!(
+            items(&container["Mounts"]).iter().find(is_shared).unwrap()["RW"],
+            party == "coordinator"
+        );
         let export = held.sandbox.path("export.tar").display().to_string();
         docker(&format!("export --output {export} {}", container["Id"].as_str().unwrap()));
         let mounts = items(&container["Mounts"]).iter().map(|m| m["Source"].as_str().unwrap());
@@ -269,7 +263,7 @@ fn either_compose_runs_a_deployed_project_to_its_end_across_a_crash() {
         assert_eq!(project.inspect(&party)["State"]["ExitCode"], 0, "{party}");
     }
     assert_as_simulated(&sandbox.sepset("gather project/run --json").exits(0).json(), &sandbox);
-    compose("down");
+    compose("down --volumes");
     assert!(project.is_gone());
 }
 

@@ -1,186 +1,307 @@
-//! Kubernetes manifests, as they are written and as a real API server keeps them.
+//! Fleets on the two nodes that `.ci/kubernetes` brings up. Each test has a namespace of its own.
 
 use std::collections::BTreeSet;
-use std::net::TcpListener;
-use std::process::Command;
+use std::io::{Read, Write};
+use std::net::{TcpListener, TcpStream};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
-use serde_json::Value;
+use rustix::process::{Pid, Signal, kill_process};
+use serde_json::{Value, json};
 
-use super::{AWKWARD, Links, items, with_scenario, yaml};
+use super::firewall::Firewall;
+use super::manifests::of_kind;
+use super::{
+    AWKWARD, EBIKE, Links, assert_as_simulated, assert_optimal, call, items, run, simulated,
+    with_scenario,
+};
 use crate::support::{Ran, Running, Sandbox, wait_for};
 
-const MESH: &str = "{kind: congestion, agents: 12, utility: beu, communication: 0.3}";
-
-fn written(sandbox: &Sandbox, file: &str) -> Vec<Value> {
-    sandbox.read(file).split("---\n").skip(1).map(yaml).collect()
+/// A scenario, and a namespace that enforces the `restricted` Pod Security Standard.
+struct Namespace {
+    name: &'static str,
+    sandbox: Sandbox,
 }
 
-fn of_kind<'a>(objects: &'a [Value], kind: &'a str) -> impl Iterator<Item = &'a Value> {
-    objects.iter().filter(move |object| object["kind"] == kind)
-}
-
-fn selects(selector: &Value, labels: &Value) -> bool {
-    let mut equalities = selector["matchLabels"].as_object().into_iter().flatten();
-    equalities.all(|(key, value)| &labels[key] == value)
-        && items(&selector["matchExpressions"]).iter().all(|term| {
-            assert_eq!(term["operator"], "In");
-            items(&term["values"]).contains(&labels[term["key"].as_str().unwrap()])
-        })
-}
-
-/// Whether a pod's policies let it meet another in its namespace, by the rules of NetworkPolicy.
-fn lets(objects: &[Value], pod: &Value, [kind, rules, peers]: [&str; 3], other: &Value) -> bool {
-    let specs = of_kind(objects, "NetworkPolicy").map(|policy| &policy["spec"]);
-    let isolating: Vec<_> = specs
-        .filter(|spec| {
-            selects(&spec["podSelector"], pod) && items(&spec["policyTypes"]).contains(&kind.into())
-        })
-        .collect();
-    let admits = |rule: &Value| {
-        let (ports, peers) = (items(&rule["ports"]), items(&rule[peers]));
-        let is_other = |peer: &Value| {
-            peer["namespaceSelector"].is_null() && selects(&peer["podSelector"], other)
-        };
-        (ports.is_empty() || ports.iter().any(|port| port["port"] == 7070))
-            && (peers.is_empty() || peers.iter().any(is_other))
-    };
-    isolating.is_empty() || isolating.iter().flat_map(|spec| items(&spec[rules])).any(admits)
-}
-
-/// Each end's own policy must allow just the links, even with a stranger in the namespace.
-fn assert_exactly_the_links(objects: &[Value], links: &Links) {
-    let pod = |name: &String| {
-        let is_theirs = |job: &&Value| job["metadata"]["annotations"]["sepset/name"] == **name;
-        of_kind(objects, "Job").find(is_theirs).unwrap()["spec"]["template"]["metadata"]["labels"]
-            .clone()
-    };
-    let mut pods: Vec<_> = links.names.iter().map(pod).collect();
-    let (members, mut stranger) = (pods.len(), pods[1].clone());
-    stranger["sepset/fleet"] = "another".into();
-    pods.push(stranger);
-    let (mut let_out, mut let_in) = (BTreeSet::new(), BTreeSet::new());
-    for (own, pod) in pods[..members].iter().enumerate() {
-        for (far, other) in pods.iter().enumerate() {
-            let_out.extend(
-                lets(objects, pod, ["Egress", "egress", "to"], other).then_some((own, far)),
-            );
-            let_in.extend(
-                lets(objects, pod, ["Ingress", "ingress", "from"], other).then_some((far, own)),
-            );
-        }
-    }
-    assert_eq!(let_out, links.pairs);
-    assert_eq!(let_in, links.pairs);
-}
-
-#[test]
-fn the_policies_allow_exactly_the_links() {
-    for scenario in [AWKWARD, MESH] {
-        let sandbox = with_scenario(scenario);
-        sandbox.sepset("deploy scenario.yaml --to kubernetes --out k").exits(0);
-        assert_exactly_the_links(&written(&sandbox, "k/fleet.yaml"), &Links::of(&sandbox, "k/run"));
-    }
-}
-
-#[test]
-fn memory_is_requested_where_the_tables_are() {
-    let names: Vec<_> = (0..24).map(|n| format!("x{n}")).collect();
-    let design = names.iter().map(|x| format!("{x}: [a, b]")).collect::<Vec<_>>().join(", ");
-    let pairs =
-        names.iter().flat_map(|x| names.iter().filter(move |&y| x < y).map(move |y| (x, y)));
-    let tie = |(x, y)| format!("{x}{y}: {{parents: [{x}, {y}], table: [1, 0, 0, 1]}}");
-    let ties = pairs.map(tie).collect::<Vec<_>>().join(", ");
-    let large = format!("{{design: {{{design}}}, utilities: {{{ties}}}}}");
-    let sandbox = with_scenario(&format!(
-        "{{kind: design, agents: {{large: {large}, small: {{design: {{x0: [a, b]}}}}}}}}"
-    ));
-    sandbox.sepset("deploy scenario.yaml --to kubernetes --out k").exits(0);
-    let mebibytes = |job: &Value| {
-        let request = &job["spec"]["template"]["spec"]["containers"][0]["resources"]["requests"];
-        request["memory"].as_str().unwrap().trim_end_matches("Mi").parse().unwrap()
-    };
-    let requests: Vec<u64> =
-        of_kind(&written(&sandbox, "k/fleet.yaml"), "Job").map(mebibytes).collect();
-    // The first variable to be eliminated leaves a table of 2^23 doubles, which is 64 MiB.
-    assert!(matches!(requests[..], [..64, 96..1024, ..64]), "{requests:?}");
-}
-
-/// An API server and its store, on loopback, with no nodes.
-struct Cluster {
-    _servers: [Running; 2],
-    folder: Sandbox,
-    port: u16,
-}
-
-impl Cluster {
-    fn start() -> Self {
-        let folder = Sandbox::new();
-        let free = [(); 3].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
-        let [port, client, peer] = free.map(|listener| listener.local_addr().unwrap().port());
-        folder.sepset("cert authority").exits(0);
-        folder.write("tokens.csv", "test-token,tester,1,system:masters\n");
-        folder.write("kubeconfig", "");
-        let start = |program, words: String| {
-            let mut command = Command::new(program);
-            command.args(words.split_whitespace()).current_dir(folder.path(""));
-            Running::new(command)
-        };
-        let store = format!("http://127.0.0.1:{client}");
-        let etcd = format!(
-            "--listen-client-urls {store} --advertise-client-urls {store}
-             --listen-peer-urls http://127.0.0.1:{peer}"
-        );
-        let server = format!(
-            "--etcd-servers {store} --bind-address 127.0.0.1 --secure-port {port} --cert-dir tls
-             --advertise-address 127.0.0.1 --endpoint-reconciler-type none --token-auth-file tokens.csv
-             --service-cluster-ip-range 10.0.0.0/24 --service-account-issuer test
-             --service-account-key-file authority.pem
-             --service-account-signing-key-file authority-key.pem"
-        );
-        let servers = [start("etcd", etcd), start("kube-apiserver", server)];
-        let cluster = Self { _servers: servers, folder, port };
-        wait_for("the API server", || {
-            std::thread::sleep(std::time::Duration::from_millis(500));
-            (cluster.kubectl("get --raw /readyz").code == Some(0)).then_some(())
-        });
-        cluster
+impl Namespace {
+    fn new(name: &'static str, scenario: &str) -> Self {
+        std::env::var("NODE_NETWORKS")
+            .expect("only the throwaway cluster of `.ci/cluster` is used");
+        let namespace = Self { name, sandbox: with_scenario(scenario) };
+        namespace.kubectl(&format!("create namespace {name}"));
+        namespace.kubectl(&format!(
+            "label namespace {name} pod-security.kubernetes.io/enforce=restricted"
+        ));
+        namespace
     }
 
     fn kubectl(&self, words: &str) -> Ran {
-        let mut command = Command::new("kubectl");
-        command.args(["--kubeconfig=kubeconfig", "--cache-dir=cache", "--token=test-token"]);
-        command.args(["--certificate-authority=tls/apiserver.crt", "--warnings-as-errors"]);
-        command.arg(format!("--server=https://127.0.0.1:{}", self.port));
-        command.args(words.split_whitespace()).current_dir(self.folder.path(""));
-        Running::new(command).finish()
+        run("kubectl", &format!("--namespace {} {words}", self.name)).exits(0)
+    }
+
+    fn get(&self, kinds: &str) -> Vec<Value> {
+        items(&self.kubectl(&format!("get {kinds} --output json")).json()["items"]).to_vec()
+    }
+
+    fn start(&self, options: &str) -> Running {
+        let usual = "run scenario.yaml --on kubernetes --patience 100s --out run --json";
+        self.sandbox.start(&format!("{usual} --namespace {} {options}", self.name))
+    }
+
+    fn hold(&self, options: &str) -> Running {
+        let mut launcher = self.start(&format!("--hold {options}"));
+        wait_for("the fleet", || {
+            assert!(launcher.child.try_wait().unwrap().is_none(), "{}", launcher.stderr());
+            launcher.stderr().contains("is connected").then_some(())
+        });
+        launcher
+    }
+
+    fn fault(&self, words: &str) {
+        self.sandbox.sepset(&format!("fault run {words}")).exits(0);
+    }
+
+    /// Deletes a role's pod, and waits for the next.
+    fn replace_pod(&self, role: &str) {
+        let pods = format!("pods --selector sepset/role={role}");
+        self.kubectl(&format!("delete {pods}"));
+        slowly("a new pod", || {
+            self.get(&pods).iter().any(|pod| pod["status"]["phase"] == "Running")
+        });
+    }
+
+    fn events(&self, options: &str) -> Vec<Value> {
+        let printed = self.sandbox.sepset(&format!("trace run --json {options}")).stdout;
+        printed.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+
+    fn wait_for_step(&self, step: u32) {
+        slowly("a step", || !self.events(&format!("--step {step}")).is_empty());
+    }
+
+    /// Waits for a command that must leave nothing behind in the cluster.
+    fn finish(&self, command: Running, code: i32) -> Ran {
+        let ran = command.finish().exits(code);
+        let left = self.get("statefulsets,pods,services,networkpolicies,secrets,pvc");
+        assert!(left.is_empty(), "{left:?}");
+        slowly("what Kubernetes added", || {
+            self.get("controllerrevisions,endpointslices").is_empty()
+        });
+        assert!(!self.sandbox.path("run/kubernetes").exists());
+        ran
     }
 }
 
-#[test]
-#[ignore = "needs etcd, kube-apiserver and kubectl"]
-fn an_api_server_accepts_the_manifests_under_the_restricted_standard() {
-    let cluster = Cluster::start();
-    for (space, scenario) in [("awkward", AWKWARD), ("mesh", MESH)] {
-        let sandbox = with_scenario(scenario);
-        sandbox.sepset("deploy scenario.yaml --to kubernetes --out k").exits(0);
-        let kubectl =
-            |words: &str| cluster.kubectl(&format!("--namespace {space} {words}")).exits(0);
-        kubectl(&format!("create namespace {space}"));
-        let [warn, enforce] =
-            ["warn", "enforce"].map(|mode| format!("pod-security.kubernetes.io/{mode}=restricted"));
-        kubectl(&format!("label namespace {space} {warn} {enforce}"));
-        // A controller would make this.
-        kubectl("create serviceaccount default");
-        for file in ["k/secrets.yaml", "k/fleet.yaml", "k/readers.yaml"] {
-            kubectl(&format!(
-                "create --validate=strict --filename {}",
-                sandbox.path(file).display()
-            ));
-        }
-        let links = Links::of(&sandbox, "k/run");
-        let kept =
-            kubectl("get jobs,networkpolicies,services,secrets,pvc,pods --output json").json();
-        assert_eq!(items(&kept["items"]).len(), 6 * links.names.len());
-        assert_exactly_the_links(items(&kept["items"]), &links);
+impl Drop for Namespace {
+    fn drop(&mut self) {
+        run("kubectl", &format!("delete namespace {} --wait=false", self.name));
     }
+}
+
+/// Waits for something that takes a process to look at.
+fn slowly(what: &str, mut is_ready: impl FnMut() -> bool) {
+    wait_for(what, || {
+        let found = is_ready().then_some(());
+        std::thread::sleep(Duration::from_millis(200));
+        found
+    });
+}
+
+fn files(folder: &Path) -> BTreeSet<PathBuf> {
+    let listed = run("find", &format!("{} -type f -printf %P\\n", folder.display())).exits(0);
+    listed.stdout.lines().map(PathBuf::from).collect()
+}
+
+/// A process in a pod, which is known by its control group.
+fn process_of(pod: &Value) -> String {
+    let id = pod["status"]["containerStatuses"][0]["containerID"].as_str().unwrap();
+    let (_, id) = id.split_once("://").unwrap();
+    let mut processes = std::fs::read_dir("/proc").unwrap().flatten();
+    let is_its = |process: &std::fs::DirEntry| {
+        std::fs::read_to_string(process.path().join("cgroup"))
+            .is_ok_and(|groups| groups.contains(id))
+    };
+    processes.find(is_its).unwrap().file_name().into_string().unwrap()
+}
+
+/// Asserts that connections open along the links and to a resolver, and nowhere else.
+fn assert_isolated(objects: &[Value], links: &Links) {
+    let pod = |name: &String| {
+        let set = of_kind(objects, "StatefulSet")
+            .find(|set| set["metadata"]["annotations"]["sepset/name"] == **name);
+        let name = format!("{}-0", set.unwrap()["metadata"]["name"].as_str().unwrap());
+        let pod = of_kind(objects, "Pod").find(|pod| pod["metadata"]["name"] == name).unwrap();
+        (process_of(pod), pod["status"]["podIP"].as_str().unwrap())
+    };
+    let pods: Vec<_> = links.names.iter().map(pod).collect();
+    let opens =
+        |process: &str, address: &str, port| call(process, address, port).wait().unwrap().success();
+    let pairs = (0..pods.len()).flat_map(|from| (0..pods.len()).map(move |to| (from, to)));
+    let reached = pairs.filter(|&(from, to)| from != to && opens(&pods[from].0, pods[to].1, 7070));
+    assert_eq!(reached.collect::<BTreeSet<_>>(), links.pairs);
+
+    // This test is on the control plane's network, and so is no pod, as a node's DNS cache is none.
+    let [resolver, other] = [53, 0].map(|port| TcpListener::bind(("10.200.0.1", port)).unwrap());
+    let (agent, address) = &pods[1];
+    let reaches =
+        |server: &TcpListener| opens(agent, "10.200.0.1", server.local_addr().unwrap().port());
+    assert!(reaches(&resolver) && !reaches(&other));
+    assert!(TcpStream::connect((*address, 7070)).is_err());
+    assert!(opens(agent, "::1", 7070));
+}
+
+#[test]
+#[ignore = "needs the cluster"]
+fn a_fleet_under_outage_and_its_policies_has_the_simulators_history() {
+    let cluster = Namespace::new("outage", "{kind: expedition, faults: [{outage: 0.3}]}");
+    let launcher = cluster.hold("");
+    let objects = cluster.get("statefulsets,pods,networkpolicies");
+    let nodes: BTreeSet<_> =
+        of_kind(&objects, "Pod").map(|pod| pod["spec"]["nodeName"].as_str()).collect();
+    assert_eq!(nodes.len(), 2);
+    let firewall = Firewall::raise(&objects);
+    assert_isolated(&objects, &Links::of(&cluster.sandbox, "run").with_storage());
+    // This one looks up its peers and connects again, now through the firewall.
+    cluster.fault("kill a1");
+    cluster.fault("restart a1");
+    cluster.fault("go");
+    slowly("the fleet's end", || !cluster.sandbox.path("run/kubernetes").exists());
+    drop(firewall);
+
+    let sandbox = &cluster.sandbox;
+    assert_as_simulated(&cluster.finish(launcher, 0).json(), sandbox);
+    sandbox.sepset("verify run").exits(0);
+    sandbox.sepset("run scenario.yaml --out local").exits(0);
+    assert_eq!(files(&sandbox.path("run")), files(&sandbox.path("local")));
+}
+
+#[test]
+#[ignore = "needs the cluster"]
+fn learners_outlive_the_deletion_of_each_kind_of_pod_with_no_degraded_step() {
+    let cluster = Namespace::new("deleted", "{kind: congestion, agents: 3, steps: 150}");
+    let launcher = cluster.hold("--pace 100ms");
+    cluster.replace_pod("fleet.storage");
+    cluster.fault("go");
+    cluster.wait_for_step(3);
+    cluster.replace_pod("a1");
+    cluster.replace_pod("coordinator");
+    let result = cluster.finish(launcher, 0).json();
+    assert_eq!(result["degraded"], json!([]));
+    assert_eq!(result["history"], simulated(&cluster.sandbox)["history"]);
+    cluster.sandbox.sepset("verify run").exits(0);
+    let restarts = cluster.events("--kind start --step 1..148");
+    let restarted: Vec<_> = restarts.iter().map(|event| &event["process"]).collect();
+    assert_eq!(restarted, ["a1", "coordinator"]);
+}
+
+#[test]
+#[ignore = "needs the cluster"]
+fn the_optimum_outlives_faults_from_the_script_and_by_hand() {
+    let script = "faults: [{kill: controller, at: 0, for: 1s}, {pause: frame, at: 0, for: 1s}]";
+    let cluster = Namespace::new("faults", &format!("{EBIKE}\n{script}"));
+    let launcher = cluster.hold("--storage-class none");
+    assert!(cluster.get("pvc").is_empty());
+    cluster.fault("cut frame bike_maker");
+    cluster.fault("go");
+    cluster.fault("kill coordinator");
+    // With no volume, the next storage pod gets everything back from the launcher and the roles.
+    cluster.replace_pod("fleet.storage");
+    cluster.fault("restart coordinator");
+    cluster.fault("heal frame bike_maker");
+    let result = cluster.finish(launcher, 0).json();
+    assert_optimal(&result);
+    assert_eq!(result["faults"], json!({"cut": 1, "kill": 2, "pause": 1}));
+}
+
+#[test]
+#[ignore = "needs the cluster"]
+fn a_watched_run_that_is_interrupted_keeps_its_steps_and_can_be_resumed() {
+    let cluster = Namespace::new("interrupted", "{kind: congestion, agents: 2, steps: 2000}");
+    let launcher = cluster.start("--pace 100ms");
+    cluster.wait_for_step(3);
+    let watch = cluster.sandbox.start("watch run");
+    let url = wait_for("its address", || {
+        Some(watch.stderr().split_once("http://")?.1.split_once(' ')?.0.to_owned())
+    });
+    let (host, path) = url.split_once('/').unwrap();
+    let mut page = TcpStream::connect(host).unwrap();
+    write!(page, "GET /{path}overview HTTP/1.0\r\nHost: {host}\r\n\r\n").unwrap();
+    let mut overview = String::new();
+    page.read_to_string(&mut overview).unwrap();
+    assert!(overview.contains(r#""ended":false"#), "{overview}");
+
+    kill_process(Pid::from_child(&launcher.child), Signal::INT).unwrap();
+    let kept = cluster.finish(launcher, 4).json();
+    let whole = simulated(&cluster.sandbox);
+    assert!(
+        items(&kept["history"]).len() >= 3
+            && items(&whole["history"]).starts_with(items(&kept["history"]))
+    );
+
+    let resumed = cluster
+        .sandbox
+        .start("run scenario.yaml --resume run --on kubernetes --namespace interrupted --json");
+    let resumed = cluster.finish(resumed, 0).json();
+    assert!(
+        items(&resumed["history"]).len() == 2000
+            && items(&resumed["history"]).starts_with(items(&kept["history"]))
+    );
+}
+
+#[test]
+#[ignore = "needs the cluster"]
+fn gather_fetches_and_removes_a_fleet_whose_launcher_was_killed() {
+    let cluster = Namespace::new("orphan", "{kind: congestion, agents: 2, steps: 50}");
+    let launcher = cluster.start("--pace 100ms");
+    cluster.wait_for_step(1);
+    drop(launcher);
+    let result = cluster.finish(cluster.sandbox.start("gather run --json"), 0).json();
+    assert_as_simulated(&result, &cluster.sandbox);
+}
+
+#[test]
+#[ignore = "needs the cluster"]
+fn a_deployed_fleet_is_gathered_though_an_agent_returns_after_its_end() {
+    let cluster = Namespace::new("deployed", AWKWARD);
+    let sandbox = &cluster.sandbox;
+    sandbox.sepset("deploy scenario.yaml --to kubernetes --out k").exits(0);
+    let gather = "gather k/run --namespace deployed --json";
+    assert!(sandbox.sepset(gather).exits(2).stderr.contains("is not in the cluster"));
+    let [secrets, fleet] = ["k/secrets.yaml", "k/fleet.yaml"].map(|file| sandbox.path(file));
+    let files = format!("-f {} -f {}", secrets.display(), fleet.display());
+    cluster.kubectl(&format!("create --validate=strict --warnings-as-errors {files}"));
+    let logs =
+        |role| run("kubectl", &format!("-n deployed logs --tail=-1 -l sepset/role={role}")).stdout;
+    slowly("the result", || logs("coordinator").contains("status    optimal"));
+    slowly("the agent's end", || logs("no").contains("the run has ended"));
+    cluster.replace_pod("no");
+
+    assert_as_simulated(&sandbox.sepset(gather).exits(0).json(), sandbox);
+    assert_eq!(logs("no"), "");
+    cluster.kubectl(&format!("delete --wait=false {files}"));
+    sandbox.sepset("verify k/run").exits(0);
+    assert_as_simulated(&sandbox.sepset("gather k/run --json").exits(0).json(), sandbox);
+}
+
+#[test]
+#[ignore = "needs the cluster"]
+fn a_fleet_that_cannot_start_says_who_is_missing_and_why() {
+    let cluster = Namespace::new("stuck", "{kind: congestion, agents: 2}");
+    for (pod, options, cause) in [
+        ("imagePullPolicy: Never", "--image absent", "ErrImageNeverPull"),
+        (
+            "nodeSelector: {pool: none}",
+            "--gather 8s",
+            "the storage pod, coordinator, a0, a1: 0/2 nodes are available",
+        ),
+    ] {
+        cluster.sandbox.write("pod.yaml", pod);
+        let launcher = cluster.start(&format!("--pod pod.yaml --storage-class none {options}"));
+        let ran = cluster.finish(launcher, 1);
+        assert!(ran.stderr.contains(cause), "{ran:?}");
+        std::fs::remove_dir_all(cluster.sandbox.path("run")).unwrap();
+    }
+    let ran = cluster.sandbox.sepset("run scenario.yaml --on kubernetes --namespace absent");
+    assert!(ran.exits(1).stderr.contains(r#""absent" not found"#));
+    assert!(!cluster.sandbox.path("runs").exists());
 }

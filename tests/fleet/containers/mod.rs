@@ -1,15 +1,20 @@
-//! Fleets in containers. `.ci/containers` runs the tests that need an engine.
+//! Fleets in containers. `.ci/containers` and `.ci/kubernetes` run the tests that need an engine.
 
 mod compose;
+mod firewall;
 mod kubernetes;
+mod manifests;
 mod project;
 
-use std::process::Command;
+use std::process::{Child, Command, Stdio};
 
 use sepset_scenario::Document;
 use serde_json::Value;
 
 use crate::support::{Ran, Running, Sandbox};
+
+const EBIKE: &str = include_str!("../../../examples/ebike.yaml");
+const OPTIMUM: f64 = 0.77708976;
 
 /// Names that no engine takes as they are, and that two would share once cut down.
 const AWKWARD: &str = r#"
@@ -42,6 +47,30 @@ fn items(list: &Value) -> &[Value] {
     list.as_array().map_or(&[], Vec::as_slice)
 }
 
+/// Starts an attempt at a TCP connection, from the network namespace of a container's process.
+fn call(process: impl ToString, address: &str, port: u16) -> Child {
+    let mut call = Command::new("nsenter");
+    call.args(["--net", "--target", &process.to_string(), "timeout", "10", "bash", "-c"]);
+    call.arg(format!(": </dev/tcp/{address}/{port}")).stderr(Stdio::null()).spawn().unwrap()
+}
+
+fn assert_optimal(result: &Value) {
+    assert_eq!(result["status"], "optimal", "{result}");
+    assert!((result["value"].as_f64().unwrap() - OPTIMUM).abs() < 1e-9, "{result}");
+    assert_eq!(result["assignment"].as_object().unwrap().len(), 10, "{result}");
+}
+
+fn simulated(sandbox: &Sandbox) -> Value {
+    sandbox.sepset("run scenario.yaml --on sim --no-record --json").exits(0).json()
+}
+
+fn assert_as_simulated(result: &Value, sandbox: &Sandbox) {
+    let simulated = simulated(sandbox);
+    for key in ["status", "value", "history", "degraded", "messages", "bytes", "assignment"] {
+        assert_eq!(result[key], simulated[key], "{key}");
+    }
+}
+
 /// The parties of a run, with the coordinator first, and the pairs of them that have a link.
 struct Links {
     names: Vec<String>,
@@ -58,5 +87,12 @@ impl Links {
         let peers = topology.ends().into_iter().map(|[a, b]| (a.max(b) + 1, a.min(b) + 1));
         let pairs = peers.chain((1..=topology.agents.len()).map(|agent| (agent, 0))).collect();
         Self { names: [vec!["coordinator".into()], topology.agents].concat(), pairs }
+    }
+
+    /// The same on Kubernetes, where every party also calls the storage pod, which comes last.
+    fn with_storage(&self) -> Self {
+        let storage = self.names.len();
+        let pairs = self.pairs.iter().copied().chain((0..storage).map(|party| (party, storage)));
+        Self { names: [&self.names[..], &["storage".into()]].concat(), pairs: pairs.collect() }
     }
 }

@@ -34,6 +34,7 @@ fn what_is_missing_is_named_before_a_run_folder_is_made() {
         (Some("echo Cannot connect to the Docker daemon >&2; exit 1"), "start the engine"),
         (Some("echo permission denied >&2; exit 1"), "the `docker` group"),
         (Some("test $1 = version"), "install the Compose plugin"),
+        (Some("echo Client: Podman Engine"), "this engine is Podman"),
     ] {
         let ran = with_docker(&sandbox, script, "run scenario.yaml --on compose").exits(1);
         assert!(ran.stderr.contains(expected), "{ran:?}");

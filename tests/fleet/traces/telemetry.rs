@@ -65,6 +65,7 @@ fn run(collector: &Collector, options: &str) -> Ran {
                 "OTEL_EXPORTER_OTLP_ENDPOINT",
                 format!("http://{}", incoming.local_addr().unwrap()),
             )
+            .env("OTEL_TRACES_EXPORTER", "OTLP")
             // Nothing is due before the end, so whatever arrives was flushed at exit.
             .env("OTEL_BSP_SCHEDULE_DELAY", "600000");
         let service = TraceServiceServer::new(collector.clone());
@@ -75,8 +76,18 @@ fn run(collector: &Collector, options: &str) -> Ran {
 
 #[test]
 fn a_step_is_one_trace_across_all_processes() {
+    assert_one_trace_for_each_step("local");
+}
+
+#[test]
+#[ignore = "needs Docker"]
+fn either_compose_exports_from_its_containers_to_a_collector_on_loopback() {
+    assert_one_trace_for_each_step("compose");
+}
+
+fn assert_one_trace_for_each_step(back_end: &str) {
     let collector = Collector::default();
-    let ran = run(&collector, "--no-record --loss 0.5");
+    let ran = run(&collector, &format!("--on {back_end} --no-record --loss 0.5"));
     assert!(!ran.stderr.contains("dropped"), "{}", ran.stderr);
     let spans = collector.spans.lock().unwrap();
     let named = |name: &'static str| spans.iter().filter(move |(_, span)| span.name == name);

@@ -45,16 +45,42 @@ pub(crate) fn printed(output: Output) -> Result<String> {
     Ok(String::from_utf8_lossy(&output.stdout).into())
 }
 
+/// What answers to the `docker` command.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Engine {
+    Docker,
+    Podman,
+}
+
+impl Engine {
+    /// Refuses an engine that cannot keep a fleet's containers apart.
+    pub fn check_isolation(self) -> Result<()> {
+        if self == Self::Podman {
+            return Err(Failure::new(
+                "this engine is Podman, which gives the host an address on every network, so \
+                 agents with no link could reach each other through it\n  \
+                 hint: use Docker Engine, or --on local",
+            ));
+        }
+        Ok(())
+    }
+}
+
 /// Checks that there is an engine, and that this user may use it.
-pub(crate) fn reach_engine() -> Result<()> {
-    let output = match command(["version", "--format={{.Server.Version}}"]).output() {
+pub(crate) fn reach_engine() -> Result<Engine> {
+    let output = match command(["version"]).output() {
         Err(error) if error.kind() == ErrorKind::NotFound => {
             let cause = "there is no `docker` command\n  hint: install Docker Engine and Compose";
             return Err(Failure::new(cause).with_source(error));
         }
         output => output.context("cannot run `docker`")?,
     };
-    let Err(complaint) = printed(output) else { return Ok(()) };
+    let complaint = match printed(output) {
+        // Podman names itself so both as a client and as a server.
+        Ok(versions) if versions.contains("Podman Engine") => return Ok(Engine::Podman),
+        Ok(_) => return Ok(Engine::Docker),
+        Err(complaint) => complaint,
+    };
     Err(Failure::new(format_args!(
         "cannot use the Docker engine: {complaint}\n  \
          hint: start the engine, and see that this user is in the `docker` group"

@@ -1,10 +1,11 @@
 //! Images made from the running binary, with no compiler and no registry.
 
-use std::fs::{self, Permissions};
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::os::unix::fs::PermissionsExt;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 use sepset_model::Failure;
 use sepset_trace::folder::at;
@@ -19,6 +20,10 @@ const GUEST: &str = "/opt/sepset";
 
 /// Where it has the libraries of a binary that is not static.
 const LIBRARIES: &str = "/lib";
+
+/// What glibc before 2.34 loads to resolve a name, and `ldd` does not list. Later releases keep
+/// small stand-ins, or nothing.
+const RESOLVERS: [&str; 3] = ["libnss_files.so.2", "libnss_dns.so.2", "libresolv.so.2"];
 
 /// An image, and the words that run `sepset` in it.
 #[derive(Clone, Debug)]
@@ -58,10 +63,10 @@ impl Binary {
         let listed = Command::new("ldd").arg(program).output().context("cannot run `ldd`")?;
         let read = |path: &Path| fs::read(path).map_err(at(path));
         let mut binary = Self { files: vec![(PROGRAM.into(), read(program)?)], loader: None };
-        for (name, source) in libraries(&String::from_utf8_lossy(&listed.stdout)) {
+        for (name, source) in with_resolvers(libraries(&String::from_utf8_lossy(&listed.stdout))) {
             // The loader alone is asked for by its whole path, which `join` leaves as it is.
             binary.loader = name.starts_with('/').then(|| name.into()).or(binary.loader);
-            binary.files.push((Path::new(LIBRARIES).join(name), read(source.as_ref())?));
+            binary.files.push((Path::new(LIBRARIES).join(name), read(&source)?));
         }
         Ok(binary)
     }
@@ -88,24 +93,44 @@ impl Binary {
         if base.is_none() && docker::run(&["image", "inspect", &image.tag]).is_ok() {
             return Ok(image);
         }
-        let context = tempfile::tempdir()?;
-        let root = context.path().join("root");
-        for (path, contents) in &self.files {
-            let file = root.join(path.strip_prefix("/").expect("paths in an image are absolute"));
-            file.parent().map_or(Ok(()), fs::create_dir_all)?;
-            fs::write(&file, contents).map_err(at(&file))?;
-            for made in file.ancestors().take_while(|made| made.starts_with(&root)) {
-                fs::set_permissions(made, Permissions::from_mode(0o755))?;
-            }
-        }
-        fs::write(context.path().join("Dockerfile"), self.dockerfile(base.is_some()))?;
         let mut build = docker::command(["build", "--quiet", "--force-rm", "--tag", &image.tag]);
-        build.args(base.map(|base| format!("--build-arg=BASE={base}"))).arg(context.path());
-        docker::printed(build.output()?).context(match base {
+        build.args(base.map(|base| format!("--build-arg=BASE={base}")));
+        // Docker from a snap has a `/tmp` of its own, so it is not given a path there.
+        let mut build = build
+            .arg("-")
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .stderr(Stdio::piped())
+            .spawn()?;
+        // If it stops reading, its own complaint says why.
+        let _ = self.write_context(build.stdin.take().expect("it is piped"), base.is_some());
+        docker::printed(build.wait_with_output()?).context(match base {
             Some(base) => format!("cannot add sepset to the image `{base}`"),
             None => "cannot build the image".into(),
         })?;
         Ok(image)
+    }
+
+    /// Writes the build's context, as a tar archive.
+    fn write_context(&self, to: impl Write, is_guest: bool) -> io::Result<()> {
+        let mut archive = tar::Builder::new(to);
+        let mut add = |path: &Path, kind, contents: &[u8]| {
+            let mut header = tar::Header::new_gnu();
+            header.set_entry_type(kind);
+            header.set_mode(0o755);
+            header.set_size(contents.len() as u64);
+            archive.append_data(&mut header, path, contents)
+        };
+        add("Dockerfile".as_ref(), tar::EntryType::Regular, self.dockerfile(is_guest).as_bytes())?;
+        let within = |path: &Path| Path::new("root").join(path.strip_prefix("/").unwrap_or(path));
+        let folders = self.files.iter().flat_map(|(path, _)| path.ancestors().skip(1));
+        for folder in BTreeSet::from_iter(folders) {
+            add(&within(folder), tar::EntryType::Directory, &[])?;
+        }
+        for (path, contents) in &self.files {
+            add(&within(path), tar::EntryType::Regular, contents)?;
+        }
+        archive.finish()
     }
 
     fn dockerfile(&self, is_guest: bool) -> String {
@@ -137,6 +162,19 @@ fn libraries(listed: &str) -> impl Iterator<Item = (&str, &str)> {
     pairs.filter(|(_, source)| source.starts_with('/'))
 }
 
+/// These libraries, and any [`RESOLVERS`] that lie beside the C library.
+fn with_resolvers<'a>(
+    libraries: impl Iterator<Item = (&'a str, &'a str)>,
+) -> BTreeMap<&'a str, PathBuf> {
+    let mut all: BTreeMap<_, PathBuf> =
+        libraries.map(|(name, source)| (name, source.into())).collect();
+    if let Some(libc) = all.get("libc.so.6").cloned() {
+        let beside = RESOLVERS.map(|name| (name, libc.with_file_name(name)));
+        all.extend(beside.into_iter().filter(|(_, source)| source.exists()));
+    }
+    all
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -147,5 +185,16 @@ mod tests {
         let expected = [("libc.so.6", "/my libs/libc.so.6"), ("/lib64/ld.so", "/lib64/ld.so")];
         assert!(libraries(listed).eq(expected));
         assert_eq!(libraries("\tstatically linked\n").count(), 0);
+    }
+
+    #[test]
+    fn an_old_c_library_brings_what_it_loads_to_resolve_names() {
+        let folder = tempfile::tempdir().unwrap();
+        for name in ["libc.so.6", "libnss_dns.so.2", "libresolv.so.2", "libnss_ldap.so.2"] {
+            fs::write(folder.path().join(name), "").unwrap();
+        }
+        let listed = format!("libc.so.6 => {}/libc.so.6 (0x7f02)", folder.path().display());
+        let copied = with_resolvers(libraries(&listed)).into_keys();
+        assert!(copied.eq(["libc.so.6", "libnss_dns.so.2", "libresolv.so.2"]));
     }
 }

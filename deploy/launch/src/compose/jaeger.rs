@@ -29,24 +29,22 @@ impl Jaeger<'_> {
         std::iter::once(VIEWER.into()).chain(own).zip(self.subnets.iter().copied())
     }
 
-    /// The last lines of a service: its network with Jaeger, and the keys that make it export.
-    pub fn write_client(&self, f: &mut impl Write, service: &str) -> fmt::Result {
-        let (name, subnet) = self.networks().find(|n| n.0 == network(service)).ok_or(fmt::Error)?;
-        write!(
-            f,
-            r#"      {name}: {{ipv4_address: {client}}}
-    depends_on: [{SERVICE}]
+    /// A service's network with Jaeger, as an entry of its `networks`, and the keys that make it
+    /// export there.
+    pub fn client(&self, service: &str) -> (String, String) {
+        let found = self.networks().find(|(name, _)| *name == network(service));
+        let (name, subnet) = found.expect("every party has a subnet");
+        let keys = format!(
+            r#"    depends_on: [{SERVICE}]
     environment:
-      - SEPSET_LOG
-      - SEPSET_LOG_FORMAT
-      - OTEL_TRACES_SAMPLER
-      - OTEL_TRACES_SAMPLER_ARG
-      - OTEL_EXPORTER_OTLP_PROTOCOL=grpc
-      - OTEL_EXPORTER_OTLP_ENDPOINT=http://{jaeger}:4317
+      <<: *variables
+      OTEL_EXPORTER_OTLP_PROTOCOL: grpc
+      OTEL_EXPORTER_OTLP_TRACES_PROTOCOL: grpc
+      OTEL_EXPORTER_OTLP_TRACES_ENDPOINT: http://{jaeger}:4317
 "#,
-            client = subnet.host(1),
             jaeger = address(subnet),
-        )
+        );
+        (format!("{name}: {{ipv4_address: {}}}", subnet.host(1)), keys)
     }
 
     pub fn write_service(&self, f: &mut impl Write) -> fmt::Result {

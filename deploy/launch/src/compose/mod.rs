@@ -5,6 +5,7 @@ pub(crate) mod docker;
 pub(crate) mod image;
 pub(crate) mod jaeger;
 pub(crate) mod networks;
+pub(crate) mod otlp;
 pub(crate) mod project;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -20,19 +21,21 @@ use futures_util::future::join_all;
 use image::Binary;
 pub use image::build_image;
 use networks::Networks;
-use project::{FILE, Images, Project, Starter, make_file};
+use otlp::Collector;
+use project::{FILE, Images, Project, make_file};
 use rustix::process::{Pid, Signal, kill_process_group};
 use sepset_link::actor::Order;
 use sepset_model::{Failure, Outcome, Party};
 use sepset_scenario::Fleet;
 use sepset_supervisor::{Command, Supervisor};
 use sepset_trace::folder::{RunFolder, at, output_name, remove};
+use sepset_trace::private;
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::{self, Child};
 use tokio::sync::mpsc::UnboundedSender;
 use tokio::task::JoinHandle;
 
-use crate::containers::Deployment;
+use crate::containers::{Deployment, Starter};
 use crate::error::{Context, Result};
 use crate::launch::{Launch, ProcessEvent, ProcessExit, Processes, TICK};
 use crate::role::RunSettings;
@@ -58,9 +61,15 @@ pub(crate) fn prepare(
     worker: Option<&Worker>,
 ) -> Result<Prepared> {
     let networks = Networks::plan(fleet.topology())?;
-    docker::reach_engine()?;
+    docker::reach_engine()?.check_isolation()?;
     let up = docker::compose(&["--file", FILE, "up", "--detach"])?;
     Ok(Prepared { networks, images: Images::new(fleet, image, worker, Binary::build)?, up })
+}
+
+/// A folder for a run that is not recorded. Docker from a snap sees only the user's home, and not
+/// the usual place for such folders.
+pub(crate) fn temporary_dir() -> io::Result<tempfile::TempDir> {
+    private::temporary_dir_in(".".as_ref()).or_else(|_| private::temporary_dir())
 }
 
 pub(crate) fn run(launch: &Launch, Prepared { networks, images, up }: Prepared) -> Result<Outcome> {
@@ -128,12 +137,22 @@ impl Compose<'_> {
         Ok(())
     }
 
+    /// Has the containers export their spans through this process, if that is asked for.
+    fn relay_spans(&mut self) -> io::Result<()> {
+        let Some(collector) = Collector::from_env() else { return Ok(()) };
+        for party in self.project.deployment.parties() {
+            collector.serve(&self.project.folder.join(self.project.role(party)))?;
+        }
+        self.up.envs([collector.variable]);
+        Ok(())
+    }
+
     fn container(&self, verb: &str, party: Party) -> Result<()> {
         docker::run(&[verb, &self.project.deployment.container(party)])?;
         Ok(())
     }
 
-    /// Takes one end off the link's network, or puts it back. The coordinator is never that end.
+    /// Takes one end off the link's network, or puts it back.
     fn set_connected(&mut self, index: usize, party: Party, connected: bool) -> Result<()> {
         let (network, container) =
             (self.project.network(index), self.project.deployment.container(party));
@@ -151,7 +170,9 @@ impl Compose<'_> {
     async fn take_down(&self) -> Result<bool> {
         let containers = docker::run(&["ps", "--all", "--quiet", &self.filter()])?;
         // Any that will not stop are removed by force.
-        let _ = docker::run_on(&["container", "stop"], &containers);
+        let mut stop = process::Command::from(docker::command(["container", "stop"]));
+        // Their last spans pass through this thread, so it must not block.
+        stop.args(containers.lines()).output().await?;
         for batch in containers.lines().collect::<Vec<_>>().chunks(16) {
             let logs = |id| process::Command::from(docker::command(["logs", id])).output();
             for log in join_all(batch.iter().copied().map(logs)).await.into_iter().flatten() {
@@ -170,13 +191,15 @@ fn filter(deployment: &Deployment) -> String {
     format!("--filter=label=com.docker.compose.project={}", deployment.name())
 }
 
-/// Removes containers and networks by force, and returns whether there were any.
+/// Removes containers, networks and volumes by force, and returns whether there were any.
 fn remove_all(filter: &str) -> Result<bool, Failure> {
     let containers = docker::run(&["ps", "--all", "--quiet", filter])?;
     docker::run_on(&["rm", "--force", "--volumes"], &containers)?;
     let networks = docker::run(&["network", "ls", "--quiet", filter])?;
     docker::run_on(&["network", "rm"], &networks)?;
-    Ok(!(containers + &networks).is_empty())
+    let volumes = docker::run(&["volume", "ls", "--quiet", filter])?;
+    docker::run_on(&["volume", "rm"], &volumes)?;
+    Ok(!(containers + &networks + &volumes).is_empty())
 }
 
 /// Gives a container the checkpoints that the launcher of a resumed run has written for it.
@@ -237,6 +260,9 @@ impl Processes for Compose<'_> {
     async fn start(&mut self) -> Result<()> {
         self.project.write()?;
         self.listen()?;
+        if let Err(error) = self.relay_spans() {
+            (self.launch.notify)(Update::Note(format!("no spans are exported: {error}")));
+        }
         let name = self.project.deployment.name();
         let info =
             format!("starting {} containers, as the Compose project {name}", self.orders.len());
@@ -259,11 +285,10 @@ impl Processes for Compose<'_> {
     async fn execute(&mut self, command: Command, _supervisor: &Supervisor) -> Result<()> {
         match command {
             Command::Cut([a, b]) => {
-                let index = self.project.networks.carrier(a, b);
-                if self.project.networks.list[index].members.len() == 2 {
+                if let Some(index) = self.project.networks.own_network(a, b) {
                     return self.set_connected(index, a.max(b), false);
                 }
-                // Other links need this network, so the two ends drop what they hear of each other.
+                // There is no network to take away, so the two ends drop what they hear of each other.
                 self.send(a, Order::Cut(b)).await;
                 self.send(b, Order::Cut(a)).await;
                 Ok(())
@@ -271,7 +296,8 @@ impl Processes for Compose<'_> {
             Command::Heal([a, b]) => {
                 self.send(a, Order::Heal(b)).await;
                 self.send(b, Order::Heal(a)).await;
-                self.set_connected(self.project.networks.carrier(a, b), a.max(b), true)
+                let own = self.project.networks.own_network(a, b);
+                own.map_or(Ok(()), |index| self.set_connected(index, a.max(b), true))
             }
             Command::Kill(party) => self.container("kill", party),
             Command::Restart(party) => self.container("start", party),
@@ -311,7 +337,7 @@ impl Processes for Compose<'_> {
         }
         let folder_name = self.project.folder.display();
         taken_down.context(format_args!(
-            "some of the fleet is left; run `docker compose down` in {folder_name}"
+            "some of the fleet is left; run `docker compose down --volumes` in {folder_name}"
         ))?;
         Ok(remove_files(self.launch.state.expect("containers keep state"), self.launch.fleet)?)
     }

@@ -1,4 +1,4 @@
-//! Networks on which two containers meet if, and only if, they have a link.
+//! Networks on which two agents meet if, and only if, they have a link.
 
 use std::collections::HashMap;
 use std::fmt::{self, Display};
@@ -24,7 +24,7 @@ pub(crate) struct Subnet {
     size: u32,
 }
 
-/// Parties that are all linked to each other.
+/// Agents that are all linked to each other.
 #[derive(Debug)]
 pub(crate) struct Network {
     /// In order.
@@ -55,9 +55,8 @@ impl Networks {
             true => cliques(agents, &links),
             false => links.iter().map(|ends| ends.to_vec()).collect(),
         };
-        let peers = groups.into_iter().map(|group| group.into_iter().map(Party::Agent).collect());
-        let uplinks = (0..agents).map(|agent| vec![Party::Coordinator, Party::Agent(agent)]);
-        let mut list: Vec<_> = peers.chain(uplinks).map(Network::new).collect();
+        let network = |group: Vec<_>| Network::new(group.into_iter().map(Party::Agent).collect());
+        let mut list: Vec<_> = groups.into_iter().map(network).collect();
         // With the largest first, each subnet begins at a multiple of its size.
         list.sort_by_key(|network| std::cmp::Reverse(network.subnet.size));
 
@@ -100,9 +99,14 @@ impl Networks {
         Ok(())
     }
 
-    /// The position of the network that carries a link.
-    pub fn carrier(&self, a: Party, b: Party) -> usize {
-        self.carriers[&[a.min(b), a.max(b)]]
+    /// The position of the network that carries a link. A link to the coordinator has none.
+    pub fn carrier(&self, a: Party, b: Party) -> Option<usize> {
+        self.carriers.get(&[a.min(b), a.max(b)]).copied()
+    }
+
+    /// That network, if it carries no other link.
+    pub fn own_network(&self, a: Party, b: Party) -> Option<usize> {
+        self.carrier(a, b).filter(|&index| self.list[index].members.len() == 2)
     }
 
     /// How many the engine has to make, which is most of its work in starting a fleet.
@@ -206,7 +210,7 @@ mod tests {
     }
 
     #[test]
-    fn two_parties_share_a_network_exactly_if_they_are_linked() {
+    fn two_agents_share_a_network_exactly_if_they_are_linked() {
         for (agents, density) in [(1, 0.0), (7, 1.0), (30, 0.1), (30, 0.4), (100, 0.64), (60, 1.0)]
         {
             let topology = random(agents, density);
@@ -215,15 +219,14 @@ mod tests {
                 let pairs = members.iter().flat_map(|&a| members.iter().map(move |&b| [a, b]));
                 met.extend(pairs.filter(|[a, b]| a > b));
             }
-            let uplinks = (0..agents).map(|agent| [Party::Agent(agent), Party::Coordinator]);
             let links = topology.ends().into_iter().map(|ends| ends.map(Party::Agent));
-            assert_eq!(met, links.chain(uplinks).collect(), "{agents} agents at {density}");
+            assert_eq!(met, links.collect(), "{agents} agents at {density}");
         }
     }
 
     #[test]
     fn a_sparse_fleet_has_a_network_for_each_link_and_a_full_mesh_has_one() {
-        let networks = |agents| Networks::plan(&random(agents, 1.0)).unwrap().list.len() - agents;
+        let networks = |agents| Networks::plan(&random(agents, 1.0)).unwrap().list.len();
         assert_eq!((networks(7), networks(60)), (21, 1));
     }
 

@@ -10,22 +10,30 @@ use std::time::Duration;
 use sepset_model::{Failure, Party};
 use sepset_scenario::Fleet;
 use sepset_trace::folder::{at, output_name};
-use sepset_trace::private;
+use sepset_trace::{private, telemetry};
 use sepset_wire::Authority;
 
 use super::docker;
 use super::image::{Binary, Image};
 use super::jaeger::{self, Jaeger};
-use super::networks::Networks;
+use super::networks::{Network, Networks};
 use crate::Worker;
-use crate::containers::{Deployment, NOBODY, OUTPUT, ROLE, arguments, quoted};
+use crate::containers::{Deployment, NOBODY, OUTPUT, PORT, ROLE, Starter, quoted, subcommand};
 use crate::error::Result;
 use crate::role::RunSettings;
 
 pub(crate) const FILE: &str = "compose.yaml";
 
-/// What a fleet's wait for its start grows by with each interface that the engine has to make.
+/// What a fleet's wait for its start grows by with each container and interface that is made.
 const START: Duration = Duration::from_secs(1);
+
+/// The volume in which the coordinator listens, where containers mount it, and its socket there.
+///
+/// A network for each agent's link to the coordinator would double the time that a fleet takes
+/// to start. Agents mount the volume read-only, so it is no way between them.
+const VOLUME: &str = "coordinator";
+const SOCKET_FOLDER: &str = "/coordinator";
+const SOCKET: &str = "unix:/coordinator/socket";
 
 /// The images that a fleet runs in.
 pub(crate) struct Images {
@@ -56,15 +64,6 @@ impl Images {
     }
 }
 
-/// Who starts a project's containers.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Starter {
-    /// A user, with `docker compose up`. The run folder lies in the project's.
-    User,
-    /// `sepset run`. The project's folder lies in the run folder.
-    Launcher,
-}
-
 /// A fleet as a Compose project.
 pub(crate) struct Project<'a> {
     pub deployment: Deployment<'a>,
@@ -88,7 +87,8 @@ impl<'a> Project<'a> {
             &docker::subnets().unwrap_or_default(),
             getrandom::u32().map_err(Failure::from_error)?,
         )?;
-        settings.timing.gather += START * networks.interfaces() as u32;
+        settings.timing.gather +=
+            START * (networks.interfaces() + fleet.topology().agents.len()) as u32;
         Ok(Self { deployment: Deployment::new(fleet, settings), networks, images, starter, folder })
     }
 
@@ -96,11 +96,14 @@ impl<'a> Project<'a> {
     pub fn write(&self) -> Result<()> {
         let (deployment, authority) =
             (&self.deployment, Authority::new().map_err(Failure::from_error)?);
-        let host = |from, to| {
-            let network = &self.networks.list[self.networks.carrier(from, to)];
-            network.address(to).expect("a link's network holds its ends").to_string()
+        let address = |from, to| match self.networks.carrier(from, to) {
+            Some(index) => {
+                let host = self.networks.list[index].address(to);
+                format!("{}:{PORT}", host.expect("a link's network holds its ends"))
+            }
+            None => SOCKET.into(),
         };
-        for member in deployment.members(host) {
+        for member in deployment.members(address) {
             let role = self.folder.join(self.role(member.party));
             make_folder(&role)?;
             make_folder(&self.folder.join(self.output(member.party)))?;
@@ -154,39 +157,72 @@ impl<'a> Project<'a> {
     }
 
     fn write_service(&self, f: &mut impl Write, party: Party) -> fmt::Result {
-        let deployment = &self.deployment;
-        let supervised = if self.starter == Starter::Launcher { ", --supervised" } else { "" };
+        let (deployment, is_agent) = (&self.deployment, party != Party::Coordinator);
+        let mut command = vec![subcommand(party), "--role", ROLE, "--out", OUTPUT];
+        let mut health = vec!["health", ROLE];
+        if !is_agent {
+            command.extend(["--listen", SOCKET]);
+            health.extend(["--address", SOCKET]);
+        }
+        if self.starter == Starter::Launcher {
+            command.extend(["--orders", ROLE]);
+        }
+        let base = deployment.fleet.image(party);
+        let image = base.map_or(&self.images.plain, |base| &self.images.hosts[base]);
+        let program = list(&image.command);
         write!(
             f,
             r#"
   "{service}":
     <<: *role
     container_name: {container}
-    command: [{arguments}{supervised}]
+    image: {tag}
+    entrypoint: [{program}]
+    command: [{command}]
     labels: {{sepset.name: {name}}}
     volumes:
       - {{type: bind, source: {role}, target: {ROLE}, read_only: true}}
       - {{type: bind, source: {output}, target: {OUTPUT}}}
+      - {{type: volume, source: {VOLUME}, target: {SOCKET_FOLDER}, read_only: {is_agent}}}
 "#,
             service = deployment.service(party),
             container = deployment.container(party),
-            arguments = arguments(party),
+            tag = text(&image.tag),
+            command = list(&command),
             name = text(deployment.party_name(party)),
             role = self.role(party).display(),
             output = self.output(party).display(),
         )?;
-        if let Some(base) = deployment.fleet.image(party) {
-            writeln!(f, "    # {}, with sepset added", quoted(base))?;
-            write_image(f, "    ", &self.images.hosts[base])?;
+        if let Some(base) = base {
+            writeln!(f, "    # The image is {}, with sepset added.", quoted(base))?;
             writeln!(f, "    tmpfs: [/tmp]")?;
         }
-        writeln!(f, "    networks:")?;
-        for (index, network) in self.networks.list.iter().enumerate() {
-            if let Some(address) = network.address(party) {
-                writeln!(f, "      {}: {{ipv4_address: {address}}}", self.key(index))?;
-            }
+        // A launcher hears from its processes, and each probe costs the engine a process.
+        if self.starter == Starter::User {
+            writeln!(
+                f,
+                "    healthcheck: {{test: [CMD, {program}, {}], interval: 10s}}",
+                list(&health)
+            )?;
         }
-        self.jaeger().map_or(Ok(()), |jaeger| jaeger.write_client(f, deployment.service(party)))
+        self.write_networks_of(f, party)
+    }
+
+    fn write_networks_of(&self, f: &mut impl Write, party: Party) -> fmt::Result {
+        let entry = |(index, network): (usize, &Network)| {
+            Some(format!("{}: {{ipv4_address: {}}}", self.key(index), network.address(party)?))
+        };
+        let mut entries: Vec<_> = self.networks.list.iter().enumerate().filter_map(entry).collect();
+        if let Some(jaeger) = self.jaeger() {
+            let (entry, keys) = jaeger.client(self.deployment.service(party));
+            entries.push(entry);
+            f.write_str(&keys)?;
+        }
+        if entries.is_empty() {
+            return writeln!(f, "    network_mode: none");
+        }
+        writeln!(f, "    networks:")?;
+        entries.iter().try_for_each(|entry| writeln!(f, "      {entry}"))
     }
 }
 
@@ -196,30 +232,45 @@ impl fmt::Display for Project<'_> {
         let (uid, gid) = user();
         // A launcher reports a crash as it does of a local process, and restarts only on command.
         let restart = if self.starter == Starter::User { "on-failure:5" } else { "no" };
-        f.write_str(
-            "# One run of a sepset fleet. Two containers share a network only if they have a link.\n\nx-role: &role\n",
+        writeln!(
+            f,
+            "# One run of a sepset fleet. Two agents share a network only if they have a link."
         )?;
-        write_image(f, "  ", &self.images.plain)?;
+        writeln!(
+            f,
+            "\n# These are taken from the shell that starts the fleet.\nx-variables: &variables"
+        )?;
+        for name in ["SEPSET_LOG", "SEPSET_LOG_FORMAT"].iter().chain(telemetry::VARIABLES) {
+            writeln!(f, "  {name}:")?;
+        }
         write!(
             f,
-            r#"  user: "${{SEPSET_USER:-{uid}:{gid}}}" # who owns the mounted folders
+            r#"
+x-role: &role
+  user: "${{SEPSET_USER:-{uid}:{gid}}}" # who owns the mounted folders
   restart: "{restart}"
   read_only: true
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
   sysctls: {{net.ipv4.ip_forward: 0}} # no container is a way to another
-  environment: [SEPSET_LOG, SEPSET_LOG_FORMAT]
+  environment: *variables
 
 x-network: &network
   internal: true
   # The host takes no address here, so it is no way between containers either.
   driver_opts: {{com.docker.network.bridge.inhibit_ipv4: "true"}}
 
+volumes:
+  {VOLUME}: # holds the socket on which agents call the coordinator
+    driver_opts: {{type: tmpfs, device: tmpfs, o: "size=64k,mode=1777"}}
+
 services:"#
         )?;
         self.deployment.parties().try_for_each(|party| self.write_service(f, party))?;
         self.jaeger().map_or(Ok(()), |jaeger| jaeger.write_service(f))?;
-        writeln!(f, "\nnetworks:")?;
+        if self.networks.interfaces() > 0 {
+            writeln!(f, "\nnetworks:")?;
+        }
         for (index, network) in self.networks.list.iter().enumerate() {
             writeln!(f, "  {}:\n    <<: *network", self.key(index))?;
             writeln!(f, "    name: {}", self.network(index))?;
@@ -229,11 +280,9 @@ services:"#
     }
 }
 
-fn write_image(f: &mut impl Write, indent: &str, Image { tag, command }: &Image) -> fmt::Result {
-    let command = command.iter().map(|word| text(word)).collect::<Vec<_>>().join(", ");
-    writeln!(f, "{indent}image: {}", text(tag))?;
-    writeln!(f, "{indent}entrypoint: [{command}]")?;
-    writeln!(f, "{indent}healthcheck: {{test: [CMD, {command}, health, {ROLE}], interval: 10s}}")
+/// The items of a list of strings.
+fn list(words: &[impl AsRef<str>]) -> String {
+    words.iter().map(|word| text(word.as_ref())).collect::<Vec<_>>().join(", ")
 }
 
 /// A string in which Compose finds no variables.
@@ -249,7 +298,8 @@ fn user() -> (u32, u32) {
     }
 }
 
-fn hand_over(path: &Path) -> std::io::Result<()> {
+/// Gives a file to the containers' user.
+pub(crate) fn hand_over(path: &Path) -> std::io::Result<()> {
     let (uid, gid) = user();
     chown(path, Some(uid), Some(gid)).map_err(at(path))
 }

@@ -31,7 +31,13 @@ pub fn serve(forks: Option<usize>, kinds: &Kinds) -> Result<Option<Ending>, Erro
     };
     #[cfg(target_os = "linux")]
     tie_to_launcher(config.role.participant.name())?;
-    Ok(Some(role::play(config, listener, channel.orders(), channel.notice_sink(), kinds)))
+    Ok(Some(role::play(
+        config,
+        listener.map(Into::into),
+        channel.orders(),
+        channel.notice_sink(),
+        kinds,
+    )))
 }
 
 #[cfg(target_os = "linux")]

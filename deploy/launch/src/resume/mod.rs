@@ -17,7 +17,7 @@ use sepset_trace::folder::{RunFolder, remove};
 use crate::error::Result;
 use crate::role::Store;
 use crate::snapshot::Snapshot;
-use crate::{BackEnd, Cancel, Error, Update, compose, fault_server, random_id};
+use crate::{BackEnd, Cancel, Error, Update, compose, fault_server, kubernetes, random_id};
 
 /// An agent without checkpoints is taken to remember nothing if a new one repeats this many turns.
 const EVIDENCE: usize = 20;
@@ -86,8 +86,10 @@ impl Resume<'_> {
             return Ok(Resumption::Ended(Box::new(result.outcome())));
         }
         let (run, traced_time, traced_clock) = self.read_traces()?;
-        if self.back_end == BackEnd::Compose {
-            compose::remove_leftovers(&run, folder, fleet)?;
+        match self.back_end {
+            BackEnd::Compose => compose::remove_leftovers(&run, folder, fleet)?,
+            BackEnd::Kubernetes => kubernetes::check_removed(folder)?,
+            BackEnd::Sim | BackEnd::Local => {}
         }
         let store = Store::new(&folder.output(Party::Coordinator), &run);
         let journal = store.journal()?.unwrap_or_default();

@@ -8,7 +8,6 @@ pub mod stored;
 mod token;
 pub mod unsupervised;
 
-use std::net::TcpListener;
 use std::path::PathBuf;
 
 pub(crate) use output::HEARTBEAT;
@@ -24,7 +23,7 @@ use sepset_model::{COORDINATOR, Failure, Party, Seat};
 use sepset_scenario::{Fleet, Kinds};
 use sepset_trace::Recording;
 use sepset_trace::telemetry::Telemetry;
-use sepset_wire::{Credentials, Endpoint, Host, Orders};
+use sepset_wire::{Credentials, Endpoint, Host, Listener, Orders};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 pub use standalone::{DeployedRole, SeparateParty};
@@ -165,7 +164,7 @@ pub struct ProcessConfig {
 /// Plays a role under a launcher to its end, or until `orders` end.
 pub fn play(
     config: ProcessConfig,
-    listener: Option<TcpListener>,
+    listener: Option<Listener>,
     orders: Orders,
     notice_sink: NoticeSink,
     kinds: &Kinds,
@@ -176,7 +175,7 @@ pub fn play(
 fn play_with_token(
     config: ProcessConfig,
     token: Option<Token>,
-    listener: Option<TcpListener>,
+    listener: Option<Listener>,
     orders: Orders,
     notice_sink: NoticeSink,
     kinds: &Kinds,
@@ -198,7 +197,7 @@ fn drive(
     ProcessConfig { mut role, credentials, output: folder }: ProcessConfig,
     token: Option<Token>,
     wiring: Wiring,
-    listener: Option<TcpListener>,
+    listener: Option<Listener>,
     orders: Orders,
     kinds: &Kinds,
     output: &mut Output,

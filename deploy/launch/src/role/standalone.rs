@@ -1,7 +1,6 @@
 //! Playing a role that no launcher has handed over: a deployed one, or a separate party's.
 
 use std::io::Write;
-use std::net::TcpListener;
 use std::path::{Path, PathBuf};
 
 use sepset_link::actor::{Ending, Timing};
@@ -10,12 +9,15 @@ use sepset_model::{COORDINATOR, Choices, Status};
 use sepset_scenario::{Joining, Kinds, Refusal};
 use sepset_trace::folder::{Manifest, RESULT, slug};
 use sepset_trace::{Lock, private};
+use sepset_wire::Listener;
 
 use super::unsupervised::{self, Chosen};
 use super::{NoticeSink, Participant, ProcessConfig, Role, RunSettings, stored, token};
+use crate::TraceOptions;
 use crate::compose::control_files::{self, Inbox};
+use crate::compose::otlp;
+use crate::containers::{PORT, listen_everywhere};
 use crate::error::Result;
-use crate::{PORT, TraceOptions};
 
 /// One process of a fleet that [`Deploy`](crate::Deploy) has written.
 pub struct DeployedRole<'a> {
@@ -25,27 +27,18 @@ pub struct DeployedRole<'a> {
     pub output: &'a Path,
     /// Where it listens, if not on every address at [`PORT`].
     pub listen: Option<&'a str>,
-    /// Whether a launcher outside its container gives it orders, through files.
-    pub supervised: bool,
+    /// The folder in which a launcher outside its container gives it orders, if it has one.
+    pub orders: Option<&'a Path>,
 }
 
 impl DeployedRole<'_> {
     /// Plays the role to its end. A coordinator with no launcher writes its result to `printout`.
     pub fn play(&self, kinds: &Kinds, printout: impl Write + 'static) -> Result<Ending> {
-        let Self { folder, output, listen, supervised } = *self;
-        let everywhere = format!("0.0.0.0:{PORT}");
-        let process =
-            Process::new(stored::role(folder)?, folder, output, listen.unwrap_or(&everywhere))?;
-        if supervised {
-            process.play(
-                None,
-                Some(Inbox::open(folder)?),
-                control_files::notice_sink(output)?,
-                kinds,
-            )
-        } else {
-            process.play_unsupervised(kinds, printout)
-        }
+        let Self { folder, output, listen, orders } = *self;
+        let process = Process::new(stored::role(folder)?, folder, output, listen)?;
+        let Some(orders) = orders else { return process.play_unsupervised(kinds, printout) };
+        otlp::forward(orders)?;
+        process.play(None, Some(Inbox::open(orders)?), control_files::notice_sink(output)?, kinds)
     }
 }
 
@@ -94,7 +87,7 @@ impl SeparateParty<'_> {
         let settings = RunSettings { run, timing, memory, recording };
         let role = Role::new(&fleet, &settings, participant, |peer| agreement.address(peer).into());
         let process =
-            Process::new(role, self.keys, output, self.listen.unwrap_or(agreement.address(me)))?;
+            Process::new(role, self.keys, output, self.listen.or(Some(agreement.address(me))))?;
         Manifest::new(&agreement.name, &fleet, "parties", timing).keep(me, output)?;
 
         let ending = process.play_unsupervised(kinds, printout)?;
@@ -109,14 +102,16 @@ impl SeparateParty<'_> {
 struct Process {
     config: ProcessConfig,
     output: PathBuf,
-    listener: TcpListener,
+    listener: Listener,
 }
 
 impl Process {
-    fn new(role: Role, keys: &Path, output: &Path, address: &str) -> Result<Self> {
+    fn new(role: Role, keys: &Path, output: &Path, address: Option<&str>) -> Result<Self> {
         let name = role.participant.name();
         let credentials = stored::credentials(keys, name)?;
-        let listener = TcpListener::bind(address).map_err(|error| {
+        let listener = address.map_or_else(|| listen_everywhere().map(Into::into), Listener::bind);
+        let address = address.map_or_else(|| format!("port {PORT}"), String::from);
+        let listener = listener.map_err(|error| {
             Refusal::new(format_args!("cannot listen on {address}: {error}"))
                 .hint("name a free port on one of this machine's addresses with --listen")
         })?;
