@@ -58,29 +58,13 @@ const CASES: &[Case] = &[
     ("`report`, 1,000 steps", "agents", 10, |b, n| Ok(b.sepset("report", &recorded(b, n)?, ""))),
 ];
 
-const ON_COMPOSE: Case = ("`run --on compose`, design", "agents", 5, |b, n| {
-    Ok(b.sepset("run", &design(b, n)?, "--on compose"))
-});
-
 const UNRECORDED: &str = "--on sim --no-record";
 
 pub fn commands(bench: &Bench) -> Result<()> {
-    time(bench, CASES, 5)
-}
-
-pub fn compose(bench: &Bench) -> Result<()> {
-    if !Command::new("docker").arg("info").output().is_ok_and(|docker| docker.status.success()) {
-        println!("There is no Docker engine.");
-        return Ok(());
-    }
-    time(bench, &[ON_COMPOSE], 1)
-}
-
-fn time(bench: &Bench, cases: &[Case], rounds: usize) -> Result<()> {
     head(&["Command", "Usual size", "ms", "Ten times that, ms", "Ratio"]);
-    for &(feature, unit, size, command) in cases {
+    for &(feature, unit, size, command) in CASES {
         let at = |size| command(bench, size).and_then(|command| seconds(|| output(command)));
-        let [usual, large] = medians(rounds, [&|| at(size), &|| at(10 * size)])?;
+        let [usual, large] = medians(5, [&|| at(size), &|| at(10 * size)])?;
         let [usual, large, ratio] =
             [usual * 1e3, large * 1e3, large / usual].map(|x| format!("{x:.1}"));
         row(&[&feature, &format!("{size} {unit}"), &usual, &large, &ratio]);

@@ -5,6 +5,7 @@
 
 mod bare;
 mod commands;
+mod containers;
 mod fleet;
 mod measure;
 mod peers;
@@ -25,7 +26,8 @@ const SECTIONS: &[(&str, Section)] = &[
     ("long", fleet::long),
     ("peers", peers::peers),
     ("commands", commands::commands),
-    ("compose", commands::compose),
+    ("compose", containers::compose),
+    ("kubernetes", containers::kubernetes),
     ("traces", traces::traces),
 ];
 
