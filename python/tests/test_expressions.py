@@ -176,7 +176,7 @@ def pyyaml_value(text):
     # The one difference that is meant: an exponent needs no point before it and no sign.
     if isinstance(value, str) and text == value and "e" in text.lower():
         mantissa, _, exponent = text.lower().partition("e")
-        is_decimal = ":" not in text and "_" not in exponent and "e" not in exponent
+        is_decimal = mantissa != "" and ":" not in text and not set("_e") & set(exponent)
         pointed = mantissa if "." in mantissa else f"{mantissa}.0"
         signed = exponent if exponent[:1] in ("+", "-") else f"+{exponent}"
         if is_decimal and isinstance(number := yaml.safe_load(f"{pointed}e{signed}"), float):

@@ -134,3 +134,24 @@ fn a_distribution_is_refused_for_a_native_scenario() {
     sandbox.write("owners.yaml", "distribution: {}");
     assert!(sandbox.sepset("check ebike.yaml -d owners.yaml").exits(2).stderr.contains("imported"));
 }
+
+#[test]
+fn convert_refuses_the_faults_that_a_run_would() {
+    let sandbox = Sandbox::new();
+    let convert = |faults: &str| {
+        let agents = "agents: {'1.50': {design: {x: [0]}}}";
+        sandbox.write("s.yaml", &format!("kind: design\n{agents}\nfaults: {faults}"));
+        sandbox.sepset("convert s.yaml")
+    };
+    for (faults, cause) in [
+        ("{loss: 0.1}", "expected a list"),
+        ("[{los: 0.1}]", "unknown key `los`"),
+        ("[{loss: 7}]", "from 0 to 1"),
+        ("[{kill: nobody}]", "no agent `nobody`"),
+    ] {
+        let error = convert(faults).exits(2).stderr;
+        assert!(error.contains("s.yaml:3:") && error.contains(cause), "{error}");
+    }
+    sandbox.write("out.yaml", &convert("[{pause: 1.50, for: 1s}, {loss: 0.1}]").exits(0).stdout);
+    sandbox.sepset("check out.yaml").exits(0);
+}

@@ -71,6 +71,9 @@ pub fn native(problem: &Problem, sandbox: &Sandbox) -> &'static str {
 pub fn bifxml(problem: &Problem, sandbox: &Sandbox) -> &'static str {
     scenario(problem, sandbox, |agent| {
         let (held, own) = share(problem, agent);
+        if held.is_empty() {
+            return json!({});
+        }
         let mut text = String::from("<BIF VERSION='0.3'><NETWORK>\n");
         for v in held {
             let states = join((0..problem.sizes[v]).map(|s| format!("<OUTCOME>{s}</OUTCOME>")), "");
