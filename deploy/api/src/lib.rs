@@ -20,8 +20,8 @@ pub use sepset_model::{
     TreeReport, TreeView, Values, Var, Variable, VariableList, Verdict, Wave,
 };
 pub use sepset_scenario::{
-    Agreement, Budget, DecimalMark, Document, Example, File, Files, Fleet, Forest, Input, Joining,
-    Kind, Kinds, Limits, MOST_DEPTH, Node, Numbers, Plan, Position, Refusal, Row, Scenario, Sheet,
+    Agreement, Budget, DecimalMark, Document, Example, File, Files, Fleet, Input, Joining, Kind,
+    Kinds, Limits, MOST_DEPTH, Node, Numbers, Plan, Position, Refusal, Row, Scenario, Sheet,
     Source, WorldView, check_agent_name, check_name, command, compose, composed, exact_float,
     examples, faults, folded, graph, keys, listed, nearest, parse_number, quoted, suggest,
 };

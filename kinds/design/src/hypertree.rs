@@ -35,15 +35,14 @@ pub struct Hypertree {
 }
 
 impl Hypertree {
-    /// The tree of links that have the running intersection property.
+    /// The tree of links that have no cycle. A variable passes through all between its holders.
     pub fn of_links(agents: usize, links: &[[AgentId; 2]], holders: &Holders) -> Self {
         Self::of_places(rooted(agents, links), holders)
     }
 
     /// As [`Hypertree::of_links`], with the roots chosen.
     pub fn of_places(places: Vec<Place>, holders: &Holders) -> Self {
-        let highest = |held: &[AgentId]| held.iter().copied().min_by_key(|&a| places[a].depth);
-        let sites = holders.iter().map(|held| highest(held)).collect();
+        let sites = holders.iter().map(|held| lowest_common_ancestor(&places, held)).collect();
         Self { places, sites, ranks: None }
     }
 
@@ -165,7 +164,23 @@ pub fn breadth_first(
     places
 }
 
-fn root(above: &mut [AgentId], mut agent: AgentId) -> AgentId {
+/// The lowest agent that has all of `held`, which is in order and in one tree, at or below it.
+fn lowest_common_ancestor(places: &[Place], held: &[AgentId]) -> Option<AgentId> {
+    let is_held = |agent: AgentId| held.binary_search(&agent).is_ok();
+    let tops = held.iter().copied().filter(|&agent| !places[agent].parent.is_some_and(is_held));
+    let mut open: BinaryHeap<_> = tops.map(|agent| (places[agent].depth, agent)).collect();
+    loop {
+        let (depth, deepest) = open.pop()?;
+        match open.peek() {
+            None => return Some(deepest),
+            Some(&(_, next)) if next == deepest => {}
+            Some(_) => open.push((depth - 1, places[deepest].parent.expect("links join holders"))),
+        }
+    }
+}
+
+/// The representative of an agent's set, in a disjoint-set forest.
+pub fn root(above: &mut [AgentId], mut agent: AgentId) -> AgentId {
     while above[agent] != agent {
         above[agent] = above[above[agent]];
         agent = above[agent];

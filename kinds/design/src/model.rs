@@ -37,7 +37,8 @@ pub struct Network {
     pub private: Vec<AgentId>,
     /// One subnet for each agent.
     pub subnets: Vec<Subnet>,
-    /// A forest with the running intersection property, or `None` to have one built.
+    /// A forest with the running intersection property, or a graph with a cycle that joins each
+    /// variable's holders, or `None` to have a forest built.
     pub links: Option<Vec<[AgentId; 2]>>,
     /// An elimination order of all the variables to build that forest for, if one is known already.
     pub order: Option<Vec<Var>>,
@@ -118,6 +119,10 @@ pub struct Part {
     /// What it needs for a search. Without this it solves by elimination.
     #[serde(default)]
     pub search: Option<Arc<SearchPart>>,
+    /// If the links have a cycle, the bytes that its tables may take. Each round then has a tree
+    /// of its own, and `place` is only that of the first.
+    #[serde(default)]
+    pub graph_memory: Option<u64>,
 }
 
 impl Part {
@@ -151,6 +156,9 @@ pub struct Rules {
     /// What it needs for a search. Without this it solves by elimination.
     #[serde(default)]
     pub search: Option<Arc<SearchRules>>,
+    /// If the links have a cycle, how much each round's spanning forest should prefer each.
+    #[serde(default)]
+    pub link_weights: Option<Vec<u32>>,
 }
 
 /// All that an agent tells the coordinator.
@@ -184,6 +192,10 @@ pub enum Claim {
     Terms(Vec<f64>),
     /// What a round of a search found.
     Search(Report),
+    /// On a graph, whom an agent that is not a root followed.
+    Follows(AgentId),
+    /// The tree that the remaining links gave was too wide for this agent's memory.
+    TooWide,
 }
 
 /// What constraints did at one agent.

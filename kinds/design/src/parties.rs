@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use sepset_api::graph::has_cycle;
 use sepset_api::{Agreement, Joining, Refusal, Stream};
 
 use super::formats::native::{self, Manifest};
@@ -21,6 +22,10 @@ pub fn join(joining: &Joining) -> Result<(Design, Agreement), Refusal> {
     })?;
     links.iter_mut().for_each(|ends| ends.sort_unstable());
     links.sort_unstable();
+    if has_cycle(network.subnets.len(), &links) {
+        let refusal = document.root().at("links").refuse("a manifest's links cannot form a cycle");
+        return Err(refusal.hint("remove one, or leave `links` out to have a hypertree built"));
+    }
     network.links = Some(links);
 
     let mut design = Design::of_party(network, &limits)?;

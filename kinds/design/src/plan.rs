@@ -2,9 +2,11 @@
 
 use std::sync::Arc;
 
+use sepset_api::graph::has_cycle;
 use sepset_api::{Interface, Limits, Link, Refusal, Topology, Var};
 
 use crate::hypertree::{self, Carried, Holders, Hypertree};
+use crate::methods::elimination::Graph;
 use crate::methods::search::{self, Algorithm};
 use crate::model::{Network, Part, Rules};
 use crate::presolve::{self, Reduced};
@@ -23,6 +25,8 @@ struct Layout {
     own: Own,
     tree: Hypertree,
     estimate: Estimate,
+    /// The given links, if the tree is only one of several that they allow.
+    graph: Option<Graph>,
 }
 
 impl Layout {
@@ -32,16 +36,27 @@ impl Layout {
         let exact = |tree: Hypertree| (Estimate::new(&own, &tree, None), tree);
         let of_links = |links: &[_]| exact(Hypertree::of_links(agents, links, &holders));
         let of_order = |order: &[_]| exact(Hypertree::of_order(network, order, &holders));
-        let (estimate, tree) = match (&network.links, &network.order) {
-            (Some(links), _) => of_links(links),
-            (None, Some(order)) => of_order(order),
-            // Where it can be had, a tree that shows each variable only to its holders is best.
-            (None, None) => hypertree::junction_links(network, &holders)
+        // Where it can be had, a tree that shows each variable only to its holders is best.
+        let built = || {
+            hypertree::junction_links(network, &holders)
                 .map(|links| of_links(&links))
                 .filter(|(estimate, _)| estimate.fits(limits))
-                .unwrap_or_else(|| of_order(&hypertree::search(network, &own.shapes, &holders))),
+                .unwrap_or_else(|| of_order(&hypertree::search(network, &own.shapes, &holders)))
         };
-        Ok(Self { holders, own, tree, estimate })
+        let ((estimate, tree), graph) = match (&network.links, &network.order) {
+            (Some(links), _) if has_cycle(agents, links) => {
+                let spanned = |model: &[_]| {
+                    let graph = Graph::new(network, links, &holders, model);
+                    (exact(graph.first_tree(agents, &holders)), Some(graph))
+                };
+                let (plain, modelled) = (spanned(&[]), spanned(&built().1.places));
+                std::cmp::min_by(plain, modelled, |(a, _), (b, _)| a.0.bytes.total_cmp(&b.0.bytes))
+            }
+            (Some(links), _) => (of_links(links), None),
+            (None, Some(order)) => (of_order(order), None),
+            (None, None) => (built(), None),
+        };
+        Ok(Self { holders, own, tree, estimate, graph })
     }
 }
 
@@ -102,10 +117,14 @@ impl Design {
     }
 
     fn exact(network: Network, layout: Layout, limits: &Limits) -> Result<Self, Refusal> {
-        let Layout { holders, tree, estimate, .. } = layout;
+        let Layout { holders, tree, estimate, graph, .. } = layout;
         estimate.admit(&network, &tree, limits)?;
         let interfaces = sizes::interfaces(&tree, &holders, limits)?;
-        Ok(Self::divide(network, holders, tree, &interfaces, estimate))
+        let mut design = Self::divide(network, holders, tree, &interfaces, estimate);
+        if let Some(graph) = graph {
+            graph.widen(&mut design, &interfaces, limits);
+        }
+        Ok(design)
     }
 
     /// Gives each agent its own subnet, and the coordinator only what is public.
@@ -149,6 +168,7 @@ impl Design {
                 strategy,
                 quick: sizes.work < QUICK,
                 search: None,
+                graph_memory: None,
             })
         });
         let parts = parts.collect();

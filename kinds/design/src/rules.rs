@@ -19,19 +19,13 @@ impl Rules {
             public,
             implicated: vec![],
             search: None,
+            link_weights: None,
         }
     }
 
     /// Each agent's children.
     pub(crate) fn children(&self) -> Result<Vec<Vec<AgentId>>, Failure> {
-        let unlisted = || Failure::new("the rules give an agent a parent that is not listed");
-        let mut children = vec![vec![]; self.agents.len()];
-        for (agent, (_, parent)) in self.agents.iter().enumerate() {
-            if let Some(parent) = parent {
-                children.get_mut(*parent).ok_or_else(unlisted)?.push(agent);
-            }
-        }
-        Ok(children)
+        children(&self.agents.iter().map(|&(_, parent)| parent).collect::<Vec<_>>())
     }
 
     /// Whether a total beats the cutoff, given the terms whose sum it is as a utility.
@@ -89,4 +83,16 @@ impl Rules {
     pub(crate) fn cut_off(&self) -> Verdict {
         Verdict::new(Status::Infeasible, None).with("conflict", [""; 0]).with("cutoff", self.cutoff)
     }
+}
+
+/// Each agent's children, given each one's parent.
+pub(crate) fn children(parents: &[Option<AgentId>]) -> Result<Vec<Vec<AgentId>>, Failure> {
+    let unlisted = || Failure::new("an agent has a parent that is not listed");
+    let mut children = vec![vec![]; parents.len()];
+    for (agent, parent) in parents.iter().enumerate() {
+        if let Some(parent) = parent {
+            children.get_mut(*parent).ok_or_else(unlisted)?.push(agent);
+        }
+    }
+    Ok(children)
 }

@@ -106,6 +106,14 @@ impl World for DesignWorld {
         }
     }
 
+    fn forms_trees(&self) -> bool {
+        delegate!(self, world => world.forms_trees())
+    }
+
+    fn link_weight(&self, link: usize) -> Option<u32> {
+        delegate!(self, world => world.link_weight(link))
+    }
+
     fn degraded(&mut self) {
         delegate!(self, world => world.degraded())
     }

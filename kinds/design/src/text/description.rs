@@ -87,7 +87,13 @@ impl Description<'_> {
             }
             Some(own + design.name_of(agent))
         });
-        writeln!(f, "\nHypertree:")?;
+        if design.rules.link_weights.is_some() {
+            let links = design.topology.links.len();
+            writeln!(f, "Its {links} links have a cycle, so a lost one can be routed round.")?;
+            writeln!(f, "\nHypertree, while all links are up:")?;
+        } else {
+            writeln!(f, "\nHypertree:")?;
+        }
         write_lines(f, lines, design.parts.len(), "agents")
     }
 
@@ -98,7 +104,9 @@ impl Description<'_> {
         if count == 0 {
             return writeln!(f, "\nNo variable passes through an agent that does not hold it.");
         }
-        writeln!(f, "\nVariables carried through agents that do not hold them:")?;
+        let carried =
+            if design.rules.link_weights.is_some() { "that may be carried" } else { "carried" };
+        writeln!(f, "\nVariables {carried} through agents that do not hold them:")?;
         // Whom a variable is shown to is a matter of privacy, so this list is never cut short.
         for (variable, through) in design.variables.iter().zip(carriers) {
             let names: Vec<_> = through.iter().map(|&agent| design.name_of(agent)).collect();

@@ -60,7 +60,9 @@ impl Explanation<'_> {
                 Some(_) => format!("public, with {}", listed(others.map(|&a| design.name_of(a)))),
             };
             if !carriers[id].is_empty() {
-                sharing += "; carried through ";
+                let is_graph = design.rules.link_weights.is_some();
+                sharing +=
+                    if is_graph { "; may be carried through " } else { "; carried through " };
                 sharing += &listed(carriers[id].iter().map(|&agent| design.name_of(agent)));
             }
             let state = assignment[&*variable.name].as_str().unwrap_or("?");

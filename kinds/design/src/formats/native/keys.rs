@@ -32,8 +32,8 @@ pub struct ScenarioKeys {
     /// A subnet for each agent.
     #[schemars(with = "Map<Option<SubnetKeys>>")]
     pub agents: Node,
-    /// The pairs of agents that talk to each other. Leave it out to have a hypertree built.
-    #[schemars(with = "Option<Vec<[Name; 2]>>")]
+    /// The pairs of agents that may talk, or `all`. Leave it out to have a hypertree built.
+    #[schemars(with = "Option<AnyOf<Vec<[Name; 2]>, String>>")]
     pub links: Option<Node>,
     /// Design variables whose names differ from another's only in case or separators, on purpose.
     #[schemars(with = "Option<Vec<Name>>")]

@@ -107,12 +107,6 @@ fn each_rule_is_enforced_on_its_own_line() {
             ),
             ("  sail:", "  coordinator:", 18, "cannot be called"),
             ("[rig, sail]]", "[rig, sale]]", 20, "did you mean `sail`"),
-            (
-                "[rig, sail]]",
-                "[rig, sail], [sail, hull]]",
-                20,
-                "cycle through `rig`, `hull`, `sail`",
-            ),
             ("[rig, sail]]", "[rig, sail], [sail, rig]]", 20, "given twice"),
             (
                 "[rig, sail]]",

@@ -1,7 +1,10 @@
 //! Exact solving by collect and distribute, in one round (Xiang and Hanshar, section 2.2).
 
+mod engines;
+mod graph;
 mod policy;
 mod world;
 
+pub use graph::Graph;
 pub use policy::EliminationPolicy;
 pub use world::EliminationWorld;

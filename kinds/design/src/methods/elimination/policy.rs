@@ -7,6 +7,7 @@ use sepset_api::{
     Table, Variable, Wait, Wave,
 };
 
+use super::engines::AnyEngine;
 use crate::expectation;
 use crate::model::{Claim, Decision, Legality, Part};
 
@@ -17,7 +18,7 @@ const TALLY: Wave = Engine::WAVES;
 #[derive(Debug)]
 pub struct EliminationPolicy {
     part: Arc<Part>,
-    engine: Engine,
+    engine: AnyEngine,
     /// Its own utilities and constraints, over design variables.
     tables: Vec<Table>,
     solution: Option<Solution>,
@@ -29,14 +30,13 @@ impl Policy for EliminationPolicy {
     type Action = Decision;
 
     fn new(part: Arc<Part>, _seat: &Seat) -> Result<Self, Failure> {
-        let engine = Engine::with(part.strategy.clone()).always_choosing();
-        Ok(Self { part, engine, tables: Vec::new(), solution: None })
+        Ok(Self { engine: AnyEngine::new(&part), part, tables: Vec::new(), solution: None })
     }
 
     fn observe(&mut self, (): (), exchange: &mut Exchange) -> Progress<Decision> {
         self.solution = None;
         self.tables = expectation::tables(&self.part.subnet, self.part.objective)?;
-        let next = self.engine.start(self.tables.clone(), &self.part.place, 0, exchange)?;
+        let next = self.engine.start(self.tables.clone(), &self.part, exchange)?;
         self.carry_on(next, exchange)
     }
 
@@ -76,7 +76,7 @@ impl EliminationPolicy {
                 Some(&[value]) => Claim::Total { value, bound: None },
                 Some(terms) => Claim::Terms(terms.into()),
             };
-            Next::Done(self.decision(&solution, claim, exchange.seat()))
+            Next::Done(self.decision(&solution, claim, exchange))
         };
         self.solution = Some(solution);
         Ok(next)
@@ -97,13 +97,13 @@ impl EliminationPolicy {
             exchange.send(TALLY, parent, Message::Tables(vec![Table::constant(value)]))?;
         }
         let claim = Claim::Total { value, bound: solution.total() };
-        let mut decision = self.decision(solution, claim, seat);
+        let mut decision = self.decision(solution, claim, exchange);
         decision.whole &= sums().count() == place.children.len();
         Ok(decision)
     }
 
-    fn decision(&self, solution: &Solution, claim: Claim, seat: &Seat) -> Decision {
-        let interfaces = seat.ports.iter().filter_map(|port| port.says.as_ref());
+    fn decision(&self, solution: &Solution, claim: Claim, exchange: &Exchange) -> Decision {
+        let interfaces = exchange.seat().ports.iter().filter_map(|port| port.says.as_ref());
         let mut carried: Vec<_> =
             interfaces.flat_map(|says| says.scope().iter().copied()).collect();
         carried.sort_unstable();
@@ -116,7 +116,12 @@ impl EliminationPolicy {
         };
         let public = public.map(|variable| (variable.id, solution.value(variable))).collect();
         // Any other agent's total would be a part of its tree's, which the coordinator is not told.
-        let claim = if self.part.place.parent.is_none() { claim } else { Claim::Nothing };
+        let claim = match exchange.tree() {
+            Some(_) if self.engine.is_approximate() => Claim::TooWide,
+            Some(tree) => tree.place.parent.map_or(claim, Claim::Follows),
+            None if self.part.place.parent.is_none() => claim,
+            None => Claim::Nothing,
+        };
         Decision { public, claim, whole: solution.is_whole(), legality }
     }
 }

@@ -6,12 +6,12 @@ use std::sync::Arc;
 use sepset_api::{AgentId, Failure, Status, Var, Verdict, World};
 
 use crate::model::{Claim, Decision, Legality, Rules};
+use crate::rules::children;
 
 /// A world of one step, which gathers the agents' decisions and says what can be claimed of them.
 #[derive(Debug)]
 pub struct EliminationWorld {
     rules: Arc<Rules>,
-    children: Vec<Vec<AgentId>>,
     /// None if an agent or a message was missing.
     verdict: Option<Verdict>,
 }
@@ -22,7 +22,7 @@ impl World for EliminationWorld {
     type Action = Decision;
 
     fn new(rules: Arc<Rules>, _seed: u64) -> Result<Self, Failure> {
-        Ok(Self { children: rules.children()?, rules, verdict: None })
+        Ok(Self { rules, verdict: None })
     }
 
     fn steps(&self) -> u32 {
@@ -30,6 +30,14 @@ impl World for EliminationWorld {
     }
 
     fn observe(&self, _agent: AgentId) {}
+
+    fn forms_trees(&self) -> bool {
+        self.rules.link_weights.is_some()
+    }
+
+    fn link_weight(&self, link: usize) -> Option<u32> {
+        self.rules.link_weights.as_ref()?.get(link).copied()
+    }
 
     /// Returns the design's value, or zero for want of a legal design.
     fn act(&mut self, actions: &[Option<Decision>], _rewards: &mut [f64]) -> Result<f64, Failure> {
@@ -48,12 +56,24 @@ impl EliminationWorld {
     fn judge(&self, decisions: &[&Decision]) -> Option<Verdict> {
         let rules = &self.rules;
         let legality: Vec<_> = decisions.iter().map(|decision| decision.legality).collect();
+        if let Some(agent) = decisions.iter().position(|decision| decision.claim == Claim::TooWide)
+        {
+            let name = &rules.agents[agent].0;
+            let reason = format!("on the links that remain, `{name}` needs more than --memory");
+            return Some(Verdict::new(Status::Incomplete, None).with("reason", reason));
+        }
+        let parent = |(decision, &(_, planned)): (&&Decision, &(_, Option<_>))| match decision.claim
+        {
+            Claim::Follows(parent) => Some(parent),
+            _ => planned.filter(|_| !self.forms_trees()),
+        };
+        let parents: Vec<_> = decisions.iter().zip(&rules.agents).map(parent).collect();
         if legality.iter().any(|agent| agent.dead_end) {
-            return Some(rules.conflict(self.conflict(&legality)));
+            return Some(rules.conflict(conflict(children(&parents).ok()?, &legality)));
         }
         let public = agreed(decisions)?;
         let (mut values, mut bounds, mut split) = (vec![], vec![], false);
-        let roots = rules.agents.iter().zip(decisions).filter(|((_, parent), _)| parent.is_none());
+        let roots = parents.iter().zip(decisions).filter(|(parent, _)| parent.is_none());
         for (_, decision) in roots {
             match &decision.claim {
                 &Claim::Total { value, bound } => {
@@ -81,21 +101,20 @@ impl EliminationWorld {
             Rules::missed(bound)
         })
     }
+}
 
-    /// The agents with constraints that reach one of the lowest dead ends.
-    fn conflict(&self, legality: &[Legality]) -> Vec<AgentId> {
-        let mut children = self.children.clone();
-        let is_dead = |agent: &AgentId| legality[*agent].dead_end;
-        let is_lowest = |agent: &AgentId| is_dead(agent) && !children[*agent].iter().any(is_dead);
-        let mut open: Vec<_> = (0..legality.len()).filter(is_lowest).collect();
-        let mut named = vec![];
-        while let Some(agent) = open.pop() {
-            named.extend(legality[agent].forbids.then_some(agent));
-            let below = std::mem::take(&mut children[agent]).into_iter();
-            open.extend(below.filter(|&child| legality[child].restricts_parent));
-        }
-        named
+/// The agents with constraints that reach one of the lowest dead ends.
+fn conflict(mut children: Vec<Vec<AgentId>>, legality: &[Legality]) -> Vec<AgentId> {
+    let is_dead = |agent: &AgentId| legality[*agent].dead_end;
+    let is_lowest = |agent: &AgentId| is_dead(agent) && !children[*agent].iter().any(is_dead);
+    let mut open: Vec<_> = (0..legality.len()).filter(is_lowest).collect();
+    let mut named = vec![];
+    while let Some(agent) = open.pop() {
+        named.extend(legality[agent].forbids.then_some(agent));
+        let below = std::mem::take(&mut children[agent]).into_iter();
+        open.extend(below.filter(|&child| legality[child].restricts_parent));
     }
+    named
 }
 
 /// The public variables' values, unless two of their holders differ.

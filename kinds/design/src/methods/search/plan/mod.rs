@@ -115,6 +115,7 @@ pub fn plan(
             strategy: strategy.unwrap_or_else(Strategy::default),
             quick: needs.is_quick(agent, replicas),
             search: Some(Arc::new(search)),
+            graph_memory: None,
         })
     });
     let parts = parts.collect();
