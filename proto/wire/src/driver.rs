@@ -10,11 +10,12 @@ use sepset_link::protocol::{Body, Frame};
 use sepset_link::{LinkLayer, Output};
 use sepset_model::InterfaceViolation;
 use tokio::sync::mpsc;
-use tokio::task::{AbortHandle, JoinError};
+use tokio::task::AbortHandle;
 use tokio::time::Instant;
 use tonic::Streaming;
 
-use crate::codec::Decoder;
+use crate::actor_thread::{ActorThread, Handled};
+use crate::codec::{Budget, Decoder};
 use crate::transport::{BoxError, Opened, Transport};
 use crate::{Endpoint, v1};
 
@@ -63,16 +64,19 @@ pub async fn drive(
 ) -> Ending {
     let run = async {
         let (wakeups, inbox) = mpsc::channel(INBOX);
+        let budget = Arc::new(Budget::new(endpoint.memory));
         let transport = Transport::start(endpoint, &link_layer, wakeups.clone())?;
         tokio::spawn(relay(orders, wakeups.clone()));
         let sockets = link_layer.wiring().peers.iter().map(|_| Socket::default()).collect();
         let (began, effects) = (Instant::now(), vec![]);
         let mut driver = Driver {
             actor: Some(actor),
+            actor_thread: None,
             stop_by: None,
             link_layer,
             transport,
             sockets,
+            budget,
             wakeups,
             began,
             effects,
@@ -89,8 +93,8 @@ pub async fn drive(
 pub enum Wakeup {
     Arrival(Arrival),
     Opened(Box<Opened>),
-    /// A slow actor is back from its thread.
-    Handled(Result<Handled, JoinError>),
+    /// A slow actor is back from its thread, unless it has panicked.
+    Handled(Option<Handled>),
     /// An order, or the end of them.
     Order(Option<Order>),
 }
@@ -122,15 +126,14 @@ impl Socket {
     }
 }
 
-/// An actor that has handled an input on another thread, and its effects.
-type Handled = (Box<dyn Actor>, Vec<Effect>);
-
 struct Driver<'a> {
     /// A slow actor is away on another thread while it handles an input.
     actor: Option<Box<dyn Actor>>,
+    actor_thread: Option<ActorThread>,
     link_layer: LinkLayer,
     transport: Arc<Transport>,
     sockets: Vec<Socket>,
+    budget: Arc<Budget>,
     wakeups: mpsc::Sender<Wakeup>,
     began: Instant,
     /// Set once the orders have ended.
@@ -171,7 +174,7 @@ impl Driver<'_> {
                     Wakeup::Arrival(arrival) => self.arrive(now, arrival),
                     Wakeup::Opened(opened) => self.adopt(now, *opened),
                     Wakeup::Handled(handled) => {
-                        let (actor, effects) = handled?;
+                        let (actor, effects) = handled.ok_or("the actor panicked")?;
                         (self.actor, self.effects) = (Some(actor), effects);
                     }
                     Wakeup::Order(Some(order)) => self.link_layer.handle_order(now, order),
@@ -200,16 +203,12 @@ impl Driver<'_> {
             let Some(input) = is_free.then(|| self.link_layer.poll_input()).flatten() else {
                 return self.host.idle(now).map(|()| None);
             };
-            if let Some(mut actor) = self.actor.take_if(|actor| actor.is_slow()) {
-                let mut effects = std::mem::take(&mut self.effects);
-                let handling = tokio::task::spawn_blocking(move || {
-                    actor.handle(now, input, &mut effects);
-                    (actor, effects)
-                });
-                let wakeups = self.wakeups.clone();
-                tokio::spawn(
-                    async move { wakeups.send(Wakeup::Handled(handling.await)).await.is_ok() },
-                );
+            if let Some(actor) = self.actor.take_if(|actor| actor.is_slow()) {
+                let thread = match &self.actor_thread {
+                    Some(thread) => thread,
+                    None => self.actor_thread.insert(ActorThread::start(self.wakeups.clone())?),
+                };
+                thread.handle(actor, now, input);
             } else if let Some(actor) = &mut self.actor {
                 actor.handle(now, input, &mut self.effects);
                 if !self.effects.is_empty() {
@@ -244,7 +243,7 @@ impl Driver<'_> {
         let (peer, socket) = (&self.link_layer.wiring().peers[channel], &mut self.sockets[channel]);
         tracing::info!(peer = &*peer.name, "connected");
         socket.close();
-        let decoder = Decoder::new(peer.hears.clone(), self.transport.memory());
+        let decoder = Decoder::new(channel, peer.hears.clone(), self.budget.clone());
         let reader =
             tokio::spawn(read(incoming, decoder, channel, socket.serial, self.wakeups.clone()));
         (socket.open, socket.dialling) = (Some((outgoing, reader.abort_handle())), false);

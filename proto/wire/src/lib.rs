@@ -1,5 +1,6 @@
 //! The `sepset.v1` gRPC protocol, and the driver that runs an actor over it.
 
+mod actor_thread;
 mod codec;
 mod driver;
 mod hello;

@@ -57,7 +57,7 @@ pub struct Endpoint {
     pub listener: Option<Listener>,
     /// The address of each channel's far end, for those that this end dials.
     pub addresses: Vec<Option<String>>,
-    /// The most bytes of tables that it accepts in one message.
+    /// The most bytes of tables that it accepts in one wave, from all its neighbours together.
     pub memory: u64,
 }
 
@@ -126,10 +126,6 @@ impl Transport {
             tokio::spawn(server.serve_with_incoming(listener.incoming()?));
         }
         Ok(transport)
-    }
-
-    pub fn memory(&self) -> u64 {
-        self.endpoint.memory
     }
 
     /// Tries for a connection until one opens. `failures` in a row have come to nothing so far.

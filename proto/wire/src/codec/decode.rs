@@ -1,7 +1,9 @@
 //! Frames on their way in.
 
+use std::sync::Arc;
 use std::time::Duration;
 
+use sepset_link::actor::Channel;
 use sepset_link::attempt::{AttemptId, Token};
 use sepset_link::fault::LinkQuality;
 use sepset_link::protocol::{
@@ -13,6 +15,7 @@ use sepset_model::{
     AgentId, Interface, InterfaceViolation, Message, Moment, Status, Table, Traffic, Values, Var,
 };
 
+use super::Budget;
 use super::decode_token;
 use super::rows::Arriving;
 use super::trees;
@@ -25,9 +28,9 @@ const INCOMPLETE: InterfaceViolation = Malformed("a frame lacks a part that it m
 
 /// Reads one connection's frames, and joins up the chunks of large tables.
 pub struct Decoder {
+    channel: Channel,
     hears: Option<Interface>,
-    /// The most bytes of cells in one message.
-    memory: u64,
+    budget: Arc<Budget>,
     assembly: Option<Incomplete>,
 }
 
@@ -47,8 +50,8 @@ struct Assembly {
 }
 
 impl Decoder {
-    pub fn new(hears: Option<Interface>, memory: u64) -> Self {
-        Self { hears, memory, assembly: None }
+    pub fn new(channel: Channel, hears: Option<Interface>, budget: Arc<Budget>) -> Self {
+        Self { channel, hears, budget, assembly: None }
     }
 
     /// Takes the next piece of the stream, and returns the frame that it completes.
@@ -128,25 +131,25 @@ impl Decoder {
             }
             v1::envelope::Message::Rows(mut header) => {
                 let numbers = std::mem::take(&mut header.numbers);
-                let rows = Arriving::new(header, hears, self.memory)?;
+                let rows = Arriving::new(header, hears)?;
+                self.budget.admit(self.channel, (attempt, stamp), rows.bytes())?;
                 self.fill_rows(frame(Message::Tables(vec![])), rows, &numbers)
             }
             v1::envelope::Message::Variables(list) => {
                 Ok(Some(frame(Message::Variables(trees::decode_list(list)))))
             }
             v1::envelope::Message::Tables(v1::Tables { tables, cells }) => {
-                let mut room = self.memory / 8;
+                let mut total = 0_u64;
                 let mut unfilled = Vec::with_capacity(tables.len());
                 for table in tables.into_iter().rev() {
                     // Sizes are checked before any room is made for what they promise.
                     hears.admit_axes(axes(&table))?;
                     let size =
                         axes(&table).fold(1_u64, |size, (_, n)| size.saturating_mul(n as u64));
-                    room = room
-                        .checked_sub(size)
-                        .ok_or(Malformed("its tables pass the memory limit"))?;
+                    total = total.saturating_add(size);
                     unfilled.push((table, size as usize));
                 }
+                self.budget.admit(self.channel, (attempt, stamp), total.saturating_mul(8))?;
                 self.fill(
                     Assembly { frame: frame(Message::Tables(vec![])), unfilled, cells: vec![] },
                     &cells,

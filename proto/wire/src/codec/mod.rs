@@ -1,10 +1,12 @@
 //! Between the link layer's frames and the protocol's.
 
+mod budget;
 mod decode;
 mod encode;
 mod rows;
 mod trees;
 
+pub use budget::Budget;
 use bytes::Bytes;
 pub use decode::Decoder;
 pub use encode::encode;
@@ -33,6 +35,7 @@ pub fn decode_token(bytes: &[u8]) -> Result<Option<Token>, InterfaceViolation> {
 mod tests {
     use std::time::Duration;
 
+    use sepset_link::actor::Channel;
     use sepset_link::attempt::AttemptId;
     use sepset_link::protocol::*;
     use sepset_model::*;
@@ -79,7 +82,7 @@ mod tests {
             context: Some("0".repeat(55).into()),
             body,
         };
-        let mut decoder = Decoder::new(Some(interface()), memory);
+        let mut decoder = Decoder::new(Channel(0), Some(interface()), Budget::new(memory).into());
         let pieces = encode(frame.clone(), Some(&interface())).map(|piece| decoder.take(piece));
         let mut decoded = pieces.collect::<Result<Vec<_>, _>>()?;
         assert_eq!(decoded.pop(), Some(Some(frame)));

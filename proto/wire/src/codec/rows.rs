@@ -31,20 +31,18 @@ pub struct Arriving {
 
 impl Arriving {
     /// Checks a header, before any room is made for what it promises.
-    pub fn new(
-        header: v1::Rows,
-        hears: &Interface,
-        memory: u64,
-    ) -> Result<Self, InterfaceViolation> {
+    pub fn new(header: v1::Rows, hears: &Interface) -> Result<Self, InterfaceViolation> {
         if let Some(&id) = header.variables.iter().find(|&&id| hears.get(Var(id)).is_none()) {
             return Err(Outside(Var(id)));
         }
         let row = 2 * header.variables.len() as u64 + 8 * u64::from(header.has_utilities);
         let expected = row * u64::from(header.count);
-        if expected > memory {
-            return Err(Malformed("its rows pass the memory limit"));
-        }
         Ok(Self { header, numbers: vec![], expected: expected as usize })
+    }
+
+    /// The size that the header promises.
+    pub fn bytes(&self) -> u64 {
+        self.expected as u64
     }
 
     /// Takes the next numbers, and returns the rows if those were the last.
