@@ -13,6 +13,8 @@ enum Flaw {
     MissingPart,
     InterfaceViolation,
     NanUtility,
+    InfiniteReward,
+    InfiniteValue,
     UntaggedAction,
     UnseededUtility,
     UnseededObservation,
@@ -67,9 +69,14 @@ impl World for Sum {
         Leaky(seen, (self.0 == SkippedObservation).into())
     }
 
-    fn act(&mut self, actions: &[Option<Action>], _: &mut [f64]) -> Result<f64, Failure> {
+    fn act(&mut self, actions: &[Option<Action>], rewards: &mut [f64]) -> Result<f64, Failure> {
+        if self.0 == InfiniteReward {
+            rewards[1] = f64::INFINITY;
+        }
         Ok(match self.0 {
             NanUtility => f64::NAN,
+            // Each step is finite, and their sum is not.
+            InfiniteValue => f64::MAX,
             UnseededUtility => unseeded().into(),
             NeedsAgents => {
                 actions.iter().map(|action| action.as_ref().unwrap().0).sum::<u32>().into()
@@ -160,6 +167,8 @@ fn each_flaw_fails_its_own_check() {
         ("missing_part", "plan: it panicked"),
         ("interface_violation", "run: a0: a message to a1 was refused"),
         ("nan_utility", "run: the world utility of step 0 is NaN"),
+        ("infinite_reward", "run: the reward of a1 in step 0 is inf"),
+        ("infinite_value", "run: the run's value is inf"),
         ("untagged_action", "encoding: the action of agent a0 cannot be read"),
         ("unseeded_utility", "world: the world did not repeat step 0"),
         ("unseeded_observation", "world: at step 0, a0 is told otherwise"),
@@ -174,6 +183,17 @@ fn each_flaw_fails_its_own_check() {
     ] {
         let seen = verdict(flaw).expect_err(flaw).to_string();
         assert!(seen.starts_with(failure), "{flaw}: {seen}");
+    }
+}
+
+#[test]
+fn a_number_that_is_not_finite_fails_the_run() {
+    let registry = Registry::built_in().with::<Flaw>();
+    for flaw in ["nan_utility", "infinite_reward", "infinite_value"] {
+        let scenario = Scenario::parse(&format!("{{kind: flawed, flaw: {flaw}}}"), &registry);
+        let result = Run::new(&scenario.unwrap()).run().unwrap();
+        assert_eq!((result.status, result.value), (Status::Failed, None), "{flaw}");
+        assert!(result.history.iter().all(|utility| utility.is_finite()), "{flaw}");
     }
 }
 

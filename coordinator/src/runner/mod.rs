@@ -9,7 +9,8 @@ use std::sync::Arc;
 
 use sepset_link::fault::{Fault, LinkQuality};
 use sepset_model::{
-    AgentId, Failure, Feedback, Moment, Outcome, SpanningForest, Topology, Traffic,
+    AgentId, COORDINATOR, Failure, Feedback, Moment, Outcome, SpanningForest, Status, Topology,
+    Traffic, Verdict,
 };
 use serde::{Deserialize, Serialize};
 
@@ -68,6 +69,8 @@ pub struct WorldRunner<W: World> {
     round: u32,
     /// How many of the rounds so far were thrown away and tried again.
     retries: u32,
+    /// Whether the last round could not be played.
+    failed: bool,
     trees: Trees,
     /// The last round's.
     actions: Vec<Option<W::Action>>,
@@ -95,6 +98,7 @@ impl<W: World> WorldRunner<W> {
             outages: Outages::new(&setup),
             round: 0,
             retries: 0,
+            failed: false,
             trees: Trees::new(setup.agents.len()),
             actions: vec![None; setup.agents.len()],
             rewards: vec![0.0; setup.agents.len()],
@@ -236,8 +240,12 @@ impl<W: World> WorldRunner<W> {
         if self.degraded.contains(&step) {
             self.world.degraded();
         }
+        // A world whose last round fails has not reached its end, whatever it says of itself.
+        self.failed = true;
         let utility = self.world.act(actions, &mut self.rewards)?;
+        self.check_numbers(step, utility)?;
         self.add_metrics()?;
+        self.failed = false;
         match self.history.get_mut(step as usize) {
             Some(so_far) => *so_far += utility,
             None => self.history.push(utility),
@@ -248,6 +256,20 @@ impl<W: World> WorldRunner<W> {
         std::mem::swap(&mut self.actions, actions);
         actions.fill(None);
         Ok(())
+    }
+
+    /// A result is JSON, which has no NaN or infinity, and no learner would recover from one.
+    fn check_numbers(&self, step: u32, utility: f64) -> Result<(), Failure> {
+        let so_far = self.history.get(step as usize).unwrap_or(&0.0) + utility;
+        if !so_far.is_finite() {
+            return Err(Failure::new(format_args!("the world utility of step {step} is {so_far}")));
+        }
+        match self.rewards.iter().zip(&self.setup.agents).find(|(reward, _)| !reward.is_finite()) {
+            Some((reward, name)) => {
+                Err(Failure::new(format_args!("the reward of {name} in step {step} is {reward}")))
+            }
+            None => Ok(()),
+        }
     }
 
     fn add_metrics(&mut self) -> Result<(), Failure> {
@@ -278,9 +300,15 @@ impl<W: World> WorldRunner<W> {
     /// The run so far. Unless the last round has been played, the world judges it as interrupted.
     pub fn outcome(&self) -> Outcome {
         let mut verdict = match self.upcoming() {
+            _ if self.failed => Verdict::new(Status::Incomplete, None),
             None => self.world.verdict(&self.history, self.degraded.is_empty()),
             Some(_) => self.world.interrupted(),
         };
+        let mut failed_processes = BTreeMap::new();
+        if let Some(value) = verdict.value.filter(|value| !value.is_finite()) {
+            failed_processes.insert(COORDINATOR.into(), format!("the run's value is {value}"));
+            verdict = Verdict::new(Status::Failed, None);
+        }
         if !self.metrics.is_empty() {
             verdict = verdict.with("metrics", &self.metrics);
         }
@@ -294,7 +322,7 @@ impl<W: World> WorldRunner<W> {
             traffic: self.traffic,
             faults: self.outages.fired.iter().map(|(&name, &count)| (name.into(), count)).collect(),
             missing: vec![],
-            failed_processes: BTreeMap::new(),
+            failed_processes,
         }
     }
 }

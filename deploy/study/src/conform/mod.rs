@@ -144,10 +144,9 @@ impl Subject {
 
     fn run(&mut self) -> Verdict {
         let outcome = self.fleet()?.lockstep().map_err(|failure| failure.to_string())?;
-        if let Some(step) = outcome.history.iter().position(|utility| !utility.is_finite()) {
-            return Err(format!("the world utility of step {step} is {}", outcome.history[step]));
+        if let Some(cause) = outcome.failed_processes.values().next() {
+            return Err(cause.clone());
         }
-        ensure(outcome.verdict.value.is_none_or(f64::is_finite), "the run's value is not finite")?;
         self.direct = Some(outcome);
         Ok(())
     }
