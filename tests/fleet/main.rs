@@ -23,4 +23,5 @@ mod sweeps;
 mod tamper;
 mod terminal;
 mod traces;
+mod transcripts;
 mod wired;

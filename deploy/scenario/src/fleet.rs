@@ -55,6 +55,12 @@ impl Fleet {
         self.plan.part(agent)
     }
 
+    /// The same fleet with every agent's part [edited](crate::Kind::edit), if its kind can do that.
+    pub fn edited(&self) -> Option<Self> {
+        let (kind, faults) = (self.kind.clone(), self.faults.clone());
+        Some(Self { kind, plan: self.plan.edited()?, faults, seed: self.seed })
+    }
+
     /// The bytes that one agent's tables need.
     pub fn memory_of(&self, agent: AgentId) -> u64 {
         let even = || self.kind.memory() / self.topology().agents.len() as u64;

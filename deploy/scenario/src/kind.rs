@@ -84,6 +84,13 @@ pub trait Kind: Sized + Send + Sync + 'static {
     /// Divides the scenario between the processes of one run.
     fn plan(&self, seed: u64) -> Plan<Self>;
 
+    /// An agent's part as its owner might have edited it, with other preferences and the same links.
+    ///
+    /// `sepset chaos --no-launcher` restarts agents with it, to check that no stale answer is given.
+    fn edit(_part: &<Self::Policy as Policy>::Part) -> Option<<Self::Policy as Policy>::Part> {
+        None
+    }
+
     /// How many steps a run has at most, so that a fault that begins too late can be pointed out.
     fn steps(&self) -> Option<u32> {
         None

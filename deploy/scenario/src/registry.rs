@@ -217,6 +217,7 @@ pub(crate) trait AnyPlan: ActorFactory + Send + Sync {
     fn topology(&self) -> &Topology;
     fn rules(&self) -> Box<RawValue>;
     fn part(&self, agent: AgentId) -> Box<RawValue>;
+    fn edited(&self) -> Option<Box<dyn AnyPlan>>;
     fn lockstep(
         self: Box<Self>,
         faults: &[Fault],
@@ -236,6 +237,11 @@ impl<K: Kind> AnyPlan for Plan<K> {
 
     fn part(&self, agent: AgentId) -> Box<RawValue> {
         to_raw_value(&self.parts[agent]).expect("a part can be written as JSON")
+    }
+
+    fn edited(&self) -> Option<Box<dyn AnyPlan>> {
+        let parts = self.parts.iter().map(K::edit).collect::<Option<_>>()?;
+        Some(Box::new(Self { topology: self.topology.clone(), rules: self.rules.clone(), parts }))
     }
 
     fn lockstep(

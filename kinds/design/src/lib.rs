@@ -95,6 +95,13 @@ impl Kind for Design {
         }
     }
 
+    /// Turns each of its utility tables back to front.
+    fn edit(part: &Arc<Part>) -> Option<Arc<Part>> {
+        let mut part = Part::clone(part);
+        part.subnet.utilities.iter_mut().for_each(|utility| utility.table.cells_mut().reverse());
+        Some(part.into())
+    }
+
     fn memory(&self) -> u64 {
         self.memory
     }

@@ -204,7 +204,10 @@ impl Supervisor {
 
     /// The next thing for the back end to do.
     pub fn poll_effect(&mut self) -> Option<SupervisorEffect> {
-        self.effects.pop_front()
+        let effect = self.effects.pop_front()?;
+        let proceeds = matches!(effect, SupervisorEffect::Tell(_, Order::Proceed(_)));
+        assert!(!(self.held && proceeds), "a held fleet takes no step");
+        Some(effect)
     }
 
     /// When to call [`handle_timeout`](Self::handle_timeout).
@@ -229,6 +232,7 @@ impl Supervisor {
         mut self,
         salvage: impl FnOnce() -> Result<Outcome, Failure>,
     ) -> Result<Conclusion, Failure> {
+        assert!(self.is_over(), "a run is concluded while it goes on");
         self.failure.map_or(Ok(()), Err)?;
         let mut outcome = match self.outcome {
             Some(outcome) => outcome,

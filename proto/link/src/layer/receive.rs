@@ -36,6 +36,8 @@ impl LinkLayer {
             (state.session.numbered(), std::mem::replace(&mut state.was_connected, true));
         self.record_link(channel, LinkChange::Connected);
         self.inputs.extend(token.map(|token| Input::Introduced(channel, token)));
+        // These go first, or the receipt for the probe would ask for every one of them again.
+        (0..kept).for_each(|number| self.resend(channel, number, again));
         // Only a first handshake, before any step, is a sign of life. Later the far end may know of
         // a cut that this end does not, so it takes the answer to a probe.
         if self.step.is_none() && !again {
@@ -43,7 +45,6 @@ impl LinkLayer {
         } else if again || !self.channels[channel].liveness.is_awaited() {
             self.probe(channel);
         }
-        (0..kept).for_each(|number| self.resend(channel, number, again));
     }
 
     /// The channel's connection has closed.
