@@ -4,12 +4,14 @@ use std::sync::Arc;
 
 use sepset_design::model::Decision;
 use sepset_link::actor::{Effect, Input, Timing};
+use sepset_link::attempt::Token;
 use sepset_link::protocol::{Envelope, Payload};
-use sepset_model::{Message, Table, Var};
+use sepset_model::{Message, Party, Table, Var};
+use sepset_study::chaos::unsupervised::{IncidentKind, Timeline, UnsupervisedTrial};
 use sepset_study::chaos::{Promise, Schedule, Trial};
 
 use crate::support::{Running, Sandbox, chain, fleet};
-use crate::tamper::{Flaw, Flawed, deaf_to, on_effects};
+use crate::tamper::{Flaw, Flawed, Meddler, deaf_to, on_effects};
 
 const LEARNERS: &str = "{kind: congestion, agents: 5, steps: 14}";
 const PLANNERS: &str = "{kind: expedition, groups: 1, steps: 10, horizon: 1}";
@@ -44,6 +46,88 @@ fn the_promises_hold_on_real_processes() {
     }
 }
 
+#[test]
+fn the_promises_hold_with_no_launcher() {
+    let sandbox = Sandbox::new();
+    for scenario in scenarios() {
+        sandbox.write("scenario.yaml", &scenario);
+        let ran = sandbox.sepset("chaos scenario.yaml --no-launcher --runs 60").exits(0);
+        for fault in ["late", "pause", "kill", "tear", "wipe"] {
+            assert!(ran.stdout.contains(fault), "no {fault} fired: {}", ran.stdout);
+        }
+        assert_eq!(ran.stdout.contains("edit"), scenario.contains("design"), "{}", ran.stdout);
+    }
+}
+
+#[test]
+fn the_promises_hold_on_real_processes_with_no_launcher() {
+    let sandbox = Sandbox::new();
+    for scenario in [&chain(), LEARNERS] {
+        sandbox.write("scenario.yaml", scenario);
+        let ran =
+            sandbox.sepset("chaos scenario.yaml --no-launcher --processes --runs 4 --patience 1s");
+        assert!(ran.exits(0).stdout.contains("Every promise held"));
+    }
+}
+
+/// The first timeline under which a flawed coordinator is seen to break `promise`, cut down.
+fn expose_with_no_launcher(meddler: Meddler, promise: Promise) -> Timeline {
+    let fleet = fleet(&chain());
+    let (flawed, edited) =
+        (Flawed(fleet.actors(), Flaw::Coordinator(meddler)), fleet.edited().unwrap());
+    let timeline = (0..1000).find_map(|seed| {
+        let trial = Trial::new(&flawed, fleet.topology(), seed).unwrap();
+        let schedule = trial.draw(Schedule { faults: vec![], timing: Timing::default() }, true);
+        let trial = UnsupervisedTrial::new(&trial, Some(edited.actors()), true);
+        let timeline = trial.draw(schedule);
+        let violation = trial.run(&timeline).err().filter(|found| found.promise == promise)?;
+        Some(trial.shrink(timeline, violation).0)
+    });
+    timeline.expect("the flaw went unnoticed")
+}
+
+#[test]
+fn an_optimum_for_a_model_that_has_been_edited_is_caught() {
+    // The coordinator takes every model for the same, and addresses nothing to one.
+    let unbound: Meddler = Arc::new(|input, actor| {
+        let mut effects = actor(match input {
+            Input::Introduced(channel, _) => Input::Introduced(channel, Token([0; 16])),
+            input => input,
+        });
+        for effect in &mut effects {
+            match effect {
+                Effect::Send(_, Payload::Turn(turn)) => turn.token = None,
+                Effect::Send(_, Payload::Finish(_, token)) => *token = None,
+                _ => {}
+            }
+        }
+        effects
+    });
+    let timeline = expose_with_no_launcher(unbound, Promise::Truthful);
+    assert!(timeline.incidents.iter().any(|incident| incident.kind == IncidentKind::Edit));
+}
+
+#[test]
+fn a_hang_after_the_coordinator_restarts_in_the_first_step_is_caught() {
+    // Each restart repeats the same attempt, whose reports came while the fleet was gathering.
+    let repeats: Meddler = Arc::new(|input, actor| match input {
+        Input::Start(Some(_)) => actor(Input::Start(Some(Token([0; 16])))),
+        input => actor(input),
+    });
+    let timeline = expose_with_no_launcher(repeats, Promise::Ends);
+    assert!(timeline.incidents.iter().any(|incident| incident.party == Party::Coordinator));
+}
+
+#[test]
+fn a_table_that_is_sent_before_all_have_come_is_caught() {
+    // The coordinator does not notice that an agent has left again.
+    let timeline = expose_with_no_launcher(
+        deaf_to(|input| matches!(input, Input::Closed(_))),
+        Promise::Gathered,
+    );
+    assert!(!timeline.incidents.is_empty());
+}
+
 /// The first schedule under which a flaw is seen to break `promise`, cut down.
 fn expose(scenario: &str, flaw: Flaw, promise: Promise) -> Schedule {
     let fleet = fleet(scenario);
@@ -51,8 +135,9 @@ fn expose(scenario: &str, flaw: Flaw, promise: Promise) -> Schedule {
     let schedule = (0..1000).find_map(|seed| {
         let trial = Trial::new(&flawed, fleet.topology(), seed).unwrap();
         let schedule = trial.draw(Schedule { faults: vec![], timing: Timing::default() }, one_step);
-        let breach = trial.run(&schedule).err().filter(|breach| breach.promise == promise)?;
-        Some(trial.shrink(schedule, breach).0)
+        let violation =
+            trial.run(&schedule).err().filter(|violation| violation.promise == promise)?;
+        Some(trial.shrink(schedule, violation).0)
     });
     schedule.expect("the flaw went unnoticed")
 }

@@ -1,25 +1,19 @@
 //! `sepset chaos`: run a scenario under random faults, and check the promises.
 
 use std::io::Write;
-use std::process::Stdio;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
-use rayon::prelude::*;
+use anyhow::Result;
 use sepset_launch::shell_word;
 use sepset_link::actor::Timing;
 use sepset_link::fault::FaultKind;
-use sepset_model::{Fired, Outcome, Status};
-use sepset_scenario::{Fleet, Kinds, Refusal, Scenario, faults};
-use sepset_study::chaos::{Breach, Promise, Schedule, Trial};
+use sepset_scenario::{Fleet, Kinds, Refusal, faults};
+use sepset_study::chaos::{Chaos, Faults, Finding, Mode, Processes, Schedule, Tally};
 use sepset_trace::result::list_faults;
 
 use crate::args::{ScenarioArgs, WaitArgs, duration};
 use crate::exit::Exit;
 use crate::terminal::{Printout, progress};
-
-/// A fleet of real processes that outlasts its own waits this many times over has hung.
-const HUNG: u32 = 10;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -31,8 +25,11 @@ pub struct Args {
     /// Run real processes, and not the simulator. Faults last in proportion to --patience
     #[arg(long)]
     processes: bool,
+    /// Run as separate parties and deployed fleets do: with late starts, edited models and damaged stores
+    #[arg(long)]
+    no_launcher: bool,
     /// Draw nothing: check one run under the scenario's own faults
-    #[arg(long, conflicts_with = "runs")]
+    #[arg(long, conflicts_with_all = ["runs", "no_launcher"])]
     replay: bool,
     #[command(flatten)]
     waits: WaitArgs,
@@ -41,87 +38,74 @@ pub struct Args {
     pace: Option<Duration>,
 }
 
-/// What the runs that kept their promises came to.
-#[derive(Default)]
-struct Tally {
-    whole: u64,
-    degraded: u64,
-    incomplete: u64,
-    fired: Fired,
-}
-
-enum Stop {
-    /// A seed, what it broke, and the command that shows it again.
-    Broken(u64, Breach, String),
-    Error(anyhow::Error),
-}
-
 pub fn main(args: &Args, kinds: &Kinds) -> Result<Exit> {
-    let scenario = args.scenario.read(kinds)?;
-    let runs = if args.replay { 1 } else { args.runs };
+    let (runs, mode) = match (args.replay, args.no_launcher) {
+        (true, _) => (1, Mode::Replay),
+        (_, true) => (args.runs, Mode::NoLauncher),
+        _ => (args.runs, Mode::Launcher),
+    };
     let first = args.scenario.seed;
     let last = first
         .checked_add(runs - 1)
         .ok_or_else(|| Refusal::new("the seeds run past the largest"))?;
+    let program = &std::env::current_exe()?;
+    let arguments = &|fleet: &Fleet, schedule: &Schedule| scripted_words(args, fleet, schedule);
+    let chaos = Chaos {
+        scenario: &args.scenario.read(kinds)?,
+        seeds: first..=last,
+        timing: args.timing(),
+        mode,
+        processes: args.processes.then_some(Processes { program, arguments }),
+    };
     let bar = progress(runs, "runs");
-    let tally = std::sync::Mutex::new(Tally::default());
-    // The lowest seed that fails is reported, however the threads shared the work.
-    let stop = (first..=last).into_par_iter().find_map_first(|seed| {
-        let tried = try_seed(args, &scenario, seed).unwrap_or_else(|error| Err(Stop::Error(error)));
-        bar.inc(1);
-        tried.map(|outcome| tally.lock().expect("no holder panics").add(outcome)).err()
-    });
+    let found = chaos.run(|| bar.inc(1));
     bar.finish_and_clear();
-    let out = &mut Printout;
-    match stop {
-        Some(Stop::Error(error)) => return Err(error),
-        Some(Stop::Broken(seed, breach, replay)) => {
-            writeln!(out, "seed {seed}: {breach}\n\nTo replay it:\n  {replay}")?;
-            return Ok(Exit::Failed);
+    match found? {
+        Ok(Tally { whole, degraded, incomplete, fired }) => {
+            let fired = if fired.is_empty() { "none".into() } else { list_faults(&fired) };
+            writeln!(Printout, "Every promise held on seeds {first} to {last}.")?;
+            writeln!(
+                Printout,
+                "runs    {whole} whole, {degraded} degraded, {incomplete} incomplete"
+            )?;
+            writeln!(Printout, "faults  {fired}")?;
+            Ok(Exit::Done)
         }
-        None => {}
+        Err(finding) => show(args, &finding).map(|()| Exit::Failed),
     }
-    let Tally { whole, degraded, incomplete, fired } = tally.into_inner()?;
-
-    writeln!(out, "Every promise held on seeds {first} to {last}.")?;
-    writeln!(out, "runs    {whole} whole, {degraded} degraded, {incomplete} incomplete")?;
-    writeln!(
-        out,
-        "faults  {}",
-        if fired.is_empty() { "none".into() } else { list_faults(&fired) }
-    )?;
-    Ok(Exit::Done)
 }
 
-fn try_seed(args: &Args, scenario: &Scenario, seed: u64) -> Result<Result<Outcome, Stop>> {
-    let fleet = scenario.fleet(seed)?;
-    let trial = Trial::new(fleet.actors(), fleet.topology(), seed)
-        .with_context(|| format!("seed {seed} fails without faults"))?;
-    let timing = Timing { pace: args.pace.unwrap_or_default(), ..args.waits.timing() };
-    let mut schedule = Schedule { faults: fleet.faults.clone(), timing };
-    if !args.replay {
-        schedule = trial.draw(schedule, scenario.is_one_step());
+impl Args {
+    fn timing(&self) -> Timing {
+        Timing { pace: self.pace.unwrap_or_default(), ..self.waits.timing() }
     }
-    let tried = if args.processes {
-        let ran = run_processes(&options(args, &fleet, &schedule), &schedule.timing)?;
-        ran.and_then(|outcome| trial.compare(&outcome).map(|()| outcome))
-            .map_err(|breach| (schedule, breach))
-    } else {
-        trial.run(&schedule).map_err(|breach| trial.shrink(schedule, breach))
+}
+
+/// Prints what was broken, and the command that shows it again.
+fn show(args: &Args, Finding { fleet, violation, faults }: &Finding) -> Result<()> {
+    writeln!(Printout, "seed {}: {violation}", fleet.seed)?;
+    let (command, options) = match faults {
+        Faults::Scripted(schedule) => {
+            ("sepset chaos --replay", scripted_words(args, fleet, schedule))
+        }
+        Faults::Unsupervised(timeline) => {
+            write!(Printout, "{}", timeline.describe(&fleet.topology().agents))?;
+            let scenario = ScenarioArgs { seed: fleet.seed, ..args.scenario.clone() };
+            ("sepset chaos --no-launcher --runs 1", words(&scenario, &args.timing()))
+        }
     };
-    Ok(tried.map_err(|(schedule, breach)| {
-        let options = options(args, &fleet, &schedule);
-        let words = ["sepset", "chaos", "--replay"]
-            .into_iter()
-            .chain(args.processes.then_some("--processes"));
-        let words: Vec<_> =
-            words.chain(options.iter().map(String::as_str)).map(shell_word).collect();
-        Stop::Broken(seed, breach, words.join(" "))
-    }))
+    let processes = args.processes.then_some("--processes");
+    let options: Vec<_> =
+        processes.into_iter().chain(options.iter().map(String::as_str)).map(shell_word).collect();
+    Ok(writeln!(Printout, "\nTo replay it:\n  {command} {}", options.join(" "))?)
 }
 
 /// The arguments with which `run` and `chaos --replay` meet exactly this schedule.
-fn options(args: &Args, fleet: &Fleet, Schedule { faults, timing }: &Schedule) -> Vec<String> {
+fn scripted_words(
+    args: &Args,
+    fleet: &Fleet,
+    Schedule { faults, timing }: &Schedule,
+) -> Vec<String> {
     let (best_effort, faults): (Vec<_>, Vec<_>) =
         faults.iter().partition(|fault| fault.kind == FaultKind::BestEffort);
     let faults: Vec<_> =
@@ -133,6 +117,10 @@ fn options(args: &Args, fleet: &Fleet, Schedule { faults, timing }: &Schedule) -
         scenario.set.push(("resend".into(), best_effort.is_empty().to_string()));
     }
     scenario.set.push(("faults".into(), serde_json::Value::from(faults).to_string()));
+    words(&scenario, timing)
+}
+
+fn words(scenario: &ScenarioArgs, timing: &Timing) -> Vec<String> {
     let usual = Timing::default();
     let spans = [
         ("--deadline", timing.deadline),
@@ -144,42 +132,4 @@ fn options(args: &Args, fleet: &Fleet, Schedule { faults, timing }: &Schedule) -
         Some([flag.into(), humantime::format_duration(span?).to_string()])
     });
     scenario.words().into_iter().chain(spans.flatten()).collect()
-}
-
-fn run_processes(options: &[String], timing: &Timing) -> Result<Result<Outcome, Breach>> {
-    let mut command = tokio::process::Command::new(std::env::current_exe()?);
-    command
-        .args(["run", "--json", "--no-record"])
-        .args(options)
-        .stdin(Stdio::null())
-        .kill_on_drop(true);
-    let limit = (timing.gather + timing.patience) * HUNG;
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    // Every process of the fleet shares the launcher's standard error, which ends with the last.
-    let Ok(output) =
-        runtime.block_on(async { tokio::time::timeout(limit, command.output()).await })
-    else {
-        return Ok(Err(
-            Promise::Ends.broken(format_args!("a process is still there after {limit:?}"))
-        ));
-    };
-    let output = output?;
-    let log = String::from_utf8_lossy(&output.stderr);
-    let outcome: Option<Outcome> = serde_json::from_slice(&output.stdout).ok();
-    Ok(outcome
-        .filter(|_| log.lines().all(|line| line.starts_with("note: ")))
-        .ok_or_else(|| Promise::Ends.broken(format_args!("{}: {}", output.status, log.trim()))))
-}
-
-impl Tally {
-    fn add(&mut self, outcome: Outcome) {
-        *match outcome.verdict.status {
-            Status::Incomplete => &mut self.incomplete,
-            _ if outcome.degraded.is_empty() => &mut self.whole,
-            _ => &mut self.degraded,
-        } += 1;
-        for (name, times) in outcome.faults {
-            *self.fired.entry(name).or_default() += times;
-        }
-    }
 }

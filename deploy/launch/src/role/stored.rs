@@ -20,7 +20,7 @@ const CERTIFICATE: &str = "certificate.pem";
 pub(super) const KEY: &str = "key.pem";
 
 /// The name and text of each file in a role's folder.
-pub(crate) type Files = [(&'static str, String); 4];
+pub type Files = [(&'static str, String); 4];
 
 #[derive(Serialize, Deserialize)]
 struct Stored {
@@ -28,7 +28,8 @@ struct Stored {
     role: Role,
 }
 
-pub(crate) fn files(role: Role, Credentials { authority, certificate, key }: Credentials) -> Files {
+/// The files from which `sepset agent` or `sepset coordinator` plays a role.
+pub fn files(role: Role, Credentials { authority, certificate, key }: Credentials) -> Files {
     let role = serde_json::to_string(&Stored { format: FORMAT, role }).expect("a role is JSON");
     [(ROLE, role), (AUTHORITY, authority), (CERTIFICATE, certificate), (KEY, key)]
 }

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::time::Duration;
 
 use sepset_link::actor::{Ending, Notice, Time};
+use sepset_link::attempt::AttemptId;
 use sepset_link::event::{Cause, Event, EventKind, LinkChange};
 use sepset_link::fault::{Fault, FaultKind, Length};
 use sepset_link::protocol::{Envelope, Payload, Stamp};
@@ -11,31 +12,44 @@ use sepset_model::{AgentId, Failure, Interface, Outcome, Party, Status, Topology
 use sepset_sim::timed::Observer;
 use sepset_supervisor::Command;
 
-use super::{Breach, Promise, Schedule};
+use super::{Promise, Schedule, Violation};
 
-/// The messages that one life of an agent has written and read in a turn.
+/// The messages that an agent has written and read in a turn, since its last restart.
 #[derive(Clone, Default)]
-struct Dealings {
-    turn: Option<u32>,
+struct Messages {
+    turn: Option<(AttemptId, u32)>,
     written: Vec<(AgentId, Envelope)>,
-    read: BTreeMap<(AgentId, Stamp), Envelope>,
+    read: BTreeMap<(AgentId, AttemptId, Stamp), Envelope>,
 }
 
 pub struct Checker<'a> {
     topology: &'a Topology,
     interfaces: HashMap<[AgentId; 2], &'a Interface>,
     reads_all: bool,
-    breach: Option<Breach>,
-    /// Each agent's dealings so far.
-    current: Vec<Dealings>,
+    /// Whether no message may be sent in an attempt that began without every agent.
+    pub needs_everyone: bool,
+    /// Whether a restarted coordinator may have to play rounds again.
+    pub journal_may_tear: bool,
+    violation: Option<Violation>,
+    /// Each agent's messages so far.
+    current: Vec<Messages>,
     /// The same, as they stood at its last report.
-    reported: Vec<Dealings>,
-    /// The turn that is open, and the dealings behind each report that the coordinator has of it.
-    turn: Option<u32>,
-    counted: BTreeMap<AgentId, Dealings>,
+    reported: Vec<Messages>,
+    /// The turn that is open, and the messages behind each report that the coordinator has of it.
+    turn: Option<(AttemptId, u32)>,
+    counted: BTreeMap<AgentId, Messages>,
     /// For each step, a message that was not read as it was written.
-    misread: BTreeMap<u32, String>,
+    inconsistent: BTreeMap<u32, String>,
     rounds: u32,
+    /// Whether the coordinator has been killed since it last played a round.
+    restarted: bool,
+    /// The agents that are connected to the coordinator, and the attempts that began with all.
+    connected: BTreeSet<AgentId>,
+    gathered: BTreeSet<AttemptId>,
+    /// When a report was last counted.
+    last_report: Time,
+    /// When each round was played, with the time of the last report on it.
+    decisions: Vec<(Time, Time)>,
     /// When each step's observation was first sent.
     opened: BTreeMap<u32, Time>,
     /// When a fault last began or ended.
@@ -50,13 +64,20 @@ impl<'a> Checker<'a> {
             topology,
             interfaces: topology.directions().collect(),
             reads_all,
-            breach: None,
-            current: vec![Dealings::default(); topology.agents.len()],
-            reported: vec![Dealings::default(); topology.agents.len()],
+            needs_everyone: false,
+            journal_may_tear: false,
+            violation: None,
+            current: vec![Messages::default(); topology.agents.len()],
+            reported: vec![Messages::default(); topology.agents.len()],
             turn: None,
             counted: BTreeMap::new(),
-            misread: BTreeMap::new(),
+            inconsistent: BTreeMap::new(),
             rounds: 0,
+            restarted: false,
+            connected: BTreeSet::new(),
+            gathered: BTreeSet::new(),
+            last_report: Time::ZERO,
+            decisions: vec![],
             opened: BTreeMap::new(),
             disturbed: Time::ZERO,
             cuts: BTreeSet::new(),
@@ -64,16 +85,25 @@ impl<'a> Checker<'a> {
     }
 
     /// The first promise that an event broke.
-    pub fn breach(&mut self) -> Result<(), Breach> {
-        self.breach.take().map_or(Ok(()), Err)
+    pub fn violation(&mut self) -> Result<(), Violation> {
+        self.violation.take().map_or(Ok(()), Err)
     }
 
     pub fn saw_unread_envelopes(&self) -> bool {
-        !self.misread.is_empty()
+        !self.inconsistent.is_empty()
     }
 
-    pub fn check_whole_steps(&self, outcome: &Outcome) -> Result<(), Breach> {
-        match self.misread.iter().find(|(step, _)| outcome.degraded.binary_search(step).is_err()) {
+    /// When the last report came on the last round that had been played by `time`.
+    pub fn decided_by(&self, time: Time) -> Time {
+        self.decisions.iter().rfind(|(played, _)| *played <= time).map_or(time, |&(_, last)| last)
+    }
+
+    pub fn check_whole_steps(&self, outcome: &Outcome) -> Result<(), Violation> {
+        match self
+            .inconsistent
+            .iter()
+            .find(|(step, _)| outcome.degraded.binary_search(step).is_err())
+        {
             Some((step, envelope)) => {
                 Err(Promise::Consistent.broken(format_args!("in step {step}, {envelope}")))
             }
@@ -85,7 +115,7 @@ impl<'a> Checker<'a> {
         &self,
         Schedule { faults, timing }: &Schedule,
         outcome: &Outcome,
-    ) -> Result<(), Breach> {
+    ) -> Result<(), Violation> {
         let (mut lasting, mut over_by, mut kills) = (Duration::ZERO, 0, false);
         for fault in faults {
             let period = &fault.period;
@@ -128,8 +158,9 @@ impl<'a> Checker<'a> {
             );
         }
         let longest = faults.iter().filter_map(fault_end).max().unwrap_or_default();
-        let last_blow = self.opened.get(&over_by).map_or(Time::MAX, |&opened| opened + longest);
-        let settled = self.disturbed.max(last_blow).saturating_add(timing.patience / 2);
+        let last_fault_over =
+            self.opened.get(&over_by).map_or(Time::MAX, |&opened| opened + longest);
+        let settled = self.disturbed.max(last_fault_over).saturating_add(timing.patience / 2);
         // One more step may be spent in finding out who is back.
         let mut calm =
             self.opened.iter().filter(|&(_, &opened)| opened > settled).map(|(&step, _)| step);
@@ -142,7 +173,7 @@ impl<'a> Checker<'a> {
         }
     }
 
-    fn take(&mut self, party: Party, Event { time, kind, .. }: Event) -> Result<(), Breach> {
+    fn take(&mut self, party: Party, Event { time, kind, .. }: Event) -> Result<(), Violation> {
         match (party, kind) {
             (
                 _,
@@ -155,26 +186,40 @@ impl<'a> Checker<'a> {
             }
             (_, EventKind::Send(to, Payload::Envelope(envelope))) => {
                 let (from, to) = self.confine(party, to, &envelope)?;
+                if self.needs_everyone && !self.gathered.contains(&envelope.attempt) {
+                    let name = &self.topology.agents[from];
+                    return Err(Promise::Gathered.broken(format_args!("{name} sent one")));
+                }
                 self.current[from].written.push((to, envelope));
             }
             (_, EventKind::Receive(from, Payload::Envelope(envelope))) => {
                 let (from, to) = self.confine(from, party, &envelope)?;
-                self.current[to].read.entry((from, envelope.stamp)).or_insert(envelope);
+                self.current[to]
+                    .read
+                    .entry((from, envelope.attempt, envelope.stamp))
+                    .or_insert(envelope);
             }
             (Party::Agent(agent), EventKind::Receive(_, Payload::Turn(turn))) => {
-                let dealings = &mut self.current[agent];
-                if dealings.turn.replace(turn.number) != Some(turn.number) {
-                    dealings.written.clear();
+                let messages = &mut self.current[agent];
+                if messages.turn.replace((turn.attempt, turn.number))
+                    != Some((turn.attempt, turn.number))
+                {
+                    messages.written.clear();
                     // A message may come before its turn, so the recent ones are kept.
-                    dealings.read.retain(|&(_, stamp), _| stamp.round + 2 >= self.rounds);
+                    messages.read.retain(|&(.., stamp), _| stamp.round + 2 >= self.rounds);
                 }
             }
             (Party::Agent(agent), EventKind::Send(_, Payload::Report(_))) => {
                 self.reported[agent] = self.current[agent].clone();
             }
             (Party::Coordinator, EventKind::Send(_, Payload::Turn(turn))) => {
-                if self.turn.replace(turn.number) != Some(turn.number) {
+                if self.turn.replace((turn.attempt, turn.number))
+                    != Some((turn.attempt, turn.number))
+                {
                     self.counted.clear();
+                }
+                if self.connected.len() == self.current.len() {
+                    self.gathered.insert(turn.attempt);
                 }
                 if let Some(input) = turn.observation {
                     self.opened.entry(input.moment.step).or_insert(time);
@@ -184,12 +229,24 @@ impl<'a> Checker<'a> {
                 Party::Coordinator,
                 EventKind::Receive(Party::Agent(agent), Payload::Report(report)),
             ) => {
-                let dealings = &self.reported[agent];
-                if Some(report.turn) == self.turn && dealings.turn == self.turn {
-                    self.counted.entry(agent).or_insert_with(|| dealings.clone());
+                let messages = &self.reported[agent];
+                let is_due =
+                    Some((report.attempt, report.turn)) == self.turn && messages.turn == self.turn;
+                if is_due && !self.counted.contains_key(&agent) {
+                    self.counted.insert(agent, messages.clone());
+                    self.last_report = time;
                 }
             }
-            (_, EventKind::Played { moment, absent, .. }) => self.play(moment.round, &absent)?,
+            (_, EventKind::Played { moment, absent, .. }) => {
+                self.decisions.push((time, self.last_report));
+                self.play(moment.round, &absent)?;
+            }
+            (Party::Coordinator, EventKind::Link(Party::Agent(agent), LinkChange::Connected)) => {
+                _ = self.connected.insert(agent)
+            }
+            (Party::Coordinator, EventKind::Link(Party::Agent(agent), LinkChange::Closed)) => {
+                _ = self.connected.remove(&agent)
+            }
             (_, EventKind::Link(far, LinkChange::Cut)) => _ = self.cuts.insert((party, far)),
             (_, EventKind::Link(far, LinkChange::Healed)) => {
                 self.cuts.remove(&(party, far));
@@ -205,7 +262,7 @@ impl<'a> Checker<'a> {
         from: Party,
         to: Party,
         envelope: &Envelope,
-    ) -> Result<(AgentId, AgentId), Breach> {
+    ) -> Result<(AgentId, AgentId), Violation> {
         if let (Party::Agent(a), Party::Agent(b)) = (from, to)
             && let Some(interface) = self.interfaces.get(&[a, b])
             && envelope
@@ -223,7 +280,10 @@ impl<'a> Checker<'a> {
         )))
     }
 
-    fn play(&mut self, round: u32, absent: &[AgentId]) -> Result<(), Breach> {
+    fn play(&mut self, round: u32, absent: &[AgentId]) -> Result<(), Violation> {
+        if std::mem::take(&mut self.restarted) && self.journal_may_tear {
+            self.rounds = self.rounds.min(round);
+        }
         if round != self.rounds {
             return Err(Promise::Once.broken(format_args!(
                 "round {round} was played after round {}",
@@ -247,17 +307,18 @@ impl<'a> Checker<'a> {
     /// Compares what each counted agent wrote with what its reader had when it reported.
     fn close_turn(&mut self) {
         let counted = &self.counted;
-        for (&from, dealings) in counted {
-            for (to, envelope) in &dealings.written {
-                let read =
-                    counted.get(to).and_then(|reader| reader.read.get(&(from, envelope.stamp)));
+        for (&from, messages) in counted {
+            for (to, envelope) in &messages.written {
+                let read = counted
+                    .get(to)
+                    .and_then(|reader| reader.read.get(&(from, envelope.attempt, envelope.stamp)));
                 let verb = match read {
                     Some(read) if read.message != envelope.message => "acted on another version of",
                     None if self.reads_all => "never had",
                     _ => continue,
                 };
                 let [from, to] = [from, *to].map(|agent| &self.topology.agents[agent]);
-                self.misread
+                self.inconsistent
                     .entry(envelope.step)
                     .or_insert_with(|| format!("{to} {verb} a message from {from}"));
             }
@@ -283,16 +344,17 @@ impl Observer for Checker<'_> {
     }
 
     fn event(&mut self, party: Party, event: Event) -> Result<(), Failure> {
-        if let Err(breach) = self.take(party, event) {
-            self.breach.get_or_insert(breach);
+        if let Err(violation) = self.take(party, event) {
+            self.violation.get_or_insert(violation);
         }
         Ok(())
     }
 
     fn notice(&mut self, party: Party, notice: &Notice) -> Result<(), Failure> {
         if let Notice::Ended(Ending::Failed(cause)) = notice {
-            let breach = Promise::Ends.broken(format_args!("{} failed: {cause}", self.name(party)));
-            self.breach.get_or_insert(breach);
+            let violation =
+                Promise::Ends.broken(format_args!("{} failed: {cause}", self.name(party)));
+            self.violation.get_or_insert(violation);
         }
         Ok(())
     }
@@ -305,8 +367,12 @@ impl Observer for Checker<'_> {
         self.disturbed = now;
         self.cuts.retain(|&(near, _)| command != Command::Kill(near));
         match command {
-            Command::Kill(Party::Agent(agent)) => self.current[agent] = Dealings::default(),
-            Command::Kill(Party::Coordinator) => self.counted.clear(),
+            Command::Kill(Party::Agent(agent)) => self.current[agent] = Messages::default(),
+            Command::Kill(Party::Coordinator) => {
+                self.counted.clear();
+                self.connected.clear();
+                self.restarted = true;
+            }
             _ => {}
         }
         Ok(())

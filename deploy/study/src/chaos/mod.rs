@@ -1,158 +1,181 @@
 //! Random faults against the runtime's promises.
 
 mod checker;
+mod processes;
+mod promise;
 mod schedule;
+mod trial;
+pub mod unsupervised;
 
-use std::fmt::{
-    Display, {self},
-};
-use std::time::Duration;
+use std::ops::RangeInclusive;
+use std::sync::Mutex;
 
-use checker::Checker;
+pub use processes::Processes;
+pub use promise::{Promise, Violation};
 pub use schedule::Schedule;
+use sepset_launch::Error;
 use sepset_link::actor::Timing;
-use sepset_link::fault::{FaultKind, Links};
-use sepset_model::{Failure, Outcome, Status, Topology};
-use sepset_sim::timed::{
-    ActorFactory, {self},
-};
-use sepset_supervisor::Conclusion;
+use sepset_model::{Failure, Fired, Outcome, Status};
+use sepset_scenario::{Fleet, Scenario};
+pub use trial::Trial;
+use unsupervised::{Timeline, UnsupervisedTrial};
 
-/// What the runtime promises under any faults.
+/// A search for a seed whose faults break a promise.
+pub struct Chaos<'a> {
+    /// The scenario. Its own faults are kept.
+    pub scenario: &'a Scenario,
+    /// The seeds to try.
+    pub seeds: RangeInclusive<u64>,
+    /// How the fleet waits. A deadline or a pace may be drawn where it has none.
+    pub timing: Timing,
+    /// Which faults are drawn.
+    pub mode: Mode,
+    /// How to start real processes, unless the simulator is to be used.
+    pub processes: Option<Processes<'a>>,
+}
+
+/// Which faults a [`Chaos`] draws.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Promise {
-    /// No message leaves a link or an interface.
-    Confined,
-    /// No action applies twice.
-    Once,
-    /// A claimed answer is the fault-free one.
-    Truthful,
-    /// A step not counted as degraded had a consistent joint plan.
-    Consistent,
-    /// Every run ends, and no process fails.
-    Ends,
-    /// Once faults stop, full coordination returns.
-    Recovers,
+pub enum Mode {
+    /// None: the scenario's own faults are checked.
+    Replay,
+    /// Those that a scenario can script, under a launcher.
+    Launcher,
+    /// Those of separate parties and deployed fleets, which have no launcher.
+    NoLauncher,
 }
 
-/// A broken promise.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Breach {
-    /// Which one.
-    pub promise: Promise,
-    /// What was seen.
-    pub evidence: String,
+/// What the runs that kept their promises came to.
+#[derive(Debug, Default)]
+pub struct Tally {
+    /// Runs with no degraded step.
+    pub whole: u64,
+    /// Runs that ended with some.
+    pub degraded: u64,
+    /// Runs that gave no result.
+    pub incomplete: u64,
+    /// How often each kind of fault fired.
+    pub fired: Fired,
 }
 
-impl Promise {
-    /// This promise, broken.
-    pub fn broken(self, evidence: impl Display) -> Breach {
-        Breach { promise: self, evidence: evidence.to_string() }
-    }
+/// A seed that broke a promise.
+pub struct Finding {
+    /// The fleet of that seed.
+    pub fleet: Fleet,
+    /// What it broke.
+    pub violation: Violation,
+    /// Its faults. The simulator cuts them down to those that matter.
+    pub faults: Faults,
 }
 
-impl Display for Breach {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let promise = match self.promise {
-            Promise::Confined => "no message leaves a link or an interface",
-            Promise::Once => "no action applies twice",
-            Promise::Truthful => "a claimed answer is the fault-free one",
-            Promise::Consistent => "a step not counted as degraded had a consistent joint plan",
-            Promise::Ends => "every run ends",
-            Promise::Recovers => "once faults stop, full coordination returns",
+/// The faults of one run.
+pub enum Faults {
+    /// Under a launcher.
+    Scripted(Schedule),
+    /// With none.
+    Unsupervised(Timeline),
+}
+
+/// How one seed went.
+type Tried = Result<Result<Outcome, Box<Finding>>, Error>;
+
+impl Chaos<'_> {
+    /// Tries the seeds on every core, calling `on_run` after each. The lowest that fails is found,
+    /// however the threads share the work.
+    pub fn run(&self, on_run: impl Fn() + Sync) -> Result<Result<Tally, Box<Finding>>, Error> {
+        let shared = Mutex::new((self.seeds.clone(), Tally::default(), vec![]));
+        let lock = || shared.lock().expect("no holder panics");
+        let next_seed = || {
+            let (seeds, _, failed) = &mut *lock();
+            if failed.is_empty() { seeds.next() } else { None }
         };
-        write!(f, "\"{promise}\" is broken: {}", self.evidence)
-    }
-}
-
-/// One seed's fleet, with its fault-free run to compare against.
-pub struct Trial<'a> {
-    cast: &'a dyn ActorFactory,
-    topology: &'a Topology,
-    seed: u64,
-    calm: Conclusion,
-    /// Whether its policy waits for every message. If not, a late one proves nothing.
-    reads_all: bool,
-}
-
-impl<'a> Trial<'a> {
-    /// Runs the fleet without faults.
-    pub fn new(
-        cast: &'a dyn ActorFactory,
-        topology: &'a Topology,
-        seed: u64,
-    ) -> Result<Self, Failure> {
-        // Slow links change nothing, but show up a message that nobody waits for.
-        let faults = vec![
-            FaultKind::Delay(Duration::from_millis(10), Duration::ZERO, Links::PEERS).always(),
-        ];
-        let schedule = Schedule { faults, timing: Timing::default() };
-        let mut checker = Checker::new(topology, true);
-        let calm =
-            timed::run(cast, topology, &schedule.faults, seed, &schedule.timing, &mut checker)?;
-        Ok(Self { cast, topology, seed, calm, reads_all: !checker.saw_unread_envelopes() })
-    }
-
-    /// This seed's schedule: `base`, with random faults added.
-    pub fn draw(&self, base: Schedule, one_step: bool) -> Schedule {
-        let steps = if one_step { None } else { Some(self.calm.outcome.history.len() as u32) };
-        base.with_random_faults(self.topology, steps, self.seed)
-    }
-
-    /// Simulates a schedule, and checks every promise.
-    pub fn run(&self, schedule: &Schedule) -> Result<Outcome, Breach> {
-        let Self { cast, topology, seed, .. } = *self;
-        let mut checker = Checker::new(topology, self.reads_all);
-        let ran =
-            timed::run(cast, topology, &schedule.faults, seed, &schedule.timing, &mut checker);
-        checker.breach()?;
-        let Conclusion { outcome, choices } =
-            ran.map_err(|failure| Promise::Ends.broken(failure))?;
-        self.compare(&outcome)?;
-        if is_answer(outcome.verdict.status) && choices != self.calm.choices {
-            return Err(Promise::Truthful.broken("the agents chose another design"));
-        }
-        checker.check_whole_steps(&outcome)?;
-        checker.check_recovery(schedule, &outcome)?;
-        Ok(outcome)
-    }
-
-    /// Checks the promises that an outcome alone can break, which is all that real processes give.
-    pub fn compare(&self, outcome: &Outcome) -> Result<(), Breach> {
-        let (calm, verdict) = (&self.calm.outcome, &outcome.verdict);
-        if is_answer(verdict.status)
-            && (verdict.status, verdict.value) != (calm.verdict.status, calm.verdict.value)
-        {
-            let [claimed, truth] =
-                [verdict, &calm.verdict].map(|v| format!("{} at {:?}", v.status, v.value));
-            return Err(Promise::Truthful.broken(format_args!("{claimed}, where it is {truth}")));
-        }
-        // The last step of a run that was cut short may lack some of its rounds.
-        let played = outcome.history.len()
-            - usize::from(verdict.status == Status::Incomplete).min(outcome.history.len());
-        let whole = outcome.degraded.first().map_or(played, |&first| played.min(first as usize));
-        match (0..whole).find(|&step| calm.history.get(step) != Some(&outcome.history[step])) {
-            Some(step) => Err(Promise::Consistent
-                .broken(format_args!("step {step} went otherwise than without faults"))),
-            None => Ok(()),
-        }
-    }
-
-    /// Cuts a schedule down until nothing more can go without the breach going too.
-    pub fn shrink(&self, mut schedule: Schedule, mut breach: Breach) -> (Schedule, Breach) {
-        let still_breaks = |smaller: Schedule, promise| {
-            let breach = self.run(&smaller).err().filter(|breach| breach.promise == promise)?;
-            Some((smaller, breach))
+        let work = || {
+            while let Some(seed) = next_seed() {
+                match self.try_seed(seed) {
+                    Ok(Ok(outcome)) => lock().1.add(outcome),
+                    Ok(Err(finding)) => lock().2.push((seed, Ok(finding))),
+                    Err(error) => lock().2.push((seed, Err(error))),
+                }
+                on_run();
+            }
         };
-        while let Some(smaller) =
-            schedule.simpler().into_iter().find_map(|s| still_breaks(s, breach.promise))
-        {
-            (schedule, breach) = smaller;
+        crate::on_threads(std::thread::available_parallelism().map_or(1, usize::from), work);
+        let (_, tally, failed) = shared.into_inner().expect("no holder panics");
+        match failed.into_iter().min_by_key(|&(seed, _)| seed) {
+            Some((_, failure)) => failure.map(Err),
+            None => Ok(Ok(tally)),
         }
-        (schedule, breach)
+    }
+
+    fn try_seed(&self, seed: u64) -> Tried {
+        let fleet = self.scenario.fleet(seed)?;
+        let trial = Trial::new(fleet.actors(), fleet.topology(), seed).map_err(|failure| {
+            Failure::new(format_args!("seed {seed} fails without faults: {failure}"))
+        })?;
+        let mut schedule = Schedule { faults: fleet.faults.clone(), timing: self.timing };
+        if self.mode != Mode::Replay {
+            schedule = trial.draw(schedule, self.scenario.is_one_step());
+        }
+        let tried = match self.mode {
+            Mode::NoLauncher => self.try_unsupervised(&fleet, &trial, schedule)?,
+            Mode::Replay | Mode::Launcher => self.try_scripted(&fleet, &trial, schedule)?,
+        };
+        Ok(tried.map_err(|(faults, violation)| Box::new(Finding { fleet, violation, faults })))
+    }
+
+    fn try_scripted(
+        &self,
+        fleet: &Fleet,
+        trial: &Trial,
+        schedule: Schedule,
+    ) -> Result<Result<Outcome, (Faults, Violation)>, Error> {
+        let tried = match &self.processes {
+            Some(processes) => {
+                let ran = processes.launch(fleet, &schedule)?;
+                let checked =
+                    ran.and_then(|outcome| trial.reference.compare(&outcome).map(|()| outcome));
+                checked.map_err(|violation| (schedule, violation))
+            }
+            None => trial.run(&schedule).map_err(|violation| trial.shrink(schedule, violation)),
+        };
+        Ok(tried.map_err(|(schedule, violation)| (Faults::Scripted(schedule), violation)))
+    }
+
+    fn try_unsupervised(
+        &self,
+        fleet: &Fleet,
+        trial: &Trial,
+        schedule: Schedule,
+    ) -> Result<Result<Outcome, (Faults, Violation)>, Error> {
+        let edited = fleet.edited();
+        let trial = UnsupervisedTrial::new(
+            trial,
+            edited.as_ref().map(Fleet::actors),
+            self.scenario.is_one_step(),
+        );
+        let timeline = trial.draw(schedule);
+        let tried = match &self.processes {
+            Some(processes) => {
+                let models = [fleet, edited.as_ref().unwrap_or(fleet)];
+                let memory = self.scenario.limits().memory;
+                let ran = trial.run_processes(processes.program, models, memory, &timeline)?;
+                ran.map_err(|violation| (timeline, violation))
+            }
+            None => trial.run(&timeline).map_err(|violation| trial.shrink(timeline, violation)),
+        };
+        Ok(tried.map_err(|(timeline, violation)| (Faults::Unsupervised(timeline), violation)))
     }
 }
 
-fn is_answer(status: Status) -> bool {
-    matches!(status, Status::Optimal | Status::Bounded | Status::Infeasible)
+impl Tally {
+    fn add(&mut self, outcome: Outcome) {
+        *match outcome.verdict.status {
+            Status::Incomplete => &mut self.incomplete,
+            _ if outcome.degraded.is_empty() => &mut self.whole,
+            _ => &mut self.degraded,
+        } += 1;
+        for (name, times) in outcome.faults {
+            *self.fired.entry(name).or_default() += times;
+        }
+    }
 }

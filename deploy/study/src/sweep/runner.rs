@@ -145,16 +145,7 @@ impl<'a> Runner<'a> {
                 updates.into_iter().for_each(observer);
             }
         };
-        // Not rayon's: a thread that waits inside one large solve would start another run.
-        std::thread::scope(|scope| {
-            for _ in 1..threads.min(self.most_at_once()).min(left.len()) {
-                // If the system has no threads to give, this one does the rest.
-                if std::thread::Builder::new().spawn_scoped(scope, work).is_err() {
-                    break;
-                }
-            }
-            work();
-        });
+        crate::on_threads(threads.min(self.most_at_once()).min(left.len()), work);
         let mut runs = vec![vec![]; self.cells.len()];
         for Job { cell, result, .. } in jobs {
             runs[cell].push(result.into_inner().expect("only jobs after an error are left out")?);
