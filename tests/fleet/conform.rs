@@ -177,9 +177,9 @@ fn each_flaw_fails_its_own_check() {
         ("skipped_part", "processes: at step 0, a0 acts otherwise"),
         ("forgetful", "checkpoint: at step 1, a0 acts otherwise"),
         ("needs_links", "outage: a"),
-        ("needs_agents", "absence: it panicked"),
+        ("needs_agents", "absence: coordinator failed: it panicked"),
         ("needs_messages", "silence: a"),
-        ("needs_its_past", "silence: it panicked: feedback on nothing"),
+        ("needs_its_past", "silence: a0 failed: it panicked: feedback on nothing"),
     ] {
         let seen = verdict(flaw).expect_err(flaw).to_string();
         assert!(seen.starts_with(failure), "{flaw}: {seen}");

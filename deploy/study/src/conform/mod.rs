@@ -19,8 +19,11 @@ type Verdict = Result<(), String>;
 
 /// One promise.
 pub struct Check {
+    /// Its name in the output.
     pub name: &'static str,
+    /// What the runtime asks.
     pub promise: &'static str,
+    /// What to do if it fails.
     pub fix: &'static str,
     test: fn(&mut Subject) -> Verdict,
 }
@@ -106,6 +109,7 @@ pub struct Subject {
 }
 
 impl Check {
+    /// Checks the promise. A panic counts as a breach.
     pub fn apply(&self, subject: &mut Subject) -> Verdict {
         catch_unwind(AssertUnwindSafe(|| (self.test)(subject))).unwrap_or_else(|panic| {
             let text = panic.downcast_ref::<String>().map(String::as_str);
@@ -115,6 +119,7 @@ impl Check {
 }
 
 impl Subject {
+    /// A scenario of the kind `entry`, to be played with one seed.
     pub fn new(scenario: Scenario, entry: KindEntry, seed: u64) -> Self {
         let (calm, again) = Default::default();
         Self { scenario, entry, seed, direct: None, calm, again }
