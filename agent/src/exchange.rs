@@ -1,9 +1,11 @@
 //! A policy's only way to its neighbours.
 
+use bytes::Bytes;
 use sepset_model::{
     Failure, InterfaceViolation, Message, Moment, PortId, Seat, Traffic, TreeReport, TreeView, Wave,
 };
 
+use crate::Deals;
 use crate::value_index::{ValueIndex, sole_value};
 
 /// A message on its way out.
@@ -35,13 +37,14 @@ pub struct Exchange<'a> {
     up: &'a [bool],
     outbox: &'a mut Outbox,
     tree: Option<(&'a TreeView, &'a mut TreeReport)>,
+    deals: Option<&'a mut Deals>,
 }
 
 impl<'a> Exchange<'a> {
     /// An exchange in which `up` says, for each port, whether its link works.
     #[inline]
     pub fn new(seat: &'a Seat, moment: Moment, up: &'a [bool], outbox: &'a mut Outbox) -> Self {
-        Self { seat, moment, up, outbox, tree: None }
+        Self { seat, moment, up, outbox, tree: None, deals: None }
     }
 
     /// Puts the exchange on the round's spanning forest, with a report for the policy to add to.
@@ -49,6 +52,28 @@ impl<'a> Exchange<'a> {
     #[must_use]
     pub fn on_tree(self, tree: Option<(&'a TreeView, &'a mut TreeReport)>) -> Self {
         Self { tree, ..self }
+    }
+
+    /// Lets the policy reach the coordinator's dealer.
+    #[inline]
+    #[must_use]
+    pub fn with_deals(self, deals: Option<&'a mut Deals>) -> Self {
+        Self { deals, ..self }
+    }
+
+    /// Asks the world's dealer for this agent's next deal, once the last has been taken.
+    ///
+    /// `ticket` must be drawn from the system's randomness in each exchange, and kept for all its
+    /// requests. The coordinator knows a restarted agent by it, and begins a new attempt.
+    pub fn ask_dealer(&mut self, ticket: u64) {
+        if let Some(deals) = &mut self.deals {
+            deals.ask(ticket);
+        }
+    }
+
+    /// The deal that was asked for, if it has come. [`Wait::deal`](crate::Wait::deal) waits for it.
+    pub fn take_deal(&mut self) -> Option<Bytes> {
+        self.deals.as_mut()?.take()
     }
 
     /// The agent's place in this round's spanning forest, if the world forms one.
@@ -109,6 +134,10 @@ impl<'a> Exchange<'a> {
         let Some(says) = self.seat.ports.get(port).and_then(|port| port.says.as_ref()) else {
             return Err(self.refuse(port, &InterfaceViolation::NoLink));
         };
+        if message.sealed().is_some() && !self.deals.as_deref().is_some_and(Deals::has_asked) {
+            let cause = InterfaceViolation::Malformed("it is sealed, but no masks were dealt");
+            return Err(self.refuse(port, &cause));
+        }
         says.admit(message).map_err(|violation| self.refuse(port, &violation))
     }
 

@@ -2,6 +2,7 @@
 
 mod actor;
 pub mod collectives;
+mod deals;
 pub mod engine;
 mod exchange;
 mod policy;
@@ -9,6 +10,7 @@ mod value_index;
 mod waves;
 
 pub use actor::Agent;
+pub use deals::Deals;
 pub use exchange::{Exchange, Heard, Outbox, Sent};
 pub use policy::{Next, Policy, Progress, Wait};
 pub use value_index::ValueIndex;

@@ -151,6 +151,8 @@ pub struct Wait {
     pub share: f32,
     /// Whether a neighbour may go on without sending, and not be missed.
     pub optional: bool,
+    /// Whether it also waits for the deal that was [asked for](Exchange::ask_dealer).
+    pub deal: bool,
 }
 
 impl Wait {
@@ -162,7 +164,13 @@ impl Wait {
 
     /// A wait for these neighbours, for as long as the deadline allows.
     pub fn new(wave: Wave, from: impl IntoIterator<Item = PortId>) -> Self {
-        Self { wave, from: from.into_iter().collect(), share: Self::LATEST, optional: false }
+        let from = from.into_iter().collect();
+        Self { wave, from, share: Self::LATEST, optional: false, deal: false }
+    }
+
+    /// A wait for the dealer alone. The agent may still send and wait in `wave` afterwards.
+    pub fn deal(wave: Wave) -> Self {
+        Self { deal: true, ..Self::new(wave, []) }
     }
 
     /// A wait for neighbours that may have stopped talking, in a wave in which the agent has sent

@@ -4,6 +4,8 @@ use sepset_link::fault::LinkQuality;
 use sepset_model::{AgentId, Data, Failure, Status, Verdict};
 use serde_json::Value;
 
+use crate::Dealer;
+
 /// An environment. The same rules, seed and actions must always give the same run, because a
 /// restarted coordinator rebuilds its world by applying the actions in its journal again.
 pub trait World: Sized + Send + 'static {
@@ -60,6 +62,12 @@ pub trait World: Sized + Send + 'static {
     /// Of equal links, it prefers those whose ends last named more of the same variables.
     fn link_weight(&self, _link: usize) -> Option<u32> {
         Some(0)
+    }
+
+    /// A new source of one-time randomness, if its agents ask for that. It is called for each
+    /// attempt. Only a world of one round, with no feedback, may have a dealer.
+    fn dealer(&self) -> Result<Option<Box<dyn Dealer>>, Failure> {
+        Ok(None)
     }
 
     /// Applies one round's joint action, and returns its world utility.

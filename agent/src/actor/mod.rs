@@ -19,7 +19,7 @@ use sepset_link::protocol::{Payload, Turn};
 use sepset_model::{Failure, Seat, Status};
 use turn::OpenTurn;
 
-use crate::{Outbox, Policy, WaveOrder};
+use crate::{Deals, Outbox, Policy, WaveOrder};
 
 /// Whether a neighbour is worth waiting for.
 #[derive(Clone, Copy, Default)]
@@ -45,6 +45,7 @@ pub struct Agent<P: Policy> {
     has_quality: bool,
     mailbox: Mailbox,
     outbox: Outbox,
+    deals: Deals,
     waves: WaveOrder,
     deadlock: DeadlockDetector,
     /// For each port, what the coordinator announced for this exchange.
@@ -81,6 +82,7 @@ impl<P: Policy> Agent<P> {
             gather: timing.gather,
             mailbox: Mailbox::new(ports),
             outbox: Outbox::default(),
+            deals: Deals::default(),
             waves: WaveOrder::default(),
             deadlock: DeadlockDetector::default(),
             up: vec![true; ports],
@@ -141,6 +143,9 @@ impl<P: Policy> Agent<P> {
                     self.neighbours[port].absent = true;
                     self.mailbox.release(port);
                 }
+            }
+            Input::Received(_, Payload::Deal(id, deal)) if id.attempt == self.attempt => {
+                self.deals.receive((id.ticket, id.number), deal);
             }
             Input::Received(_, Payload::Finish(mut status, token)) => {
                 if !self.answers_to(token) {
@@ -204,7 +209,8 @@ impl<P: Policy> Agent<P> {
 
     /// Forgets all that was done in any earlier attempt.
     fn join(&mut self, attempt: AttemptId) -> Result<(), Failure> {
-        if self.turn.take().is_some() {
+        // Under a launcher only a dealer begins new attempts, for a policy that remembers nothing.
+        if self.turn.take().is_some() && (self.part.is_some() || self.policy.save().is_some()) {
             let part = self.part.clone().ok_or_else(|| {
                 Failure::new("the coordinator began a new attempt in a fleet that has a launcher")
             })?;

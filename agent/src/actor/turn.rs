@@ -6,13 +6,13 @@ use sepset_link::actor::{Channel, Effect, Ending, Notice, Request, Time};
 use sepset_link::event::EventKind;
 use sepset_link::incident::IncidentKind;
 use sepset_link::protocol::{
-    Envelope, ExchangeInput, Payload, Phase, Report, Stamp, Turn, WaitLabel,
+    DealId, Envelope, ExchangeInput, Payload, Phase, Report, Stamp, Turn, WaitLabel,
 };
 use sepset_model::{Data, Failure, Moment, Party, PortId, TreeReport, TreeView};
 
 use super::Agent;
 use super::checkpoint::StateLoss;
-use crate::{Exchange, Next, Policy, Sent, Wait};
+use crate::{Deals, Exchange, Next, Policy, Sent, Wait};
 
 pub struct OpenTurn {
     report: Report,
@@ -24,6 +24,7 @@ pub struct OpenTurn {
     moment: Moment,
     stamp: Stamp,
     sharing: bool,
+    awaits_deal: bool,
     /// Its place in the spanning forest of the open exchange, and what it will say of that.
     tree: Option<(TreeView, TreeReport)>,
     partial: bool,
@@ -81,6 +82,7 @@ impl<P: Policy> Agent<P> {
             moment: input.moment,
             stamp: Stamp::default(),
             sharing: false,
+            awaits_deal: false,
             tree: None,
             partial: false,
             wait_ends: None,
@@ -91,7 +93,7 @@ impl<P: Policy> Agent<P> {
 
     /// Calls the policy again for as long as it has what it waits for.
     pub(super) fn advance(&mut self, now: Time, effects: &mut Vec<Effect>) -> Result<(), Failure> {
-        while !self.mailbox.is_waiting() {
+        while !self.mailbox.is_waiting() && !self.awaits_deal() {
             let Some(mut open) = self.open.take() else { break };
             open.partial |= self.mailbox.is_partial();
             self.note_arrivals(&mut open, effects);
@@ -99,6 +101,7 @@ impl<P: Policy> Agent<P> {
                 open.rebase(now);
             }
             let exchange = &mut Exchange::new(&self.seat, open.moment, &self.up, &mut self.outbox)
+                .with_deals(Some(&mut self.deals))
                 .on_tree(open.tree.as_mut().map(|(view, report)| (&*view, report)));
             let answer = match open.stamp.phase {
                 Phase::Plan => self.policy.plan(self.mailbox.heard(), exchange)?.map(Some),
@@ -107,6 +110,10 @@ impl<P: Policy> Agent<P> {
             self.follow(now, open, answer, effects)?;
         }
         Ok(())
+    }
+
+    fn awaits_deal(&self) -> bool {
+        self.deals.is_awaited() && self.open.as_ref().is_some_and(|open| open.awaits_deal)
     }
 
     /// Reports and records what a wait lacked, and what it had from restarted neighbours.
@@ -125,6 +132,11 @@ impl<P: Policy> Agent<P> {
     /// Ends a wait that has used up its share of the deadline.
     pub(super) fn expire(&mut self, now: Time, effects: &mut Vec<Effect>) {
         if self.open.as_ref().and_then(|open| open.wait_ends).is_some_and(|end| end <= now) {
+            if self.awaits_deal()
+                && let Some(open) = &mut self.open
+            {
+                (open.awaits_deal, open.partial) = (false, true);
+            }
             for port in self.mailbox.unheard().collect::<Vec<_>>() {
                 if self.mailbox.release(port) {
                     effects.push(Effect::GiveUp(Channel(port)));
@@ -178,10 +190,12 @@ impl<P: Policy> Agent<P> {
         self.up.fill(true);
         self.outbox.abstained = false;
         self.waves.reset();
+        self.deals = Deals::default();
         for port in input.down.iter().filter_map(|&agent| self.seat.port(agent)) {
             self.up[port] = false;
         }
         let exchange = &mut Exchange::new(&self.seat, open.moment, &self.up, &mut self.outbox)
+            .with_deals(Some(&mut self.deals))
             .on_tree(open.tree.as_mut().map(|(view, report)| (&*view, report)));
         Ok(match phase {
             Phase::Plan => self.policy.observe(decode(input)?, exchange)?.map(Some),
@@ -232,7 +246,7 @@ impl<P: Policy> Agent<P> {
             }
         };
         self.flush_outbox(&mut open, effects);
-        open.stamp.wave = wait.wave;
+        (open.stamp.wave, open.awaits_deal) = (wait.wave, wait.deal);
         open.wait_ends = open.budget.as_ref().map(|Range { start, end }| {
             *start + end.saturating_sub(*start).mul_f32(wait.share.clamp(0.0, Wait::LATEST))
         });
@@ -292,6 +306,10 @@ impl<P: Policy> Agent<P> {
     }
 
     fn flush_outbox(&mut self, open: &mut OpenTurn, effects: &mut Vec<Effect>) {
+        if let Some((ticket, number)) = self.deals.take_request() {
+            let request = DealId { attempt: self.attempt, ticket, number };
+            effects.push(Effect::Send(self.coordinator(), Payload::DealRequest(request)));
+        }
         open.report.traffic += std::mem::take(&mut self.outbox.traffic);
         // If an earlier exchange of this turn was partial, a restarted agent that repeats the turn
         // could send something else, so the reader must not rely on this.

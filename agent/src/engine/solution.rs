@@ -34,6 +34,13 @@ impl Solution {
         Self { positions, terms: None, sent, whole: true, legal: true }
     }
 
+    /// The `given` positions, and the best for them of the variables that `buckets` eliminated.
+    pub fn completing(given: impl Iterator<Item = (Var, usize)>, buckets: &Buckets<Table>) -> Self {
+        let mut solution = Self::following(given, Vec::new());
+        solution.extend(buckets);
+        solution
+    }
+
     /// The chosen position on a variable's axis: the first, if no table cares.
     #[inline]
     pub fn position(&self, variable: Var) -> usize {

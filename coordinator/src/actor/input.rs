@@ -34,6 +34,9 @@ impl<W: World> Coordinator<W> {
             Input::Received(Channel(agent), Payload::Report(report)) => {
                 self.handle_report(agent, *report, effects);
             }
+            Input::Received(Channel(agent), Payload::DealRequest(id)) => {
+                self.handle_deal_request(now, agent, id, effects);
+            }
             Input::Proceed(step) if matches!(self.state, State::Reached(at) if at == step) => {
                 (self.cleared, self.held, self.state) = (Some(step), false, State::Between);
                 self.expect_returns(step, effects);
@@ -84,16 +87,23 @@ impl<W: World> Coordinator<W> {
             State::Finishing(_) | State::Ended => {}
             // What has been played stays played, but it is no longer a whole run of these models.
             _ if self.committed.turns > 0 => _ = self.changed_models.insert(agent),
-            State::Open(barrier) | State::Confirming(barrier) => {
-                (self.first_round, self.paced_until) = (barrier.round.take(), now);
-                effects.push(Effect::Commit);
-                self.gather(now, effects);
-            }
-            _ => {}
+            _ => self.abandon_attempt(now, effects),
         }
     }
 
-    fn handle_silence(&mut self, agent: AgentId, effects: &mut Vec<Effect>) {
+    /// Throws the first turn away, if it is open, so that a new attempt begins.
+    pub(super) fn abandon_attempt(&mut self, now: Time, effects: &mut Vec<Effect>) {
+        let (State::Open(barrier) | State::Confirming(barrier)) = &mut self.state else { return };
+        (self.first_round, self.paced_until) = (barrier.round.take(), now);
+        self.dealing.end();
+        effects.push(Effect::Commit);
+        match self.has_launcher() {
+            true => self.state = State::Between,
+            false => self.gather(now, effects),
+        }
+    }
+
+    pub(super) fn handle_silence(&mut self, agent: AgentId, effects: &mut Vec<Effect>) {
         self.members.set_silent(agent, true);
         match &mut self.state {
             State::Gathering => self.note_arrival(agent),

@@ -3,6 +3,7 @@
 mod attempt;
 mod barrier;
 mod committed;
+mod dealing;
 mod input;
 mod members;
 mod record;
@@ -14,6 +15,7 @@ use std::time::Duration;
 use attempt::{Attempt, AttemptIds};
 use barrier::Barrier;
 use committed::{Applied, CommittedState, Missing, Note, Round};
+use dealing::Dealing;
 use members::Members;
 use record::Record;
 use sepset_link::actor::{Actor, Channel, Effect, Ending, Input, Notice, Request, Time, Timing};
@@ -55,6 +57,7 @@ pub struct Coordinator<W: World> {
     attempt: Attempt,
     /// `None` under a launcher.
     attempt_ids: Option<AttemptIds>,
+    dealing: Dealing,
     /// The first round, if an attempt was abandoned after it had been announced.
     first_round: Option<Round>,
     /// The agents that came back with another model since the last turn closed.
@@ -106,6 +109,7 @@ impl<W: World> Coordinator<W> {
             timing: *timing,
             members: Members::new(agents),
             attempt_ids: None,
+            dealing: Dealing::default(),
             first_round: None,
             changed_models: BTreeSet::new(),
             neighbours,
@@ -279,7 +283,9 @@ impl<W: World> Coordinator<W> {
             .or(self.committed.owed.as_ref())
             .expect("a turn has a round or feedback");
         effects.extend([Effect::Commit, Effect::Step(moment.step)]);
+        self.begin_dealing()?;
         let deadline = self.timing.deadline.map(|deadline| self.share_of(deadline));
+        let deadline = deadline.map(|deadline| self.dealing.time_left(now, deadline));
         effects.extend(deadline.map(|deadline| Effect::Alarm(Some(now + deadline))));
         let finish = |life, agent: AgentId, turn: &mut Turn| {
             (turn.life, turn.deadline) = (life, deadline);
@@ -326,6 +332,7 @@ impl<W: World> Coordinator<W> {
         for agent in std::mem::take(&mut self.changed_models) {
             barrier.miss(Missing::Model(agent));
         }
+        self.dealing.end();
         self.record_closing(&barrier, effects);
         let Barrier { entry, round, .. } = barrier;
         let noted = self.prepare_record(entry.actions.as_deref());

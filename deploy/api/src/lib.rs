@@ -7,7 +7,7 @@ pub use sepset_agent::engine::{Assumption, Engine, GraphEngine, Offer, Solution}
 pub use sepset_agent::{
     Exchange, Heard, Next, Outbox, Policy, Progress, Wait, collectives, engine,
 };
-pub use sepset_coordinator::World;
+pub use sepset_coordinator::{Dealer, World};
 pub use sepset_link::actor::Timing;
 pub use sepset_link::fault::{
     Chance, Fault, FaultKind, Length, LinkQuality, LinkScope, Links, Period, Thinking,

@@ -50,6 +50,15 @@ pub enum StoredPayload {
     },
     /// The run is over.
     Finish(Status),
+    /// An agent is ready for the deal with this number.
+    DealRequest(u32),
+    /// One-time randomness from the coordinator, which is only measured.
+    Deal {
+        /// How many the agent had been dealt before.
+        number: u32,
+        /// Its size.
+        bytes: u64,
+    },
 }
 
 /// What a message says.
@@ -79,6 +88,8 @@ pub enum StoredMessage {
     },
     /// Interface variables and their values, of which some are real.
     Reals(Vec<(Var, f64)>),
+    /// The masked numbers of a sealed solve, which are never kept.
+    Sealed,
 }
 
 impl StoredPayload {
@@ -108,6 +119,8 @@ impl StoredPayload {
             },
             &Payload::Absent { turn, agent } => Self::Absent { turn, agent },
             &Payload::Finish(status, _) => Self::Finish(status),
+            Payload::DealRequest(id) => Self::DealRequest(id.number),
+            Payload::Deal(id, _) => Self::Deal { number: id.number, bytes: payload.bytes() },
         }
     }
 
@@ -116,8 +129,9 @@ impl StoredPayload {
         match *self {
             Self::Envelope { bytes, .. }
             | Self::Turn { bytes, .. }
-            | Self::Report { bytes, .. } => bytes,
-            Self::Absent { .. } | Self::Finish(_) => 0,
+            | Self::Report { bytes, .. }
+            | Self::Deal { bytes, .. } => bytes,
+            Self::Absent { .. } | Self::Finish(_) | Self::DealRequest(_) => 0,
         }
     }
 
@@ -131,6 +145,9 @@ impl StoredPayload {
             Self::Envelope { message: StoredMessage::Rows { .. }, .. } => "rows",
             Self::Envelope { message: StoredMessage::Variables { .. }, .. } => "variables",
             Self::Envelope { message: StoredMessage::Withheld, .. } => "withheld",
+            Self::Envelope { message: StoredMessage::Sealed, .. } => "sealed",
+            Self::DealRequest(_) => "deal_request",
+            Self::Deal { .. } => "deal",
             Self::Turn { .. } => "turn",
             Self::Report { .. } => "report",
             Self::Absent { .. } => "absent",
@@ -146,6 +163,10 @@ impl StoredPayload {
             }
             Self::Turn { number: turn, .. } | Self::Report { turn, .. } => MessageKey(turn, 0),
             Self::Absent { turn, agent } => MessageKey(turn, (agent as u64).saturating_add(1)),
+            // Only a run of one turn has deals. They come after every agent that could be absent.
+            Self::DealRequest(number) | Self::Deal { number, .. } => {
+                MessageKey(0, 1 << 63 | u64::from(number))
+            }
             Self::Finish(_) => MessageKey(u32::MAX, 0),
         }
     }
@@ -160,6 +181,7 @@ impl StoredMessage {
         match message {
             Message::Values(values) => Self::Values(values.iter().collect()),
             Message::Reals(reals) => Self::Reals(reals.iter().collect()),
+            Message::Sealed(_) => Self::Sealed,
             Message::Rows(rows) => Self::Rows {
                 variables: rows.columns().iter().map(|&(variable, _)| variable).collect(),
                 count: rows.len() as u32,
@@ -190,7 +212,7 @@ impl StoredMessage {
             }
             Self::Rows { variables, .. } => variables.iter().copied().collect(),
             Self::Variables { named, .. } => named.as_slice().into(),
-            Self::Withheld => SmallVec::new(),
+            Self::Withheld | Self::Sealed => SmallVec::new(),
         }
     }
 }

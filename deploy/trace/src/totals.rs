@@ -150,7 +150,9 @@ impl Flows {
             direction.flow += flow;
             let StoredEventKind::Message(_, _, payload) = &event.kind else { return };
             let repeats = match payload {
-                StoredPayload::Absent { .. } => return,
+                StoredPayload::Absent { .. }
+                | StoredPayload::DealRequest(_)
+                | StoredPayload::Deal { .. } => return,
                 _ if flow.sent > 0 => &mut direction.sends,
                 _ if flow.received + flow.late > 0 => &mut direction.arrivals,
                 _ => return,

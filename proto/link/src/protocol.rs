@@ -145,6 +145,17 @@ pub struct Report {
     pub traffic: Traffic,
 }
 
+/// Names one deal of one-time randomness, from the coordinator to an agent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct DealId {
+    /// The attempt that it belongs to.
+    pub attempt: AttemptId,
+    /// A random number, which is new whenever the agent begins afresh.
+    pub ticket: u64,
+    /// How many deals the agent has had before it in this attempt.
+    pub number: u32,
+}
+
 /// What one actor hands to another.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Payload {
@@ -163,6 +174,10 @@ pub enum Payload {
     Finish(Status, Option<Token>),
     /// To the coordinator.
     Report(Box<Report>),
+    /// To the coordinator: the agent is ready for this deal.
+    DealRequest(DealId),
+    /// From the coordinator: the deal, in the world's own encoding.
+    Deal(DealId, Bytes),
 }
 
 impl Payload {
@@ -174,7 +189,8 @@ impl Payload {
                 turn.feedback.iter().chain(&turn.observation).map(|i| i.data.len() as u64).sum()
             }
             Self::Report(report) => report.action.as_ref().map_or(0, |action| action.len() as u64),
-            Self::Absent { .. } | Self::Finish(..) => 0,
+            Self::Deal(_, data) => data.len() as u64,
+            Self::Absent { .. } | Self::Finish(..) | Self::DealRequest(_) => 0,
         }
     }
 
@@ -182,12 +198,24 @@ impl Payload {
     pub(crate) fn is_lost(&self) -> bool {
         matches!(self, Self::Envelope(Envelope { lost: Some(_), .. }))
     }
+
+    /// Whether it is of no use to a restarted reader, and so is dropped once it is acknowledged.
+    pub(crate) fn is_single_use(&self) -> bool {
+        matches!(
+            self,
+            Self::Envelope(Envelope { message: Message::Sealed(_), .. })
+                | Self::DealRequest(_)
+                | Self::Deal(..)
+        )
+    }
+
     /// The attempt that it names, if it is of a kind that does.
     pub fn attempt(&self) -> Option<AttemptId> {
         match self {
             Self::Envelope(envelope) => Some(envelope.attempt),
             Self::Turn(turn) => Some(turn.attempt),
             Self::Report(report) => Some(report.attempt),
+            Self::DealRequest(id) | Self::Deal(id, _) => Some(id.attempt),
             Self::Absent { .. } | Self::Finish(..) => None,
         }
     }

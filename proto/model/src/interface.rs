@@ -92,6 +92,7 @@ impl Interface {
             }
             Message::Tables(tables) => self.admit_tables(tables),
             Message::Rows(rows) => self.admit_rows(rows),
+            Message::Sealed(_) => Ok(()),
         }
     }
 

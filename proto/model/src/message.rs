@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use bytes::Bytes;
 use smallvec::SmallVec;
 
 use crate::{Rows, Scope, Table, Var, VariableList};
@@ -19,6 +20,8 @@ pub enum Message {
     Variables(VariableList),
     /// Many rows of their values, with or without a utility for each.
     Rows(Rows),
+    /// The masked numbers of a sealed solve. Only a policy that has asked for a deal may send them.
+    Sealed(Bytes),
 }
 
 /// A value for each of some variables.
@@ -108,6 +111,15 @@ impl Message {
         }
     }
 
+    /// The masked numbers, if that is what this message holds.
+    #[inline]
+    pub fn sealed(&self) -> Option<&Bytes> {
+        match self {
+            Self::Sealed(masked) => Some(masked),
+            _ => None,
+        }
+    }
+
     /// Every variable that the message names, once each and in order.
     pub fn variables(&self) -> Vec<Var> {
         let mut variables: Vec<Var> = match self {
@@ -116,6 +128,7 @@ impl Message {
             Self::Values(values) => values.scope.to_vec(),
             Self::Reals(reals) => reals.iter().map(|(variable, _)| variable).collect(),
             Self::Rows(rows) => rows.columns().iter().map(|&(variable, _)| variable).collect(),
+            Self::Sealed(_) => vec![],
         };
         variables.sort_unstable();
         variables.dedup();
@@ -131,6 +144,7 @@ impl Message {
             Self::Values(values) => 4 * values.values.len() as u64,
             Self::Reals(reals) => 8 * reals.iter().len() as u64,
             Self::Rows(rows) => rows.bytes(),
+            Self::Sealed(masked) => masked.len() as u64,
         }
     }
 }

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use sepset_agent::{Exchange, Heard, Next, Outbox, Policy, Progress, Sent, WaveOrder};
-use sepset_coordinator::Down;
+use sepset_agent::{Deals, Exchange, Heard, Next, Outbox, Policy, Progress, Sent, WaveOrder};
+use sepset_coordinator::{Dealer, Down};
 use sepset_model::{AgentId, Failure, Moment, Seat, SpanningForest, Traffic, TreeReport, TreeView};
 
 use super::direct::Direct;
@@ -23,6 +23,9 @@ pub struct Agents<P> {
     forest: Option<Arc<SpanningForest>>,
     /// What each agent said of its tree in the last exchange, if there was a forest.
     reports: Vec<TreeReport>,
+    dealer: Option<Box<dyn Dealer>>,
+    /// Empty unless there is a dealer.
+    deals: Vec<Deals>,
 }
 
 impl<P: Policy> Agents<P> {
@@ -41,8 +44,15 @@ impl<P: Policy> Agents<P> {
             outbox: Outbox::default(),
             forest: None,
             reports: vec![],
+            dealer: None,
+            deals: vec![],
             seats,
         })
+    }
+
+    /// Has a dealer answer the agents' requests, each as soon as it is made.
+    pub fn set_dealer(&mut self, dealer: Box<dyn Dealer>) {
+        (self.dealer, self.deals) = (Some(dealer), vec![Deals::default(); self.seats.len()]);
     }
 
     /// Sets which links are down. They must include those of every agent that takes no part.
@@ -82,6 +92,7 @@ impl<P: Policy> Agents<P> {
             present += 1;
             let seat = &self.seats[agent];
             let mut exchange = Exchange::new(seat, moment, self.links.up(seat), &mut self.outbox)
+                .with_deals(self.deals.get_mut(agent))
                 .on_tree(tree_of(agent, &self.forest, &mut self.reports));
             let progress = open(&mut self.policies[agent], input, &mut exchange);
             self.follow(agent, moment, progress, &mut done)?;
@@ -91,6 +102,7 @@ impl<P: Policy> Agents<P> {
                 let seat = &self.seats[agent];
                 let mut exchange =
                     Exchange::new(seat, moment, self.links.up(seat), &mut self.outbox)
+                        .with_deals(self.deals.get_mut(agent))
                         .on_tree(tree_of(agent, &self.forest, &mut self.reports));
                 let progress =
                     resume(&mut self.policies[agent], self.direct.heard(agent), &mut exchange);
@@ -111,6 +123,7 @@ impl<P: Policy> Agents<P> {
                 let seat = &self.seats[agent];
                 let mut exchange =
                     Exchange::new(seat, moment, self.links.up(seat), &mut self.outbox)
+                        .with_deals(self.deals.get_mut(agent))
                         .on_tree(tree_of(agent, &self.forest, &mut self.reports));
                 let progress = resume(&mut self.policies[agent], heard, &mut exchange);
                 self.follow(agent, moment, progress, &mut done)?;
@@ -127,6 +140,11 @@ impl<P: Policy> Agents<P> {
         progress: Progress<T>,
         done: &mut impl FnMut(AgentId, T),
     ) -> Result<(), Failure> {
+        if let Some(dealer) = &mut self.dealer
+            && let Some(request) = self.deals[agent].take_request()
+        {
+            self.deals[agent].receive(request, dealer.deal(agent).into());
+        }
         let Self { links, direct, shared, outbox, .. } = self;
         let seat = &self.seats[agent];
         let blame = |failure| blame(seat, &failure);

@@ -58,6 +58,9 @@ impl<W: World, P: Policy<Observation = W::Observation, Action = W::Action>> Lock
         let Self { runner, agents, actions, choices } = self;
         let Some(moment) = runner.upcoming() else { return Ok(false) };
         let mut down = runner.announce(moment)?;
+        if let Some(dealer) = runner.world().dealer()? {
+            agents.set_dealer(dealer);
+        }
         agents.set_down(&down);
         agents.exchange(
             moment,

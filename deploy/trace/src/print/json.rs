@@ -111,6 +111,9 @@ fn message(line: &mut String, names: &Names, payload: &StoredPayload) {
             key(line, "turn").number(*turn);
             agents(line, "absent", names, &[*agent]);
         }
+        StoredPayload::DealRequest(number) | StoredPayload::Deal { number, .. } => {
+            key(line, "deal").number(*number);
+        }
         StoredPayload::Finish(status) => other(line, "status", status),
     }
 }
@@ -136,7 +139,7 @@ fn envelope(line: &mut String, names: &Names, message: &StoredMessage) {
         StoredMessage::Variables { owned, .. } => {
             array(key(line, "owned"), owned, |line, &v| line.text(names.variable(v)));
         }
-        StoredMessage::Withheld => {}
+        StoredMessage::Withheld | StoredMessage::Sealed => {}
     }
 }
 

@@ -132,6 +132,9 @@ fn message(line: &mut String, names: &Names, payload: &StoredPayload) {
         StoredPayload::Envelope { message: StoredMessage::Withheld, .. } => {
             line.text("a refused message, not recorded")
         }
+        StoredPayload::Envelope { message: StoredMessage::Sealed, .. } => line.text("sealed"),
+        StoredPayload::DealRequest(number) => line.text("request for deal ").number(*number),
+        StoredPayload::Deal { number, .. } => line.text("deal ").number(*number),
         StoredPayload::Turn { number, feedback, observation, .. } => {
             line.text("turn ").number(*number).text(match (feedback, observation) {
                 (Some(_), true) => ": feedback, observation",

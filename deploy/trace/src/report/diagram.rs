@@ -200,6 +200,10 @@ impl TurnDiagram {
                 partial,
                 ..
             } => (2, *partial, smallvec![scopes.number(named)]),
+            StoredPayload::Envelope { message: StoredMessage::Sealed, partial, .. } => {
+                (6, *partial, smallvec![])
+            }
+            StoredPayload::DealRequest(_) | StoredPayload::Deal { .. } => (7, false, smallvec![]),
             &StoredPayload::Absent { agent, .. } => (4, false, smallvec![agent as i64]),
             StoredPayload::Envelope { message: StoredMessage::Withheld, .. }
             | StoredPayload::Finish(_) => return None,

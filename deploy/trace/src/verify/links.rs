@@ -1,14 +1,16 @@
 //! Whether messages kept to declared links, and to those links' interfaces.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use sepset_link::event::Cause;
 use sepset_model::{Interface, InterfaceViolation, Message, Party, Topology};
 
 use super::{Check, CheckStatus, NamedEvent};
-use crate::{Flow, StoredEventKind, StoredMessage, StoredPayload};
+use crate::{Flow, MessageOp, StoredEventKind, StoredMessage, StoredPayload};
 
 pub struct Links<'a> {
     says: HashMap<[Party; 2], &'a Interface>,
+    /// The agents that have asked for masks, and so solve with sealed tables.
+    sealed: HashSet<Party>,
     links: Check,
     interfaces: Check,
 }
@@ -20,6 +22,7 @@ impl<'a> Links<'a> {
                 .directions()
                 .map(|(ends, says)| (ends.map(Party::Agent), says))
                 .collect(),
+            sealed: HashSet::default(),
             links: Check::new(
                 "links",
                 "agents' messages cross only declared links, and never reach the coordinator",
@@ -47,14 +50,23 @@ impl<'a> Links<'a> {
         match (op.ends(local, *peer), payload) {
             (ends, StoredPayload::Envelope { message, bytes, .. }) => match self.says.get(&ends) {
                 Some(interface) => {
-                    if let Err(violation) = admit(interface, message, *bytes) {
+                    let mut admitted = admit(interface, message, *bytes);
+                    if matches!(op, MessageOp::Send) {
+                        admitted =
+                            admitted.and(admit_sealed(self.sealed.contains(&local), message));
+                    }
+                    if let Err(violation) = admitted {
                         self.interfaces.find(CheckStatus::Fail, || named.cite(violation));
                     }
                 }
                 None => stray(),
             },
             ([Party::Agent(_), Party::Coordinator], StoredPayload::Report { .. }) => {}
-            ([Party::Coordinator, Party::Agent(_)], other) if other.name() != "report" => {}
+            ([agent @ Party::Agent(_), Party::Coordinator], StoredPayload::DealRequest(_)) => {
+                self.sealed.insert(agent);
+            }
+            (_, StoredPayload::Report { .. } | StoredPayload::DealRequest(_)) => stray(),
+            ([Party::Coordinator, Party::Agent(_)], _) => {}
             _ => stray(),
         }
     }
@@ -62,6 +74,17 @@ impl<'a> Links<'a> {
     pub fn conclude(self) -> [Check; 2] {
         [self.links, self.interfaces]
     }
+}
+
+/// An agent that solves with sealed tables sends no number in the clear, and no other sends masks.
+fn admit_sealed(is_sealed: bool, message: &StoredMessage) -> Result<(), InterfaceViolation> {
+    let cause = match (is_sealed, message) {
+        (false, StoredMessage::Sealed) => "it is sealed, but no masks were dealt",
+        (false, _) | (true, StoredMessage::Sealed | StoredMessage::Values(_)) => return Ok(()),
+        (true, StoredMessage::Tables(tables)) if tables.is_empty() => return Ok(()),
+        (true, _) => "it is open, but the run's tables are sealed",
+    };
+    Err(InterfaceViolation::Malformed(cause))
 }
 
 fn admit(
@@ -97,6 +120,7 @@ fn admit(
             interface.admit(&list)?;
             list.bytes()
         }
+        StoredMessage::Sealed => bytes,
         StoredMessage::Withheld => {
             return Err(InterfaceViolation::Malformed("its content was not recorded"));
         }

@@ -207,7 +207,10 @@ impl LinkLayer {
             Payload::Report(report) => {
                 (Some(Stamp::opening(report.turn, Phase::Plan)), report.turn < self.turn)
             }
-            Payload::Absent { .. } | Payload::Finish(..) => (None, false),
+            Payload::Absent { .. }
+            | Payload::Finish(..)
+            | Payload::DealRequest(_)
+            | Payload::Deal(..) => (None, false),
         };
         let state = &mut self.channels[channel];
         if let Some((attempt, place)) = payload.attempt().zip(place) {

@@ -104,8 +104,8 @@ fn admit(
         Payload::Envelope(envelope) => {
             interface.ok_or(InterfaceViolation::NoLink)?.admit(&envelope.message)
         }
-        Payload::Report(_) if to == Party::Coordinator => Ok(()),
-        Payload::Turn(_) | Payload::Absent { .. } | Payload::Finish(..)
+        Payload::Report(_) | Payload::DealRequest(_) if to == Party::Coordinator => Ok(()),
+        Payload::Turn(_) | Payload::Absent { .. } | Payload::Finish(..) | Payload::Deal(..)
             if from == Party::Coordinator =>
         {
             Ok(())

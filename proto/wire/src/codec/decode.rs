@@ -7,7 +7,7 @@ use sepset_link::actor::Channel;
 use sepset_link::attempt::{AttemptId, Token};
 use sepset_link::fault::LinkQuality;
 use sepset_link::protocol::{
-    Body, Envelope, ExchangeInput, Frame, Loss, Mark, Payload, Phase, Report, Stamp, Turn,
+    Body, DealId, Envelope, ExchangeInput, Frame, Loss, Mark, Payload, Phase, Report, Stamp, Turn,
     WaitLabel,
 };
 use sepset_model::InterfaceViolation::Malformed;
@@ -83,6 +83,12 @@ impl Decoder {
                     v1::data::Payload::Finish(status) => {
                         Payload::Finish(self::status(status), token)
                     }
+                    v1::data::Payload::DealRequest(v1::Deal { ticket, number, .. }) => {
+                        Payload::DealRequest(DealId { attempt, ticket, number })
+                    }
+                    v1::data::Payload::Deal(v1::Deal { ticket, number, data }) => {
+                        Payload::Deal(DealId { attempt, ticket, number }, data)
+                    }
                     v1::data::Payload::Report(report) => {
                         Payload::Report(Box::new(self::report(attempt, report)))
                     }
@@ -134,6 +140,10 @@ impl Decoder {
                 let rows = Arriving::new(header, hears)?;
                 self.budget.admit(self.channel, (attempt, stamp), rows.bytes())?;
                 self.fill_rows(frame(Message::Tables(vec![])), rows, &numbers)
+            }
+            v1::envelope::Message::Sealed(masked) => {
+                self.budget.admit(self.channel, (attempt, stamp), masked.len() as u64)?;
+                Ok(Some(frame(Message::Sealed(masked))))
             }
             v1::envelope::Message::Variables(list) => {
                 Ok(Some(frame(Message::Variables(trees::decode_list(list)))))

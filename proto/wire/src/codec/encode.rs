@@ -3,7 +3,7 @@
 use bytes::Bytes;
 use sepset_link::fault::LinkQuality;
 use sepset_link::protocol::{
-    Body, Envelope, ExchangeInput, Frame, Loss, Mark, Payload, Phase, Report, Stamp, Turn,
+    Body, DealId, Envelope, ExchangeInput, Frame, Loss, Mark, Payload, Phase, Report, Stamp, Turn,
 };
 use sepset_model::{AgentId, Interface, Message, Status, Table};
 
@@ -34,6 +34,8 @@ pub fn encode(frame: Frame, says: Option<&Interface>) -> impl Iterator<Item = v1
                     v1::data::Payload::Finish(self::status(status).into())
                 }
                 Payload::Report(report) => v1::data::Payload::Report(self::report(*report)),
+                Payload::DealRequest(id) => v1::data::Payload::DealRequest(deal(id, Bytes::new())),
+                Payload::Deal(id, data) => v1::data::Payload::Deal(deal(id, data)),
             };
             v1::frame::Body::Data(v1::Data { number, attempt, token, payload: Some(payload) })
         }
@@ -73,6 +75,7 @@ fn envelope(envelope: Envelope, says: Option<&Interface>, chunks: &mut Vec<Bytes
             }
             v1::envelope::Message::Rows(header)
         }
+        Message::Sealed(masked) => v1::envelope::Message::Sealed(masked),
         Message::Variables(list) => v1::envelope::Message::Variables(trees::encode_list(&list)),
         Message::Tables(tables) => {
             let axes = |table: &Table| {
@@ -116,6 +119,10 @@ impl AsRef<[u8]> for Cells {
 
 fn pieces(mut rest: Bytes) -> impl Iterator<Item = Bytes> {
     std::iter::from_fn(move || (!rest.is_empty()).then(|| rest.split_to(rest.len().min(CHUNK))))
+}
+
+fn deal(DealId { ticket, number, .. }: DealId, data: Bytes) -> v1::Deal {
+    v1::Deal { ticket, number, data }
 }
 
 fn turn(turn: Turn) -> v1::Turn {

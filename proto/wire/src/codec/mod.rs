@@ -146,6 +146,7 @@ mod tests {
             passed: Stamp::opening(1, Phase::Plan),
             label,
         };
+        let deal = DealId { attempt: ATTEMPT, ticket: u64::MAX, number: 2 };
         for body in [
             envelope(interface().fill(&[599, -1])),
             envelope(Message::Reals([(Var(3), 4.0), (Var(9), -0.1)].into_iter().collect())),
@@ -164,6 +165,9 @@ mod tests {
             Body::Data(0, Payload::Report(Box::new(report))),
             Body::Data(1, Payload::Absent { turn: 9, agent: 2 }),
             Body::Data(2, Payload::Finish(Status::Bounded, TOKEN)),
+            envelope(Message::Sealed("masked".into())),
+            Body::Data(3, Payload::DealRequest(deal)),
+            Body::Data(3, Payload::Deal(deal, "masks".into())),
             Body::Probe(mark),
             Body::Receipt(mark, vec![1, 3]),
         ] {
