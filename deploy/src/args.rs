@@ -9,6 +9,7 @@ use sepset_launch::{Cluster, TraceOptions};
 use sepset_link::actor::Timing;
 use sepset_scenario::command::{MEMORY, key_and_value};
 use sepset_scenario::{Input, Kinds, Limits, Refusal, Scenario, faults};
+use serde_json::Value;
 
 use crate::terminal::say;
 
@@ -30,6 +31,12 @@ pub struct ScenarioArgs {
     /// Take each link down in each step with this chance
     #[arg(long, value_name = "P")]
     pub outage: Option<f64>,
+    /// Start each policy from what it had saved when the run in this folder ended
+    #[arg(long, value_name = "RUN", value_parser = absolute)]
+    pub load: Option<String>,
+    /// Give the policies no feedback to learn from
+    #[arg(long)]
+    pub frozen: bool,
     /// Memory for tables and messages, over all that runs on this machine
     #[arg(long, value_name = "SIZE", default_value = MEMORY)]
     pub memory: ByteSize,
@@ -55,11 +62,18 @@ impl ScenarioArgs {
             files: self.files.clone(),
             text: None,
             distribution: self.distribution.clone(),
-            set: self.set.clone(),
+            set: self.overrides(),
             loss: self.loss,
             outage: self.outage,
             limits,
         }
+    }
+
+    /// `--set`, and the options that stand for a key.
+    fn overrides(&self) -> Vec<(String, String)> {
+        let load = self.load.as_deref().map(|run| ("load".into(), Value::from(run).to_string()));
+        let frozen = self.frozen.then(|| ("frozen".into(), "true".into()));
+        self.set.iter().cloned().chain(load).chain(frozen).collect()
     }
 
     /// Reads the scenario, and passes on its note.
@@ -83,7 +97,8 @@ impl ScenarioArgs {
             ("--max-cells", self.max_cells.map(|cells| cells.to_string())),
             ("--distribution", self.distribution.as_ref().map(path)),
         ];
-        let sets = self.set.iter().map(|(key, value)| ("--set", Some(format!("{key}={value}"))));
+        let sets = self.overrides().into_iter();
+        let sets = sets.map(|(key, value)| ("--set", Some(format!("{key}={value}"))));
         let pairs =
             options.into_iter().chain(sets).filter_map(|(flag, value)| Some([flag.into(), value?]));
         let approximate = self.approximate.then(|| "--approximate".into());
@@ -178,6 +193,12 @@ pub fn steps(text: &str) -> Result<RangeInclusive<u32>, &'static str> {
     let bound = |text: &str, open| if text.is_empty() { Some(open) } else { text.parse().ok() };
     let range = bound(first, 0).zip(bound(last, u32::MAX)).map(|(first, last)| first..=last);
     range.filter(|range| !range.is_empty()).ok_or("write it as 7, 7..9, 7.. or ..9")
+}
+
+/// A path from the working directory, in a form that does not depend on the scenario's folder.
+fn absolute(text: &str) -> Result<String, String> {
+    let path = std::path::absolute(text).map_err(|error| error.to_string())?;
+    path.into_os_string().into_string().map_err(|_| "its whole path is not UTF-8".into())
 }
 
 pub fn duration(text: &str) -> Result<Duration, String> {

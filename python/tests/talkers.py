@@ -58,6 +58,26 @@ class Talker(sepset.Policy):
         heard = yield self.share({"x": self.number})
         return sepset.Proposal([sepset.Table("x", np.eye(3)[len(heard)] * len(heard) ** 2)], "x")
 
+    def talks_for_as_long_as_its_number(self, _):
+        heard = []
+        for _ in range(self.number):
+            heard.append(sorted((yield self.share({"x": 0}))))
+        return heard
+
+    def bids(self, _):
+        return (yield self.share({"bid": self.number / 3, "x": self.number}))
+
+    def bids_then_proposes(self, _):
+        heard = yield self.share({"bid": self.number})
+        rise = max(values["bid"] for values in heard.values()) - self.number
+        return sepset.Proposal([sepset.Table("own", [0, rise])], "own")
+
+    def proposes_a_bid(self, _):
+        return sepset.Proposal([sepset.Table("bid", [0])], "own")
+
+    def sends_a_table_of_bids(self, _):
+        yield self.share(sepset.Table("bid", [0]))
+
     def strays(self, _):
         message = self.settings["message"]
         yield self.send({self.settings["to"]: message}) if self.name == "a1" else self.send({})
@@ -78,6 +98,8 @@ class Talker(sepset.Policy):
 
     def episode_ended(self):
         self.events.append("end")
+        if self.settings.get("crashes_at_the_end") == self.name:
+            raise RuntimeError("too late")
 
     def save(self):
         return json.dumps(self.events).encode()

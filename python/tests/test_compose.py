@@ -1,5 +1,6 @@
 """A Python fleet in containers, in an image that is built from this machine's own files."""
 
+import json
 import re
 import shutil
 import subprocess
@@ -36,7 +37,7 @@ def contents():
     return places | {path: Path(path) for path in libraries if "numpy.libs" not in path}
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def image():
     tag = f"sepset-python-test:{uuid.uuid4().hex[:12]}"
     changes = ["-c", "WORKDIR /tmp", "-c", "ENV PYTHONPATH=/app", "-c", f"LABEL test={tag}"]
@@ -62,3 +63,52 @@ def test_containers_give_the_history_of_the_simulator(sandbox, image):
     (sandbox.folder / "subjects.py").unlink()
     contained = sandbox.run("--outage 0.3 --on compose")
     assert (contained["history"], contained["missing"]) == (simulated["history"], [])
+
+
+COUNTER = """
+import os, shutil, subprocess, sys
+import sepset
+
+class Sum(sepset.World):
+    def observe(self, agent):
+        return 0
+
+    def step(self, actions):
+        return sepset.Payoff(sum(actions.values()))
+
+class Counter(sepset.Policy):
+    def __init__(self):
+        self.count = 0
+        subprocess.run([shutil.copy(sys.executable, "/tmp"), "--version"], check=True)
+        assert not os.listdir(self.settings["out"]) and not os.access(".", os.W_OK)
+
+    def act(self, _):
+        return self.count * FACTOR
+
+    def learn(self, feedback):
+        self.count += 1
+
+    def save(self):
+        return bytes([self.count])
+
+    def restore(self, saved):
+        (self.count,) = saved
+
+sepset.serve(Sum, Counter)
+"""
+
+
+def test_a_mounted_program_is_trained_edited_and_loaded_with_one_image(sandbox, image):
+    program = {"command": [str(PYTHON), "counter.py"], "image": image, "mount": "."}
+    keys = {"kind": "external", "agents": 1, "steps": 2, "world": program, "policy": program}
+    (sandbox.folder / "scenario.json").write_text(json.dumps(keys))
+    # The containers of root run as another user.
+    sandbox.folder.chmod(0o755)
+
+    def run(factor, out, flags):
+        (sandbox.folder / "counter.py").write_text(COUNTER.replace("FACTOR", factor))
+        return sandbox.run(f"--on compose --out {out} --set policy.settings.out={out} {flags}")
+
+    assert run("1", "trained", "--set episodes=2")["episodes"] == [0 + 1, 2 + 3]
+    assert (sandbox.folder / "trained/agents/0-a0/saved").read_bytes() == bytes([4])
+    assert run("10", "tested", "--load trained --frozen")["history"] == [40, 40]

@@ -1,11 +1,12 @@
 """Episodes, metrics, arrays, and classes that are made with no fleet."""
 
+import json
 import math
 import random
 
 import numpy as np
 import pytest
-from conftest import BACK_ENDS
+from conftest import BACK_ENDS, wait_for
 from talkers import Recorder, Talker
 
 import sepset
@@ -51,3 +52,48 @@ def test_a_world_is_made_with_no_fleet_and_its_seed_reaches_the_global_generator
     assert world.observe("a1")["draw"] == random.Random(7).random()
     assert world.observe("a1")["odd"][0] == math.inf
     assert (world.agents, world.step({}).utility) == (("a0", "a1"), 7)
+
+
+@pytest.mark.parametrize("on", ["local", "sim"])
+def test_what_a_policy_saves_is_kept_and_can_be_loaded(sandbox, on):
+    sandbox.talkers(does="remembers")
+    sandbox.run(f"--on {on} --out trained")
+    assert (sandbox.folder / "trained/agents/1-a1/saved").read_text() == '[0, 1, "end"]'
+    sandbox.run(f"--on {on} --load trained")
+    assert sandbox.actions()[1]["a1"] == [0, False, [0, 1, "end", 0]]
+    sandbox.run(f"--on {on} --load trained --frozen --no-record")
+    assert sandbox.actions()[1]["a1"] == [0, True, [0, 1, "end"]]
+
+
+def test_an_interrupted_run_leaves_its_last_checkpoint_to_load(sandbox):
+    sandbox.talkers(does="looks", episodes=10**6)
+    with sandbox.start("sepset run scenario.json --out cut") as launcher:
+        wait_for(lambda: len(list(sandbox.folder.glob("cut/agents/*/saved"))) == 3)
+        launcher.terminate()
+    saved = json.loads((sandbox.folder / "cut/agents/0-a0/saved").read_text())
+    sandbox.talkers(does="remembers")
+    sandbox.run("--load cut --frozen")
+    assert sandbox.actions()[0]["a0"][2] == saved != []
+
+
+@pytest.mark.parametrize("on", BACK_ENDS)
+def test_a_crash_after_the_last_step_fails_the_run(sandbox, on):
+    sandbox.talkers(does="remembers", crashes_at_the_end="a2")
+    result = sandbox.run(f"--on {on}", exits=1)
+    assert result["failed_processes"].keys() == {"a2"}
+    assert "too late" in result["failed_processes"]["a2"]
+
+
+def test_a_run_that_lacks_what_is_to_be_loaded_is_refused(sandbox):
+    sandbox.talkers(does="remembers", crashes_at_the_end="a2")
+    sandbox.run("--on sim --out broken", exits=1)
+    sandbox.scenario(policy={"command": "python subjects.py", "settings": {"flaw": "forgetful"}})
+    sandbox.run("--on sim --out forgetful")
+    for flags, cause in [
+        ("--load broken", "a2 saved nothing"),
+        ("--load forgetful", "no policy saved anything"),
+        ("--load forgetful --set agents=4", "no agent `a3`"),
+        ("--load .", "not a run folder"),
+    ]:
+        with sandbox.start(f"sepset run scenario.json {flags}") as process:
+            assert cause in process.communicate()[1] and process.returncode == 2

@@ -4,13 +4,12 @@ import json
 import os
 import signal
 import stat
-import time
 from itertools import product
 from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import BACK_ENDS, PATIENCE
+from conftest import BACK_ENDS, wait_for
 
 AGENTS = ["a0", "a1", "a2"]
 
@@ -21,14 +20,6 @@ def log(sandbox, agent):
 
 def flawed(agent, **keys):
     return dict.fromkeys(AGENTS) | {agent: keys}
-
-
-def wait_for(ready):
-    deadline = time.monotonic() + PATIENCE
-    while not (value := ready()):
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
-    return value
 
 
 def is_running(pid):

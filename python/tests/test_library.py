@@ -95,7 +95,9 @@ def test_a_python_fleet_runs_from_the_library(sandbox, monkeypatch):
     sandbox.talkers(does="shares")
     monkeypatch.chdir(sandbox.folder)
     command = [sys.executable, "talkers.py"]
-    result = sepset.run("scenario.json", set={"world.command": command, "policy.command": command})
+    keys = {"world.command": command, "policy.command": command}
+    result = sepset.run("scenario.json", set=keys)
+    assert sepset.sweep("scenario.json", runs=2, set=keys).to_pandas().late.tolist() == [0, 0]
     assert (result.status, result.metrics["steps"]) == ("finished", 2)
 
 

@@ -53,3 +53,40 @@ def test_a_message_is_held_to_its_link(sandbox, to, message, cause):
     sandbox.talkers(does="strays", to=to, message=message)
     with sandbox.start("sepset run scenario.json --on sim") as process:
         assert cause in process.communicate()[0]
+
+
+@pytest.mark.parametrize("on", BACK_ENDS)
+def test_a_neighbour_that_has_stopped_talking_is_not_missed(sandbox, on):
+    sandbox.talkers(does="talks_for_as_long_as_its_number", world={"out": ["a0"]}, gossips=True)
+    # A wait that only a heartbeat ended would outlast the test.
+    result = sandbox.run(f"--on {on} --patience 1h")
+    assert (result["degraded"], result["missing"]) == ([], [])
+    assert sandbox.actions() == [{"a0": None, "a1": [["a2"]], "a2": [["a1"], []]}] * 2
+
+
+@pytest.mark.parametrize("on", ["local", "sim"])
+def test_real_values_travel_exactly_beside_discrete_ones(sandbox, on):
+    sandbox.talkers(does="bids")
+    links = (
+        "[{between: [a0, a1], variables: [x, y, bid]}, {between: [a1, a2], variables: [x, bid]}]"
+    )
+    sandbox.run(f"--on {on} --out run --set variables.bid=real --set 'links={links}'")
+    assert sandbox.actions()[0]["a0"] == {"a1": {"bid": 1 / 3, "x": 1}}
+    trace = sandbox.shell("sepset trace run --link a0 a1 --step 0")
+    assert "values bid=0.3333333333333333 x=1" in trace
+    sandbox.shell("sepset verify run")
+
+
+@pytest.mark.parametrize("on", BACK_ENDS)
+def test_links_of_real_variables_carry_messages_and_no_plans(sandbox, on):
+    sandbox.talkers(does="bids_then_proposes", faults=[{"cut": ["a0", "a1"], "at": 1}])
+    result = sandbox.run(f"--on {on} --set 'variables={{bid: real}}' --set links=all")
+    assert (result["messages"], result["degraded"]) == (6 + 4, [1])
+    assert sandbox.actions()[0] == {"a0": "high", "a1": "high", "a2": "low"}
+
+
+@pytest.mark.parametrize("does", ["proposes_a_bid", "sends_a_table_of_bids"])
+def test_no_table_names_a_real_variable(sandbox, does):
+    sandbox.talkers(does=does)
+    result = sandbox.run("--on sim --set variables.bid=real --set links=all", exits=1)
+    assert "`bid` is real" in result["failed_processes"]["a0"]

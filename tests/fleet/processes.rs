@@ -195,9 +195,12 @@ fn every_example_can_be_written_and_run() {
     for name in listing.lines().map(|line| line.split_whitespace().next().unwrap()) {
         let said = sandbox.sepset(&format!("init {name}")).exits(0).stderr;
         let file = said.split_whitespace().nth(1).unwrap().trim_end_matches(';');
-        let steps =
-            if sandbox.read(file).contains("kind: congestion") { "--set steps=20" } else { "" };
-        sandbox.sepset(&format!("run {file} --on sim --no-record {steps}")).exits(0);
+        let text = sandbox.read(file);
+        let steps = if text.contains("kind: congestion") { "--set steps=20" } else { "" };
+        // The Python tests play the external ones.
+        let command =
+            if text.contains("kind: external") { "check" } else { "run --on sim --no-record" };
+        sandbox.sepset(&format!("{command} {file} {steps}")).exits(0);
         assert!(
             sandbox.sepset(&format!("init {name}")).exits(2).stderr.contains("not overwritten")
         );

@@ -20,8 +20,8 @@ fn each_object_of_the_schema_has_the_keys_that_its_reader_offers() {
         ("MapKeys", "{kind: expedition, map: {zzz: 0}}".into()),
         ("congestion", "{kind: congestion, zzz: 0}".into()),
         ("external", "{kind: external, zzz: 0}".into()),
-        ("world", format!("{{{external}, zzz: 0}}}}")),
-        ("policy", format!("{{{external}}}, policy: {{zzz: 0}}}}")),
+        ("ProgramKeys", format!("{{{external}, zzz: 0}}}}")),
+        ("ProgramKeys", format!("{{{external}}}, policy: {{zzz: 0}}}}")),
         ("fault/oneOf/3", "{kind: congestion, faults: [{delay: 1s, zzz: 0}]}".into()),
         ("fault/oneOf/9", "{kind: congestion, faults: [{kill: a0, zzz: 0}]}".into()),
     ] {

@@ -180,7 +180,7 @@ impl<'a> Deploy<'a> {
         mut settings: RunSettings,
         out: &Path,
     ) -> Result<Vec<String>> {
-        fleet.check_images()?;
+        kubernetes::check_programs(fleet)?;
         settings.timing.gather += SCHEDULING;
         let deployment = Deployment::new(fleet, settings);
         let image = kubernetes::image(self.image.as_deref(), &mut self.observer);

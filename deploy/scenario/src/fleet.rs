@@ -1,5 +1,6 @@
 //! One run's fleet, planned and ready to launch.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use sepset_coordinator::Setup;
@@ -70,6 +71,11 @@ impl Fleet {
     /// The container image that a process needs around it, if any.
     pub fn image(&self, party: Party) -> Option<&str> {
         self.kind.image(party)
+    }
+
+    /// The folder of this machine that a process works in, if its container must be given one.
+    pub fn mount(&self, party: Party) -> Option<&Path> {
+        self.kind.mount(party)
     }
 
     /// Refuses to put a foreign program in a container that could not hold it.

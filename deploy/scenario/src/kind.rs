@@ -1,5 +1,7 @@
 //! Kinds of scenario: what ties a world and a policy to the keys of a file.
 
+use std::path::Path;
+
 use schemars::{Schema, SchemaGenerator};
 use sepset_agent::Policy;
 use sepset_coordinator::World;
@@ -108,6 +110,11 @@ pub trait Kind: Sized + Send + Sync + 'static {
 
     /// The container image that a process needs around it, if `sepset` alone is not enough.
     fn image(&self, _party: Party) -> Option<&str> {
+        None
+    }
+
+    /// A folder of this machine that a process must work in, even from inside a container.
+    fn mount(&self, _party: Party) -> Option<&Path> {
         None
     }
 

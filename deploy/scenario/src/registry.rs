@@ -3,6 +3,7 @@
 mod panics;
 
 use std::any::Any;
+use std::path::Path;
 use std::sync::Arc;
 
 use sepset_agent::{Agent, Policy};
@@ -152,6 +153,7 @@ pub(crate) trait AnyKind: Any + Send + Sync {
     fn memory(&self) -> u64;
     fn memory_of(&self, agent: AgentId) -> Option<u64>;
     fn image(&self, party: Party) -> Option<&str>;
+    fn mount(&self, party: Party) -> Option<&Path>;
     fn describe(&self) -> String;
     fn complete(&self, outcome: &mut Outcome, choices: &Choices);
     fn explain(&self, outcome: &Outcome) -> String;
@@ -193,6 +195,10 @@ impl<K: Kind> AnyKind for K {
 
     fn image(&self, party: Party) -> Option<&str> {
         Kind::image(self, party)
+    }
+
+    fn mount(&self, party: Party) -> Option<&Path> {
+        Kind::mount(self, party)
     }
 
     fn describe(&self) -> String {

@@ -143,6 +143,9 @@ impl Input {
 fn point_to_flag(refusal: Refusal, document: &Document) -> Refusal {
     let is_cause =
         |flag: &&str| refusal.is_unknown_key(flag) && document.root().get(flag).is_some();
+    if ["load", "frozen"].iter().any(is_cause) {
+        return refusal.hint("--load and --frozen are for the policies of `kind: external`");
+    }
     match ["seed", "loss", "outage", "deadline"].into_iter().find(is_cause) {
         Some(flag) => refusal.hint(format_args!("use the option --{flag}")),
         None => refusal,

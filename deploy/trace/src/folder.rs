@@ -231,6 +231,12 @@ pub fn output_name(party: Party, agents: &[String]) -> PathBuf {
     }
 }
 
+/// Keeps what a policy has exported in its agent's output folder.
+pub fn write_export(output: &Path, bytes: &[u8]) -> io::Result<()> {
+    private::create_dir(output)?;
+    replace(&output.join("saved"), bytes)
+}
+
 /// A name cut down to what is safe in any file system, shell or host name.
 pub fn slug(name: &str) -> String {
     let words = name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());

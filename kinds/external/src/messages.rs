@@ -48,6 +48,19 @@ pub fn incoming(heard: Heard, exchange: &Exchange) -> v1::PeerMessages {
     v1::PeerMessages { messages: heard.iter().filter_map(write).collect() }
 }
 
+/// A long list of variables is given once, and not again for each neighbour that shares it too.
+pub fn neighbours(seat: &Seat) -> Vec<v1::Neighbour> {
+    let neighbour = |(index, port): (usize, &Port)| {
+        let before = index.checked_sub(1).and_then(|before| seat.ports[before].says.as_ref());
+        let as_before =
+            before.zip(port.says.as_ref()).is_some_and(|(before, says)| before.is(says));
+        let variables = port.says.iter().filter(|_| !as_before).flat_map(|says| says.variables());
+        let variables = variables.map(|variable| variable.name.to_string()).collect();
+        v1::Neighbour { name: port.name.to_string(), variables, as_before }
+    };
+    seat.ports.iter().enumerate().map(neighbour).collect()
+}
+
 fn addressees(neighbour: &str, seat: &Seat) -> Result<std::ops::Range<PortId>, String> {
     if neighbour.is_empty() {
         return Ok(0..seat.ports.len());
@@ -67,7 +80,7 @@ fn read(message: &v1::PeerMessage, variables: &AgentVariables) -> Result<Message
             let values: Map<String, Value> =
                 serde_json::from_str(values).map_err(|_| "its values are not a JSON object")?;
             let named = variables.find_all(values.keys())?;
-            values::read(named.iter().zip(values.values()))
+            values::read(&named, values.values())
         }
         _ => Err("it has both values and tables".into()),
     }

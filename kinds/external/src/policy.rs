@@ -1,24 +1,25 @@
 //! A policy that is another program. Its tables go through the one collect-and-distribute engine.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use sepset_api::v1::policy_answer::Answer;
 use sepset_api::v1::policy_request::Request;
 use sepset_api::v1::{self, PolicyAnswer, PolicyRequest};
 use sepset_api::{
-    Exchange, Failure, Feedback, Heard, Next, Place, Policy, Port, Progress, Seat, Solution,
-    Variable, Wait, Wave,
+    Exchange, Failure, Feedback, Heard, Next, Place, Policy, Progress, Seat, Solution, Variable,
+    Wait, Wave,
 };
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
+use crate::check_json;
 use crate::messages::{self, MESSAGE_WAVES};
 use crate::planner::{GraphPart, Planner};
 use crate::process::Program;
 use crate::proposal::{AgentVariables, Proposal};
 use crate::session::Session;
-use crate::{View, check_json};
+use crate::view::{self, View};
 
 const NO_CHOICES: &str = "{}";
 
@@ -37,6 +38,12 @@ pub struct Part {
     /// The names of the whole fleet, to say who was within reach.
     #[serde(default)]
     pub(crate) agents: Arc<[String]>,
+    /// What it saved in a run that is loaded, in Base64.
+    #[serde(default)]
+    pub(crate) loaded: Option<Arc<str>>,
+    /// Whether it is given no feedback.
+    #[serde(default)]
+    pub(crate) frozen: bool,
 }
 
 /// Asks a program that serves `sepset.v1.Policy`.
@@ -44,6 +51,9 @@ pub struct ForeignPolicy {
     /// Saving is a call too.
     session: RefCell<Session<PolicyRequest, PolicyAnswer>>,
     options: v1::PolicyOptions,
+    frozen: bool,
+    /// What the program last saved, until the run folder has it.
+    export: Cell<Option<Vec<u8>>>,
     variables: AgentVariables,
     planner: Planner,
     agents: Arc<[String]>,
@@ -75,7 +85,7 @@ impl Policy for ForeignPolicy {
     type Action = String;
 
     fn new(
-        Part { program, own, place, most_cells, graph, agents }: Part,
+        Part { program, own, place, most_cells, graph, agents, loaded, frozen }: Part,
         seat: &Seat,
     ) -> Result<Self, Failure> {
         let variables = AgentVariables::new(own, seat);
@@ -84,19 +94,26 @@ impl Policy for ForeignPolicy {
             seed: seat.stream("external").bits(),
             settings: program.settings.clone(),
             variables: variables.dimensions(),
-            neighbours: neighbours(seat),
-            frozen: false,
+            neighbours: messages::neighbours(seat),
+            frozen,
         });
         let start = PolicyRequest { request: Some(start), ..PolicyRequest::default() };
-        let (session, started): (_, PolicyAnswer) =
+        let (mut session, started): (_, PolicyAnswer) =
             Session::open(program, "/sepset.v1.Policy/Play", start)?;
         let options = match started.answer {
             Some(Answer::Options(options)) => options,
             _ => v1::PolicyOptions::default(),
         };
+        if let Some(loaded) = loaded {
+            let saved = BASE64_STANDARD.decode(&*loaded).map_err(Failure::new)?;
+            let request = Some(Request::Restore(saved.into()));
+            session.call(PolicyRequest { request, ..PolicyRequest::default() })?;
+        }
         Ok(Self {
             session: RefCell::new(session),
             options,
+            frozen,
+            export: Cell::new(None),
             variables,
             planner: Planner::new(place, graph, most_cells),
             agents,
@@ -141,7 +158,7 @@ impl Policy for ForeignPolicy {
     }
 
     fn feedback(&mut self, feedback: Feedback<String>, exchange: &mut Exchange) -> Progress<()> {
-        let Some(choices) = self.choices.replace(NO_CHOICES.into()) else {
+        let Some(choices) = self.choices.replace(NO_CHOICES.into()).filter(|_| !self.frozen) else {
             return Ok(Next::Done(()));
         };
         let (Feedback { action, reward, world_utility }, step) = (feedback, exchange.moment().step);
@@ -180,9 +197,8 @@ impl Policy for ForeignPolicy {
 
     fn save(&self) -> Option<Vec<u8>> {
         // A failure here is met again by the next call, which can report it.
-        let Answer::Saved(saved) = self.call(Some(Request::Save(v1::Save {}))).ok()?? else {
-            return None;
-        };
+        let saved = self.ask_to_save().ok()??;
+        self.export.set(Some(saved.clone()));
         postcard::to_stdvec(&(&self.choices, saved, self.episode)).ok()
     }
 
@@ -197,6 +213,22 @@ impl Policy for ForeignPolicy {
         };
         self.call(Some(Request::Restore(saved))).map(drop)
     }
+
+    fn finish(&mut self) -> Result<(), Failure> {
+        if self.episode.is_some() {
+            self.deferred().episode_over = true;
+        }
+        // The last feedback goes alone, as the protocol promises.
+        if self.deferred().feedback.is_some() {
+            self.call(None)?;
+        }
+        self.export.set(Some(self.ask_to_save()?.unwrap_or_default()));
+        self.session.get_mut().close()
+    }
+
+    fn take_export(&mut self) -> Option<Vec<u8>> {
+        self.export.take()
+    }
 }
 
 impl ForeignPolicy {
@@ -209,6 +241,13 @@ impl ForeignPolicy {
         let mut session = self.session.borrow_mut();
         let deferred = session.deferred.take().unwrap_or_default();
         Ok(session.call(PolicyRequest { request, ..deferred })?.answer)
+    }
+
+    fn ask_to_save(&self) -> Result<Option<Vec<u8>>, Failure> {
+        Ok(match self.call(Some(Request::Save(v1::Save {})))? {
+            Some(Answer::Saved(saved)) => Some(saved.into()),
+            _ => None,
+        })
     }
 
     fn reject(&self, cause: String) -> Failure {
@@ -258,7 +297,7 @@ impl ForeignPolicy {
             exchange.send(wave, port, message)?;
         }
         self.wave = Some(wave);
-        Ok(Wait::new(wave, 0..seat.ports.len()))
+        Ok(Wait::gossip(wave, 0..seat.ports.len()))
     }
 
     fn check(&self, answer: Option<Answer>, seat: &Seat) -> Result<Decision, String> {
@@ -320,33 +359,11 @@ impl ForeignPolicy {
             action
         });
         match &next {
-            Next::Done(action) if !is_legal(action, &self.legal) => {
+            Next::Done(action) if !view::is_legal(action, &self.legal) => {
                 let cause = format!("the world allows {:.200}, and not {action:.60}", self.legal);
                 Err(self.reject(cause))
             }
             _ => Ok(next),
         }
     }
-}
-
-/// `null` leaves the choice to the world, as an absent agent does.
-fn is_legal(action: &str, legal: &str) -> bool {
-    let is_listed = || {
-        let (action, legal) = (action.parse::<Value>().ok()?, legal.parse::<Value>().ok()?);
-        Some(legal.as_array()?.contains(&action))
-    };
-    legal.is_empty() || action == "null" || is_listed() == Some(true)
-}
-
-/// A long list of variables is given once, and not again for each neighbour that shares it too.
-fn neighbours(seat: &Seat) -> Vec<v1::Neighbour> {
-    let neighbour = |(index, port): (usize, &Port)| {
-        let before = index.checked_sub(1).and_then(|before| seat.ports[before].says.as_ref());
-        let as_before =
-            before.zip(port.says.as_ref()).is_some_and(|(before, says)| before.is(says));
-        let variables = port.says.iter().filter(|_| !as_before).flat_map(|says| says.variables());
-        let variables = variables.map(|variable| variable.name.to_string()).collect();
-        v1::Neighbour { name: port.name.to_string(), variables, as_before }
-    };
-    seat.ports.iter().enumerate().map(neighbour).collect()
 }

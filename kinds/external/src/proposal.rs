@@ -3,12 +3,14 @@
 use std::borrow::Cow;
 
 use sepset_api::engine::{self, Axes, Buckets, Sizes, Strategy};
-use sepset_api::{Assumption, Domain, Seat, Solution, Table, Var, Variable, composed, suggest, v1};
+use sepset_api::{
+    Assumption, Domain, Interface, Seat, Solution, Table, Var, Variable, composed, suggest, v1,
+};
 use serde_json::Value;
 
 use crate::{check_json, values};
 
-/// The variables that one agent's tables may name, in the order of their names.
+/// The variables that one agent may name, in the order of their names.
 pub struct AgentVariables {
     by_name: Vec<Variable>,
     /// Each one's number and its position in that list, in order.
@@ -59,12 +61,12 @@ impl AgentVariables {
                 Domain::Integers(..) | Domain::Real => vec![],
             },
         };
-        self.by_name.iter().map(dimension).collect()
+        self.discrete().map(dimension).collect()
     }
 
     /// Those that a table may name.
     pub fn discrete(&self) -> impl Iterator<Item = &Variable> {
-        self.by_name.iter()
+        self.by_name.iter().filter(|variable| !variable.is_real())
     }
 
     /// The value of each variable that is `chosen`, as a JSON object.
@@ -77,7 +79,7 @@ impl AgentVariables {
     pub fn check(&self, proposal: v1::Proposal) -> Result<Proposal, String> {
         let v1::Proposal { tables, act_on, actions, unreachable } = proposal;
         let tables = self.tables(&tables)?;
-        let act_on = self.find_all(&act_on).map_err(|cause| format!("`act_on`: {cause}"))?;
+        let act_on = self.find_discrete(&act_on).map_err(|cause| format!("`act_on`: {cause}"))?;
         let expected = engine::cells(act_on.iter().map(axis));
         match actions.len() {
             0 if act_on.is_empty() => return Err("`act_on` names no variable".into()),
@@ -100,7 +102,7 @@ impl AgentVariables {
             Ok(Value::Object(given)) => given,
             _ => return Err(r#"it is "worst", "mean", or values by variable"#.into()),
         };
-        let variables = self.find_all(given.keys())?;
+        let variables = self.find_discrete(given.keys())?;
         let position = |(variable, value): (&Variable, _)| {
             let value = values::from_json(variable, value).ok_or_else(|| {
                 format!("it gives `{}` a value that it cannot take", public_name(variable))
@@ -114,11 +116,11 @@ impl AgentVariables {
     /// Refuses tables whose elimination would need more than `most` cells.
     pub fn check_memory(&self, tables: &[Table], seat: &Seat, most: f64) -> Result<(), String> {
         // Each elimination makes one table, over no more than all the variables.
-        if engine::cells(self.by_name.iter().map(axis)) * self.by_name.len() as f64 <= most {
+        if engine::cells(self.discrete().map(axis)) * self.by_name.len() as f64 <= most {
             return Ok(());
         }
         let interfaces = seat.ports.iter().flat_map(|port| &port.says);
-        let heard = interfaces.map(|interface| interface.variables().iter().map(axis).collect());
+        let heard = interfaces.map(|interface| table_axes(interface).collect());
         let mut scopes: Vec<Axes> =
             tables.iter().map(|t| t.axes().collect()).chain(heard).collect();
         let mut sizes = Sizes::default();
@@ -146,7 +148,7 @@ impl AgentVariables {
     }
 
     fn table(&self, table: &v1::Utilities) -> Result<Table, String> {
-        let variables = self.find_all(&table.variables)?;
+        let variables = self.find_discrete(&table.variables)?;
         let axes: Vec<_> = variables.iter().map(axis).collect();
         let (shape, expected): (_, Vec<_>) =
             (&table.shape, axes.iter().map(|a| a.1 as u32).collect());
@@ -163,6 +165,19 @@ impl AgentVariables {
         }
         let checked = Table::checked(axes, cells).filter(|_| rest.is_empty());
         checked.ok_or_else(|| format!("{} bytes do not fill its shape", table.cells.len()))
+    }
+
+    fn find_discrete<'a>(
+        &self,
+        names: impl IntoIterator<Item = &'a String>,
+    ) -> Result<Vec<Variable>, String> {
+        let variables = self.find_all(names)?;
+        match variables.iter().find(|variable| variable.is_real()) {
+            Some(real) => {
+                Err(format!("`{}` is real, and only a message can give it a value", real.name))
+            }
+            None => Ok(variables),
+        }
     }
 
     pub fn find_all<'a>(
@@ -205,6 +220,11 @@ impl ActionRule {
             several => Value::from_iter(several.iter().map(|v| value(v, solution))).to_string(),
         }
     }
+}
+
+/// The axes of the widest table that a link can carry.
+pub fn table_axes(interface: &Interface) -> impl Iterator<Item = engine::Axis> {
+    interface.variables().iter().filter(|variable| !variable.is_real()).map(axis)
 }
 
 pub fn axis(variable: &Variable) -> engine::Axis {

@@ -69,6 +69,15 @@ pub fn check(view: &v1::View, agent: &str) -> Result<(), String> {
     arrays.iter().try_for_each(check_array).map_err(|cause| format!("an array of {agent} {cause}"))
 }
 
+/// `null` leaves the choice to the world, as an absent agent does.
+pub fn is_legal(action: &str, legal: &str) -> bool {
+    let is_listed = || {
+        let (action, legal) = (action.parse::<Value>().ok()?, legal.parse::<Value>().ok()?);
+        Some(legal.as_array()?.contains(&action))
+    };
+    legal.is_empty() || action == "null" || is_listed() == Some(true)
+}
+
 fn check_array(v1::Array { dtype, shape, data }: &v1::Array) -> Result<(), String> {
     let (width, _) = item_type(dtype).ok_or(format!("has the unknown dtype {dtype:.20?}"))?;
     let bytes = |size: usize, &length: &u32| size.saturating_mul(length as usize);

@@ -63,7 +63,7 @@ fn sweep(py: Python, options: &str) -> PyResult<(String, String)> {
 /// The page of a recorded run.
 #[pyfunction]
 fn report(py: Python, folder: PathBuf) -> PyResult<String> {
-    interruptibly(py, move |_, _| Ok(RunFolder::open(folder)?.report()?))
+    interruptibly(py, move |_, _| Ok(RunFolder::open(folder)?.report(&Registry::built_in())?))
 }
 
 /// The events of a recorded run, each as JSON.

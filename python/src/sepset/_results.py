@@ -114,7 +114,8 @@ class Runs:
 
     def __init__(self, keys: dict[str, Any], text: str) -> None:
         self._text = text
-        self._rows = [_row(settings, run) for settings, run in keys["runs"]]
+        metrics = sorted({name for _, run in keys["runs"] for name in run.get("metrics", ())})
+        self._rows = [_row(settings, run, metrics) for settings, run in keys["runs"]]
         self.summaries: list[dict[str, Any]] = keys["summaries"]
         """For each combination, a row of `sepset sweep --json`."""
 
@@ -134,9 +135,12 @@ class Runs:
         return pd.DataFrame(self._rows).astype({"value": float})
 
 
-def _row(settings: Mapping[str, Any], run: Mapping[str, Any]) -> dict[str, Any]:
+def _row(settings: Mapping[str, Any], run: Mapping[str, Any], metrics: list[str]) -> dict[str, Any]:
     # `steps` may be a varied key.
     columns = {key: run[key] for key in ("seed", "status", "value")}
     columns["steps_played"] = run["steps"]
     columns |= {key: run[key] for key in ("degraded_steps", "messages", "bytes")}
-    return {**settings, **columns}
+    row = {**settings, **columns}
+    for name in metrics:
+        row[f"metrics.{name}" if name in row else name] = run.get("metrics", {}).get(name, 0.0)
+    return row

@@ -81,3 +81,15 @@ fn what_an_engine_cannot_run_is_refused() {
         assert!(!sandbox.path("p").exists());
     }
 }
+
+#[test]
+fn a_mounted_folder_does_not_show_the_project_and_is_refused_for_pods() {
+    let program = "{command: c, image: i, mount: .}";
+    let sandbox =
+        with_scenario(&format!("{{kind: external, agents: 1, world: {program}, policy: {program}}}"));
+    with_docker(&sandbox, None, "deploy scenario.yaml --to compose --out $p").exits(0);
+    let cover = r#"{type: tmpfs, target: "/program/$$p", read_only: true}"#;
+    assert_eq!(sandbox.read("$p/compose.yaml").matches(cover).count(), 2);
+    let ran = with_docker(&sandbox, None, "deploy scenario.yaml --to kubernetes --out k").exits(2);
+    assert!(ran.stderr.contains("remove `mount`"), "{ran:?}");
+}

@@ -35,6 +35,9 @@ const VOLUME: &str = "coordinator";
 const SOCKET_FOLDER: &str = "/coordinator";
 const SOCKET: &str = "unix:/coordinator/socket";
 
+/// Where a container has the folder that is mounted for its program.
+const MOUNT: &str = "/program";
+
 /// The images that a fleet runs in.
 pub(crate) struct Images {
     plain: Image,
@@ -71,6 +74,8 @@ pub(crate) struct Project<'a> {
     pub images: Images,
     pub starter: Starter,
     pub folder: PathBuf,
+    /// The folder that holds both the project and its run, as an absolute path with no links.
+    root: PathBuf,
 }
 
 impl<'a> Project<'a> {
@@ -89,7 +94,10 @@ impl<'a> Project<'a> {
         )?;
         settings.timing.gather +=
             START * (networks.interfaces() + fleet.topology().agents.len()) as u32;
-        Ok(Self { deployment: Deployment::new(fleet, settings), networks, images, starter, folder })
+        let root = folder.parent().filter(|_| starter == Starter::Launcher).unwrap_or(&folder);
+        let root = root.canonicalize().map_err(at(root))?;
+        let deployment = Deployment::new(fleet, settings);
+        Ok(Self { deployment, networks, images, starter, folder, root })
     }
 
     /// Writes the Compose file, and the two folders that each container mounts.
@@ -193,9 +201,13 @@ impl<'a> Project<'a> {
             role = self.role(party).display(),
             output = self.output(party).display(),
         )?;
+        if let Some(folder) = deployment.fleet.mount(party) {
+            self.write_mount(f, folder)?;
+        }
         if let Some(base) = base {
             writeln!(f, "    # The image is {}, with sepset added.", quoted(base))?;
-            writeln!(f, "    tmpfs: [/tmp]")?;
+            // Java's gRPC, among others, unpacks a library there and loads it.
+            writeln!(f, r#"    tmpfs: ["/tmp:exec,mode=1777"]"#)?;
         }
         // A launcher hears from its processes, and each probe costs the engine a process.
         if self.starter == Starter::User {
@@ -206,6 +218,19 @@ impl<'a> Project<'a> {
             )?;
         }
         self.write_networks_of(f, party)
+    }
+
+    /// Ends a service's volumes with a program's folder, and has it work there.
+    fn write_mount(&self, f: &mut impl Write, folder: &Path) -> fmt::Result {
+        let path = |path: &Path| text(&path.to_string_lossy());
+        let source = path(folder);
+        writeln!(f, "      - {{type: bind, source: {source}, target: {MOUNT}, read_only: true}}")?;
+        // The run's own files hold every party's key and model, so an empty folder covers them.
+        if let Ok(inside) = self.root.strip_prefix(folder) {
+            let target = path(&Path::new(MOUNT).join(inside));
+            writeln!(f, "      - {{type: tmpfs, target: {target}, read_only: true}}")?;
+        }
+        writeln!(f, "    working_dir: {MOUNT}")
     }
 
     fn write_networks_of(&self, f: &mut impl Write, party: Party) -> fmt::Result {

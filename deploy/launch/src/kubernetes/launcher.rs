@@ -37,7 +37,7 @@ pub(crate) struct Prepared {
 }
 
 pub(crate) fn prepare(fleet: &Fleet, cluster: &Cluster, image: Option<&str>) -> Result<Prepared> {
-    fleet.check_images()?;
+    super::check_programs(fleet)?;
     let kubectl = Kubectl::connect(cluster.namespace.as_deref())?;
     Ok(Prepared { cluster: cluster.clone(), image: image.map(String::from), kubectl })
 }

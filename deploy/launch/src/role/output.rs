@@ -10,7 +10,7 @@ use std::time::{Instant, UNIX_EPOCH};
 use sepset_link::Wiring;
 use sepset_link::actor::{Channel, Ending, Notice, Time};
 use sepset_link::event::{Event, EventKind};
-use sepset_trace::folder::replace;
+use sepset_trace::folder::write_export;
 use sepset_trace::telemetry::Telemetry;
 use sepset_trace::{Recorder, Recording, private};
 use sepset_wire::Host;
@@ -22,12 +22,6 @@ pub(crate) const HEARTBEAT: Time = Time::from_secs(1);
 
 /// Whoever is told a process's notices.
 pub type NoticeSink = Box<dyn FnMut(&Notice) -> io::Result<()>>;
-
-/// Keeps what a policy has exported in its agent's output folder.
-pub fn write_export(output: &Path, bytes: &[u8]) -> io::Result<()> {
-    private::create_dir(output)?;
-    replace(&output.join("saved"), bytes)
-}
 
 /// Adds to what a process's program has printed, in its output folder.
 pub(crate) fn keep_printed(output: &Path, printed: &[u8]) -> io::Result<()> {

@@ -14,7 +14,7 @@ use sepset_model::{Failure, Outcome, Party, Status};
 use sepset_scenario::Fleet;
 use sepset_sim::timed::Observer;
 use sepset_supervisor::Command;
-use sepset_trace::folder::RunFolder;
+use sepset_trace::folder::{RunFolder, write_export};
 use sepset_trace::{Recorder, StoredEnding};
 
 use crate::error::Result;
@@ -166,8 +166,10 @@ impl Observer for Watcher<'_> {
     }
 
     fn notice(&mut self, party: Party, notice: &Notice) -> Result<(), Failure> {
-        if let (Notice::Printed(printed), Some(output)) = (notice, self.launch.output(party)) {
-            return Ok(keep_printed(&output, printed)?);
+        match (notice, self.launch.output(party)) {
+            (Notice::Printed(printed), Some(output)) => return Ok(keep_printed(&output, printed)?),
+            (Notice::Export(saved), Some(output)) => return Ok(write_export(&output, saved)?),
+            _ => {}
         }
         if !matches!(notice, Notice::Progress(..)) || self.progress.is_due() {
             self.launch.report(party, notice);

@@ -5,32 +5,35 @@ use std::collections::{BTreeMap, BTreeSet};
 use bytesize::ByteSize;
 use sepset_api::engine::cells;
 use sepset_api::{
-    AgentId, Interface, Limits, Link, Node, Refusal, Var, graph, rooted, running_intersection,
-    suggest,
+    AgentId, Interface, Limits, Link, Node, Place, Refusal, Var, Variable, graph, rooted,
+    running_intersection, suggest,
 };
 
+use super::keys::LinkKeys;
 use super::variables::{Owners, Variables};
-use crate::proposal::axis;
+use crate::proposal::table_axes;
 
 /// A scenario's links.
 pub struct Links {
     pub links: Vec<Link>,
-    /// Those that list their variables, by position, with how many they list.
-    pub listed: BTreeMap<usize, usize>,
-    /// Whether they have no cycle, and all list their variables.
-    pub is_hypertree: bool,
+    /// By position, how much a tree should prefer each link that lists its variables. `None` keeps
+    /// out one that is only for messages.
+    pub weights: BTreeMap<usize, Option<u32>>,
+    /// Each agent's place, if the links that carry plans have no cycle and list their variables.
+    pub hypertree: Option<Vec<Place>>,
     /// The bytes that a table over each interface takes in all, if they are a hypertree.
     pub memory: u64,
 }
 
 pub fn read(
     root: &Node,
+    list: Option<&Node>,
     agents: &[String],
     variables: &Variables,
     owners: &Owners,
     limits: &Limits,
 ) -> Result<Links, Refusal> {
-    let (list, any) = (root.get("links"), Interface::new(variables.values().cloned()));
+    let any = Interface::new(variables.values().cloned());
     let unlisted = |[a, b]: [AgentId; 2]| Link::between(a, b, any.clone());
     let (mut links, mut listed, mut written) = (vec![], BTreeMap::new(), &[][..]);
     match list.map(|list| graph::all_pairs(list, agents.len())).transpose()?.flatten() {
@@ -45,33 +48,50 @@ pub fn read(
     }
     let ends: Vec<_> = links.iter().map(|link| link.ends).collect();
     graph::check_pairs(agents, &ends, written)?;
-    let has_cycle = graph::has_cycle(agents.len(), &ends);
-    let is_hypertree = !has_cycle && listed.len() == links.len();
     let declared = root.at("variables");
     if !listed.is_empty() || links.is_empty() {
         check_carriers(&links, variables, owners, declared)?;
     }
-    if !has_cycle && !listed.is_empty() {
-        check_intersection(&links, agents.len(), variables, declared)?;
-    }
-    let memory = match is_hypertree {
-        true => worst_case(&links, written, agents, limits)?,
-        // What such links will carry is known only when the tables are offered.
-        false => 0,
+    // A link that carries only real variables is for messages, and takes no part in a plan.
+    let for_plans = |&index: &usize| {
+        let carried = links[index].says[0].as_ref().map_or(&[][..], Interface::variables);
+        carried.is_empty() || !carried.iter().all(Variable::is_real)
     };
-    Ok(Links { links, listed, is_hypertree, memory })
+    let planning: Vec<_> = (0..links.len()).filter(for_plans).collect();
+    let ends: Vec<_> = planning.iter().map(|&index| ends[index]).collect();
+    let has_cycle = graph::has_cycle(agents.len(), &ends);
+    let lists = planning.iter().filter(|index| listed.contains_key(index)).count();
+    let is_hypertree = !has_cycle && lists == planning.len();
+    let mut memory = 0;
+    if !has_cycle && lists > 0 {
+        let tree: Vec<_> = planning.iter().map(|&index| links[index].clone()).collect();
+        check_intersection(&tree, agents.len(), variables, declared)?;
+        // What other links will carry is known only when the tables are offered.
+        if is_hypertree {
+            let written = planning.iter().map(|&index| &written[index]);
+            memory = worst_case(&tree, written, agents, limits)?;
+        }
+    }
+    // A link that lists variables says that its ends share them, so a tree takes it first.
+    let weight = |index| match for_plans(&index) {
+        true => listed.get(&index).map(|&variables| (index, Some(variables as u32))),
+        false => Some((index, None)),
+    };
+    let weights = (0..links.len()).filter_map(weight).collect();
+    let hypertree = is_hypertree.then(|| rooted(agents.len(), &ends));
+    Ok(Links { links, weights, hypertree, memory })
 }
 
 /// The bytes of a table over each interface, unless that passes the limits.
-fn worst_case(
+fn worst_case<'a>(
     links: &[Link],
-    written: &[Node],
+    written: impl Iterator<Item = &'a Node>,
     agents: &[String],
     limits: &Limits,
 ) -> Result<u64, Refusal> {
     let mut memory = 0.0;
     for (link, node) in links.iter().zip(written) {
-        let size = cells(link.says[0].iter().flat_map(Interface::variables).map(axis));
+        let size = cells(link.says[0].iter().flat_map(table_axes));
         memory += 8.0 * size;
         if memory > limits.memory as f64 || limits.max_cells.is_some_and(|most| size > most as f64)
         {
@@ -93,13 +113,9 @@ fn link(
     variables: &Variables,
 ) -> Result<([AgentId; 2], Option<Interface>), Refusal> {
     let form = "write a link as `[a0, a1]`, or as `{between: [a0, a1], variables: [x]}`";
-    let (between, carried) = match node.is_map() {
-        true => {
-            node.check_keys(&["between", "variables"])?;
-            (node.require("between")?, node.get("variables"))
-        }
-        false => (node, None),
-    };
+    let keys = node.is_map().then(|| node.read::<LinkKeys>()).transpose()?;
+    let (between, carried) =
+        keys.as_ref().map_or((node, None), |keys| (&keys.between, keys.variables.0.as_ref()));
     let agent = |node: &Node| {
         let name = node.text()?;
         agents.get(name).copied().ok_or_else(|| {
@@ -166,7 +182,9 @@ fn check_intersection(
         upwards[if places[*a].parent == Some(*b) { *a } else { *b }] = says[0].as_ref();
     }
     let goes_up = |agent: AgentId, id| upwards[agent].is_some_and(|says| says.get(id).is_some());
-    running_intersection(holdings(links), goes_up).map_err(|split| {
+    let reals: BTreeSet<_> = variables.values().filter(|v| v.is_real()).map(|v| v.id).collect();
+    let planned = holdings(links).filter(|(_, id)| !reals.contains(id));
+    running_intersection(planned, goes_up).map_err(|split| {
         let mut named = variables.iter().filter(|(_, variable)| variable.id == split.variable);
         let (name, _) = named.next().expect("links carry only declared variables");
         let refusal =

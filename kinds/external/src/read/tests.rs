@@ -40,16 +40,20 @@ fn refuses_what_cannot_run() {
     for (key, value, cause) in [
         ("step", "3", "unknown key `step`"),
         ("steps", "0", "from 1 to"),
-        ("episodes", "1000001", "from 1 to 1000000"),
+        ("episodes", "1000001", "steps in all its episodes"),
         ("agents", "1001", "from 1 to 1000"),
         ("agents", "[a, a]", "`a` is listed twice"),
         ("agents", "[coordinator]", "cannot be called"),
         ("policy", "{}", "a: no `command`"),
         ("world.command", "python 'open", "quote is left open"),
         ("world.command", "[]", "empty"),
-        ("world.variables", "{}", "unknown key"),
+        ("world.variables", "{}", "a world has no"),
         ("policy.timeout", "0s", "longer than nothing"),
         ("policy.variables.x", "2", "both a shared variable"),
+        ("policy.variables.bid", "real", "must be shared"),
+        ("policy.mount", "absent", "`mount` needs a folder"),
+        ("world.mount", "Cargo.toml", "`mount` needs a folder"),
+        ("load", "/nonexistent", "not a run folder"),
         ("variables.y", "[red, red]", "each listed once"),
         ("variables.z", "2", "`z` is on no link"),
         ("variables", "{x: 1000000, y: 1000000}", "1.000e12 cells"),
@@ -66,6 +70,20 @@ fn refuses_what_cannot_run() {
         let refusal = read(&[(key, value)]).err().unwrap_or_else(|| panic!("{key}={value} passed"));
         assert!(refusal.cause().contains(cause), "{key}={value}: {refusal}");
     }
+}
+
+#[test]
+fn links_that_carry_only_real_variables_are_no_part_of_the_hypertree() {
+    let link = |a, b, carried| format!("{{between: [{a}, {b}], variables: [{carried}]}}");
+    let links = [link("a", "b", "x, y, bid"), link("b", "c", "x"), link("c", "a", "bid")];
+    let links = format!("[{}]", links.join(", "));
+    let external = read(&[("variables.bid", "real"), ("links", &links)]).unwrap();
+    assert!(external.parts.iter().all(|part| part.graph.is_none()));
+    assert_eq!(external.rules.link_weights.unwrap()[&2], None);
+    assert_eq!(external.memory, 8 * (2 * 2 + 2));
+
+    let all_real = read(&[("variables", "{bid: real}"), ("links", "all")]).unwrap();
+    assert!(all_real.rules.link_weights.unwrap().into_values().eq([None; 6]));
 }
 
 #[test]

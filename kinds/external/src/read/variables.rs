@@ -1,12 +1,11 @@
-//! Declared variables: each a list of states, or a count.
+//! Declared variables: each a list of states, a count, or `real`.
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use sepset_api::keys::Count;
 use sepset_api::{AgentId, Node, Refusal, Var, Variable, check_name, suggest};
 
-use super::count;
-
-const MOST_VALUES: usize = 1_000_000;
+use super::keys::{Keys, MOST_VALUES, OwnedKeys, Real};
 
 pub type Variables = BTreeMap<String, Variable>;
 
@@ -21,23 +20,23 @@ pub struct Owner {
 pub type Owners = BTreeMap<Var, Owner>;
 
 /// Reads `variables`, and adds those of `each` for the agents whose names are not among them.
-pub fn shared(root: &Node, agents: &[String]) -> Result<(Variables, Owners), Refusal> {
+pub fn shared(keys: &Keys, agents: &[String]) -> Result<(Variables, Owners), Refusal> {
     let ids: BTreeMap<&str, AgentId> = agents.iter().map(String::as_str).zip(0..).collect();
     let (mut variables, mut owners) = (Variables::new(), Owners::new());
-    let (each, written) = (root.get("each"), root.get("variables"));
+    let (each, written) = (keys.each.0.as_ref(), keys.variables.0.as_ref());
     for (key, mut values) in written.map_or(Ok(&[][..]), Node::entries)?.iter().map(|(k, v)| (k, v))
     {
         let (name, id) = (name(key)?, Var(variables.len() as u32));
         let mut owner = ids.get(name).map(|&agent| Owner { agent, is_stated: each.is_some() });
-        if values.is_map() {
-            values.check_keys(&["states", "owner"])?;
-            if let Some(node) = values.get("owner") {
+        let owned = values.is_map().then(|| values.read::<OwnedKeys>()).transpose()?;
+        if let Some(owned) = &owned {
+            if let Some(node) = &owned.owner.0 {
                 let name = node.text()?;
                 let unknown = || node.refuse(format_args!("no agent is called `{name}`"));
                 let agent = *ids.get(name).ok_or_else(|| unknown().hint(suggest(name, agents)))?;
                 owner = Some(Owner { agent, is_stated: true });
             }
-            values = values.require("states")?;
+            values = &owned.states;
         }
         variables.insert(name.to_owned(), variable(id, name, values)?);
         owners.extend(owner.map(|owner| (id, owner)));
@@ -62,7 +61,12 @@ pub fn own<'a>(maps: impl IntoIterator<Item = &'a Node>) -> Result<Variables, Re
     let entries = maps.into_iter().map(Node::entries).collect::<Result<Vec<_>, _>>()?;
     let read = |((key, values), index): (&(Node, Node), u32)| {
         let name = name(key)?;
-        Ok((name.to_owned(), variable(Var::local(index), name, values)?))
+        let variable = variable(Var::local(index), name, values)?;
+        if variable.is_real() {
+            let refusal = values.refuse("a real variable is for messages, and so must be shared");
+            return Err(refusal.hint("move it to the scenario's `variables`"));
+        }
+        Ok((name.to_owned(), variable))
     };
     entries.into_iter().flatten().zip(0..).map(read).collect()
 }
@@ -71,8 +75,11 @@ fn variable(id: Var, name: &str, values: &Node) -> Result<Variable, Refusal> {
     if values.is_list() {
         return Ok(Variable::with_states(id, name, states(values)?));
     }
-    let size = count(values, MOST_VALUES).map_err(|refusal| {
-        refusal.hint("give a variable's number of values, or a list of its states")
+    if values.read::<Real>().is_ok() {
+        return Ok(Variable::real(id, name));
+    }
+    let Count::<1, MOST_VALUES>(size) = values.read().map_err(|refusal| {
+        refusal.hint("give a variable's number of values, a list of its states, or `real`")
     })?;
     Ok(Variable::integer(id, name, 0..=size as i32 - 1))
 }

@@ -1,0 +1,1 @@
+../kinds/external/examples/crossings.py
