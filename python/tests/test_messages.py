@@ -79,7 +79,8 @@ def test_real_values_travel_exactly_beside_discrete_ones(sandbox, on):
 
 @pytest.mark.parametrize("on", BACK_ENDS)
 def test_links_of_real_variables_carry_messages_and_no_plans(sandbox, on):
-    sandbox.talkers(does="bids_then_proposes", faults=[{"cut": ["a0", "a1"], "at": 1}])
+    faults = [{"cut": ["a0", "a1"], "at": 1, "for": "1 steps"}]
+    sandbox.talkers(does="bids_then_proposes", faults=faults)
     result = sandbox.run(f"--on {on} --set 'variables={{bid: real}}' --set links=all")
     assert (result["messages"], result["degraded"]) == (6 + 4, [1])
     assert sandbox.actions()[0] == {"a0": "high", "a1": "high", "a2": "low"}

@@ -194,7 +194,8 @@ fn every_example_can_be_written_and_run() {
     assert!(listing.contains("ebike"), "{listing}");
     for name in listing.lines().map(|line| line.split_whitespace().next().unwrap()) {
         let said = sandbox.sepset(&format!("init {name}")).exits(0).stderr;
-        let file = said.split_whitespace().nth(1).unwrap().trim_end_matches(';');
+        let last = said.lines().last().unwrap();
+        let file = last.split_whitespace().nth(1).unwrap().trim_end_matches(';');
         let text = sandbox.read(file);
         let steps = if text.contains("kind: congestion") { "--set steps=20" } else { "" };
         // The Python tests play the external ones.

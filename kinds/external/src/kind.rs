@@ -82,7 +82,8 @@ impl Kind for External {
         for (party, program) in world.into_iter().chain(policies) {
             let image = self.image(party).map(|image| format!(", in the image {image}"));
             let mount = self.mount(party).map(|folder| format!(", in the folder {folder:?}"));
-            let (name, places) = (party.name(&self.topology.agents), image.into_iter().chain(mount));
+            let (name, places) =
+                (party.name(&self.topology.agents), image.into_iter().chain(mount));
             let _ = writeln!(text, "  {name}: {program}{}", String::from_iter(places));
         }
         text

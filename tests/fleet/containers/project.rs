@@ -61,7 +61,7 @@ fn a_role_is_for_its_containers_user_alone() {
 fn a_role_of_a_later_format_is_refused() {
     let sandbox = with_scenario(AWKWARD);
     with_docker(&sandbox, None, "deploy scenario.yaml --to compose --out p --image mine").exits(0);
-    sandbox.write("p/roles/no/role.json", r#"{"format": 2}"#);
+    sandbox.write("p/roles/no/role.json", r#"{"format": 99}"#);
     let ran = sandbox.sepset("agent --role p/roles/no --out out").exits(2);
     assert!(ran.stderr.contains("upgrade sepset"), "{ran:?}");
 }
@@ -85,8 +85,11 @@ fn what_an_engine_cannot_run_is_refused() {
 #[test]
 fn a_mounted_folder_does_not_show_the_project_and_is_refused_for_pods() {
     let program = "{command: c, image: i, mount: .}";
-    let sandbox =
-        with_scenario(&format!("{{kind: external, agents: 1, world: {program}, policy: {program}}}"));
+    let sandbox = with_scenario(&format!(
+        "{{kind: external, agents: 1, world: {program}, policy: {program}}}"
+    ));
+    // No image is built, so the binary's libraries do not matter.
+    std::os::unix::fs::symlink("/usr/bin/true", sandbox.path("ldd")).unwrap();
     with_docker(&sandbox, None, "deploy scenario.yaml --to compose --out $p").exits(0);
     let cover = r#"{type: tmpfs, target: "/program/$$p", read_only: true}"#;
     assert_eq!(sandbox.read("$p/compose.yaml").matches(cover).count(), 2);

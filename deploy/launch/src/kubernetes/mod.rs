@@ -36,7 +36,8 @@ use crate::Update;
 
 /// Refuses a fleet whose programs are not all in images.
 pub(crate) fn check_programs(fleet: &Fleet) -> Result<(), Refusal> {
-    let mut parties = (0..fleet.topology().agents.len()).map(Party::Agent).chain([Party::Coordinator]);
+    let mut parties =
+        (0..fleet.topology().agents.len()).map(Party::Agent).chain([Party::Coordinator]);
     if parties.any(|party| fleet.mount(party).is_some()) {
         let refusal = Refusal::new("a pod cannot mount a folder of this machine");
         return Err(refusal.hint("put the program in its image, and remove `mount`"));

@@ -113,7 +113,7 @@ impl Supervisor {
 
     /// Notes that a process is gone. That is news only if it was not killed and gave no notice.
     pub fn handle_exit(&mut self, party: Party, how: &str) {
-        if self.idle.insert(party, Idle::Dead) != Some(Idle::Dead) && !self.is_over() {
+        if self.idle.insert(party, Idle::Dead) != Some(Idle::Dead) && !self.is_decided() {
             self.remarks.push(format!("{} ended unexpectedly: {how}", self.name(party)));
             self.stranded |= party == Party::Coordinator;
         }
@@ -121,7 +121,7 @@ impl Supervisor {
 
     /// Carries on with the script.
     pub fn handle_timeout(&mut self, now: Time) {
-        if self.held {
+        if self.held || self.outcome.is_some() {
             return;
         }
         if let Some(step) = self.reached {
@@ -212,7 +212,7 @@ impl Supervisor {
 
     /// When to call [`handle_timeout`](Self::handle_timeout).
     pub fn poll_timeout(&self) -> Option<Time> {
-        self.script.next_due()
+        self.script.next_due().filter(|_| self.outcome.is_none())
     }
 
     /// The far ends of a party's links that were cut by command. It is told of them at a restart.
@@ -223,7 +223,16 @@ impl Supervisor {
     }
 
     /// Whether the fleet should now be stopped.
+    ///
+    /// After its outcome, the coordinator stays until its agents have finished or fallen silent.
+    /// Their policies may still have something to save, or may yet fail.
     pub fn is_over(&self) -> bool {
+        let has_finished = self.outcome.is_some() && self.idle.contains_key(&Party::Coordinator);
+        has_finished || self.failure.is_some() || self.stranded
+    }
+
+    /// Whether no more steps will be played.
+    fn is_decided(&self) -> bool {
         self.outcome.is_some() || self.failure.is_some() || self.stranded
     }
 
@@ -232,7 +241,7 @@ impl Supervisor {
         mut self,
         salvage: impl FnOnce() -> Result<Outcome, Failure>,
     ) -> Result<Conclusion, Failure> {
-        assert!(self.is_over(), "a run is concluded while it goes on");
+        assert!(self.is_decided(), "a run is concluded while it goes on");
         self.failure.map_or(Ok(()), Err)?;
         let mut outcome = match self.outcome {
             Some(outcome) => outcome,

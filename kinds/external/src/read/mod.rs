@@ -109,10 +109,7 @@ fn program_keys(node: &Node) -> Result<ProgramKeys, Refusal> {
 }
 
 /// What each agent starts from, if a run is loaded.
-fn loaded(
-    keys: &Keys,
-    agents: &[String],
-) -> Result<Vec<Option<Arc<str>>>, Refusal> {
+fn loaded(keys: &Keys, agents: &[String]) -> Result<Vec<Option<Arc<str>>>, Refusal> {
     let Some(node) = &keys.load.0 else { return Ok(vec![]) };
     let encode = |saved: Vec<u8>| (!saved.is_empty()).then(|| BASE64_STANDARD.encode(saved).into());
     Ok(load::saved(&node.path()?, agents)?.into_iter().map(encode).collect())
