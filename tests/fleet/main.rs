@@ -8,6 +8,7 @@ mod containers;
 mod external;
 mod faults;
 mod formats;
+mod graphs;
 mod library;
 mod parties;
 mod privacy;

@@ -33,7 +33,8 @@ pub trait Kind: Sized + Send + Sync + 'static {
     /// What the key `kind` says to choose it.
     const NAME: &'static str;
 
-    /// Whether a run is one decision, which needs every link. Such a kind refuses outages.
+    /// Whether a run is one decision. Such a kind refuses outages, unless it
+    /// [has spare links](Self::has_spare_links).
     const ONE_STEP: bool = false;
 
     /// Whether it runs other programs, which may fail, or change while the scenario does not.
@@ -91,6 +92,11 @@ pub trait Kind: Sized + Send + Sync + 'static {
     /// `sepset chaos --no-launcher` restarts agents with it, to check that no stale answer is given.
     fn edit(_part: &<Self::Policy as Policy>::Part) -> Option<<Self::Policy as Policy>::Part> {
         None
+    }
+
+    /// Whether a problem of one step forms its tree from the links that are up.
+    fn has_spare_links(&self) -> bool {
+        false
     }
 
     /// How many steps a run has at most, so that a fault that begins too late can be pointed out.

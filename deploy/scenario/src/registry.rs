@@ -17,6 +17,7 @@ use sepset_supervisor::Conclusion;
 use serde_json::value::{RawValue, to_raw_value};
 
 use crate::command::Subcommand;
+use crate::faults::Shape;
 use crate::{
     Agreement, Document, Example, Files, Fleet, Input, Joining, Kind, Limits, Node, Plan, Refusal,
     WorldView, schema, suggest,
@@ -145,7 +146,7 @@ fn coordinator<K: Kind>(rules: Rules<K>, setup: Setup, timing: &Timing, journal:
 /// A [`Kind`] of any type. Each method is that trait's.
 pub(crate) trait AnyKind: Any + Send + Sync {
     fn name(&self) -> &'static str;
-    fn is_one_step(&self) -> bool;
+    fn shape(&self) -> Shape;
     fn is_foreign(&self) -> bool;
     fn value_label(&self) -> &'static str;
     fn plan(&self, seed: u64) -> Box<dyn AnyPlan>;
@@ -165,8 +166,8 @@ impl<K: Kind> AnyKind for K {
         K::NAME
     }
 
-    fn is_one_step(&self) -> bool {
-        K::ONE_STEP
+    fn shape(&self) -> Shape {
+        Shape { one_step: K::ONE_STEP, spare_links: Kind::has_spare_links(self) }
     }
 
     fn is_foreign(&self) -> bool {

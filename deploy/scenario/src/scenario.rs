@@ -94,7 +94,7 @@ impl Input {
             Some(imported) => (imported, None),
             None => self.read_native(files.native()?, kinds)?,
         };
-        let faults = Faults::read(faults.as_ref(), resend.as_ref(), self, kind.is_one_step())?;
+        let faults = Faults::read(faults.as_ref(), resend.as_ref(), self, kind.shape())?;
         let name = self.path().file_stem().unwrap_or_default().to_string_lossy().into();
         Ok(Scenario { name, kind, faults, limits: self.limits })
     }
@@ -188,7 +188,7 @@ impl Scenario {
     /// A scenario that was built in code. It has no faults until it is [given some](Self::with_fault).
     pub fn new<K: Kind>(kind: K) -> Self {
         let faults =
-            Faults::read(None, None, &Input::default(), K::ONE_STEP).expect("there are none");
+            Faults::read(None, None, &Input::default(), kind.shape()).expect("there are none");
         let usual = Limits::default();
         let limits = Limits { memory: usual.memory.max(Kind::memory(&kind)), ..usual };
         Self { name: K::NAME.into(), kind: Arc::new(kind), faults, limits }
@@ -250,7 +250,7 @@ impl Scenario {
 
     /// Whether a run is one decision.
     pub fn is_one_step(&self) -> bool {
-        self.kind.is_one_step()
+        self.kind.shape().one_step
     }
 
     /// What a run's value stands for.

@@ -102,6 +102,10 @@ impl Kind for Design {
         Some(part.into())
     }
 
+    fn has_spare_links(&self) -> bool {
+        self.rules.link_weights.is_some()
+    }
+
     fn memory(&self) -> u64 {
         self.memory
     }

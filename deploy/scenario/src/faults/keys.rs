@@ -170,8 +170,17 @@ impl Keys<'_> {
     }
 }
 
+/// What decides which faults a scenario can have.
+#[derive(Clone, Copy)]
+pub(crate) struct Shape {
+    /// A run is one decision.
+    pub one_step: bool,
+    /// That decision can do without some links.
+    pub spare_links: bool,
+}
+
 /// Refuses a fault that cannot mean anything in this scenario.
-pub fn check(fault: &Fault, one_step: bool) -> Result<(), Refusal> {
+pub(crate) fn check(fault: &Fault, Shape { one_step, spare_links }: Shape) -> Result<(), Refusal> {
     match fault.kind {
         FaultKind::Outage(chance, _) | FaultKind::Loss(chance, _) => check_chance(fault, chance)?,
         FaultKind::Duplicate(share, _) => check_chance(fault, share.into())?,
@@ -183,15 +192,16 @@ pub fn check(fault: &Fault, one_step: bool) -> Result<(), Refusal> {
     let Period { at, after, length, every, until } = fault.period;
     let in_steps = matches!(length, Length::Steps(_));
     let give_a_time = "give a time, such as `for: 2s`";
-    let instead = "use `loss`, or a cut with a length such as `for: 2s`";
+    let instead = "use `loss`, a cut with a length such as `for: 2s`, or `links` with a cycle";
     let never_ends = match (length, every) {
         (Length::Steps(length), Length::Steps(every)) => length >= every,
         (Length::Time(length), Length::Time(every)) => length >= every,
         (length, every) => length == Length::ForGood && every != Length::ForGood,
     };
-    let (cause, hint) = if one_step && in_steps {
+    let needs_steps = one_step && !(spare_links && fault.is_announced());
+    let (cause, hint) = if needs_steps && in_steps {
         ("a length in steps outlasts a problem of one step", instead)
-    } else if one_step && fault.is_announced() {
+    } else if needs_steps && fault.is_announced() {
         ("an outage lasts a whole step, and this problem has only one", instead)
     } else if one_step && at > 0 {
         ("this problem has only step 0", "use `at: 0`, with `after` to strike later in it")

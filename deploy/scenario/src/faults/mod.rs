@@ -10,6 +10,7 @@ mod write;
 
 use std::sync::Arc;
 
+pub(crate) use keys::Shape;
 use keys::read_fault;
 use log::Log;
 pub(crate) use schema::schema;
@@ -34,9 +35,9 @@ impl Written {
         Ok(Self { node: node.clone(), log })
     }
 
-    fn resolve(&self, topology: &Topology, one_step: bool) -> Result<Fault, Refusal> {
+    fn resolve(&self, topology: &Topology, shape: Shape) -> Result<Fault, Refusal> {
         let fault = read_fault(&self.node, self.log.as_deref(), topology)?;
-        keys::check(&fault, one_step).map_err(|refusal| self.node.locate(refusal))?;
+        keys::check(&fault, shape).map_err(|refusal| self.node.locate(refusal))?;
         Ok(fault)
     }
 }
@@ -47,7 +48,7 @@ pub(crate) struct Faults {
     written: Vec<Written>,
     /// Those that options, the key `resend` and code add.
     added: Vec<Fault>,
-    one_step: bool,
+    shape: Shape,
 }
 
 impl Faults {
@@ -55,7 +56,7 @@ impl Faults {
         list: Option<&Node>,
         resend: Option<&Node>,
         input: &Input,
-        one_step: bool,
+        shape: Shape,
     ) -> Result<Self, Refusal> {
         let nodes = list.map_or(Ok(&[][..]), Node::items)?;
         let budget = Budget::new(input.limits.memory);
@@ -68,14 +69,14 @@ impl Faults {
         ] {
             if let Some(share) = share.filter(|&share| share != 0.0) {
                 let fault = kind(share.into(), Links::PEERS).always();
-                keys::check(&fault, one_step).map_err(|refusal| refusal.within(flag))?;
+                keys::check(&fault, shape).map_err(|refusal| refusal.within(flag))?;
                 added.push(fault);
             }
         }
         if !resend.map_or(Ok(true), Node::read)? {
             added.push(FaultKind::BestEffort.always());
         }
-        Ok(Self { written, added, one_step })
+        Ok(Self { written, added, shape })
     }
 
     pub fn push(&mut self, fault: Fault) {
@@ -83,10 +84,10 @@ impl Faults {
     }
 
     pub fn resolve(&self, topology: &Topology) -> Result<Vec<Fault>, Refusal> {
-        let written = self.written.iter().map(|fault| fault.resolve(topology, self.one_step));
+        let written = self.written.iter().map(|fault| fault.resolve(topology, self.shape));
         let added = self.added.iter().map(|fault| {
             check_parties(fault, topology)?;
-            keys::check(fault, self.one_step).map(|()| fault.clone())
+            keys::check(fault, self.shape).map(|()| fault.clone())
         });
         written.chain(added).collect()
     }

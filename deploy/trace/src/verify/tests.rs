@@ -1,6 +1,7 @@
 //! Each check meets a trace that was tampered with.
 
 use sepset_link::event::{Cause, LinkChange};
+use sepset_link::protocol::{Phase, Stamp};
 use sepset_model::{Party, Var};
 use sepset_supervisor::Command;
 
@@ -184,4 +185,57 @@ fn result_fails_a_claim_that_the_traces_do_not_bear_out() {
         };
         assert_eq!(after(tamper), [("result", Fail)]);
     }
+}
+
+/// As [`after`], for a run whose coordinator began by recording a forest.
+fn on_forest(
+    parents: [Option<usize>; 3],
+    tamper: impl FnOnce(&mut Run),
+) -> Vec<(&'static str, CheckStatus)> {
+    after(|run| {
+        let kind = StoredEventKind::Tree { round: 0, turn: 0, parents: parents.into() };
+        let trace = run.trace(COORDINATOR);
+        trace.insert(1, StoredEvent { kind, ..trace[0].clone() });
+        tamper(run);
+    })
+}
+
+#[test]
+fn trees_fails_an_undeclared_link_a_cycle_a_dead_link_and_a_message_off_the_tree() {
+    let good = [None, Some(0), None];
+    assert_eq!(on_forest(good, |_| {}), []);
+    for parents in [[None, Some(0), Some(0)], [Some(1), Some(0), None], [None; 3]] {
+        assert_eq!(on_forest(parents, |_| {}), [("trees", Fail)], "{parents:?}");
+    }
+    let dead = on_forest(good, |run| insert(run, B, StoredEventKind::Down(vec![0])));
+    assert!(dead.contains(&("trees", Fail)));
+}
+
+#[test]
+fn trees_fails_a_variable_whose_links_do_not_join_up() {
+    let run = Run::good();
+    let says = run.topology.links[0].says[0].clone().unwrap();
+    let links = (0..3).map(|a| sepset_model::Link::between(a, a + 1, says.clone())).collect();
+    let topology = Topology { agents: Topology::numbered(4), links };
+    let names = Names::plain(&topology);
+    let verdict = |carrying: &[usize]| {
+        let mut trees = trees::Trees::new(&topology, &names);
+        let mut take = |author, kind| {
+            let event = StoredEvent { clock: 0, time: 0, step: 0, kind };
+            trees.take(&NamedEvent { author: Some(author), event: &event, names: &names });
+        };
+        let parents = vec![None, Some(0), Some(1), Some(2)];
+        take(COORDINATOR, StoredEventKind::Tree { round: 0, turn: 0, parents });
+        for &child in carrying {
+            let up = (child, child - 1, StoredMessage::Tables(vec![]));
+            for (from, to, message) in [up, (child - 1, child, value(VOLTAGE, 0))] {
+                let stamp = Stamp { round: 0, phase: Phase::Plan, wave: 0 };
+                let payload = StoredPayload::Envelope { stamp, partial: false, bytes: 0, message };
+                let sent = StoredEventKind::Message(MessageOp::Send, Party::Agent(to), payload);
+                take(Party::Agent(from), sent);
+            }
+        }
+        trees.conclude(true).unwrap().verdict
+    };
+    assert_eq!([verdict(&[1, 2, 3]), verdict(&[1, 3])], [CheckStatus::Pass, Fail]);
 }

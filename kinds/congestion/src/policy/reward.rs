@@ -55,13 +55,14 @@ pub fn reward(
     difference.of(game, &Sight { own, others, scale, broadcast })
 }
 
-/// The difference utility from the counts of an agent's own tree, scaled up to the fleet.
-///
-/// A tree with less than a fifth of the agents is too small a sample to learn from.
+/// A tree with fewer agents is too small a sample of the fleet to learn from.
+const SMALLEST_SAMPLE: usize = 5;
+
+/// The difference utility from the counts of an agent's own tree, scaled up as `relay` does.
 pub fn reward_within_reach(game: &Game, own: usize, others: &[u32]) -> Option<f64> {
     let members = others.iter().sum::<u32>() as usize + 1;
-    let utility = if members == game.agents() { Utility::Tree } else { Utility::Eeu };
-    reward(utility, game, own, others, None).filter(|_| members > 1 && 5 * members >= game.agents())
+    let is_enough = members >= SMALLEST_SAMPLE.min(game.agents());
+    reward(Utility::Relay, game, own, others, None).filter(|_| is_enough)
 }
 
 #[cfg(test)]

@@ -1,5 +1,6 @@
 //! Whole fleets in the lockstep simulator.
 
+mod graphs;
 mod numbers;
 mod oracle;
 mod search;
@@ -49,12 +50,17 @@ fn worth(network: &Network, outcome: &Outcome) -> Option<f64> {
 
 /// The oracle's numbers are all multiples of a power of two, so sums are exact.
 fn assert_optimal(network: &Network, design: &Design, seed: u64) {
-    let (outcome, optimum) = (run(design), oracle::optimum(network));
+    let outcome = run(design);
+    assert_eq!(outcome.traffic.messages, 2 * design.topology.links.len() as u64);
+    assert_answers(network, &outcome, seed);
+}
+
+fn assert_answers(network: &Network, outcome: &Outcome, seed: u64) {
+    let optimum = oracle::optimum(network);
     assert_eq!(outcome.verdict.value, optimum, "seed {seed}");
     assert_eq!(outcome.history, [optimum.unwrap_or(0.0)], "seed {seed}");
-    assert_eq!(outcome.traffic.messages, 2 * design.topology.links.len() as u64);
     if optimum.is_some() {
-        assert_eq!((outcome.verdict.status, worth(network, &outcome)), (Status::Optimal, optimum));
+        assert_eq!((outcome.verdict.status, worth(network, outcome)), (Status::Optimal, optimum));
         return;
     }
     assert_eq!(outcome.verdict.status, Status::Infeasible, "seed {seed}");
