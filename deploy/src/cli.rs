@@ -6,6 +6,7 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use clap_complete::Shell;
 use sepset_launch::{Error, WORKER_COMMAND};
 use sepset_model::Failure;
+use sepset_scenario::command::CommandError;
 use sepset_scenario::{Kinds, Refusal};
 use sepset_trace::folder::FolderError;
 use tracing::Level;
@@ -154,7 +155,7 @@ pub fn main(kinds: Kinds) -> Exit {
     let (name, arguments) = matches.subcommand().expect("a subcommand is required");
     if let Some(own) = kinds.commands().find(|own| (own.define)().get_name() == name) {
         logging::start(Level::WARN);
-        return exit_code((own.run)(arguments).map(|()| Exit::Done));
+        return exit_code((own.run)(arguments).map(|()| Exit::Done).map_err(unbox));
     }
     let Cli { command } = Cli::from_arg_matches_mut(&mut matches).unwrap_or_else(|e| e.exit());
     logging::start(match &command {
@@ -204,6 +205,15 @@ fn dispatch(command: Command, kinds: Kinds) -> anyhow::Result<Exit> {
 /// The built-in commands, and then the kinds' own.
 fn definition(kinds: &Kinds) -> clap::Command {
     Cli::command().subcommands(kinds.commands().map(|own| (own.define)()))
+}
+
+/// Keeps the types that decide the exit code, which a box would hide.
+pub(crate) fn unbox(error: CommandError) -> anyhow::Error {
+    match error.downcast::<Refusal>().map_err(|error| error.downcast::<std::io::Error>()) {
+        Ok(refusal) => (*refusal).into(),
+        Err(Ok(error)) => (*error).into(),
+        Err(Err(other)) => anyhow::Error::msg(other),
+    }
 }
 
 fn exit_code(ended: anyhow::Result<Exit>) -> Exit {

@@ -4,17 +4,20 @@ use std::fs::File;
 use std::io::{ErrorKind, Write};
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use sepset_model::Failure;
 
 use crate::Refusal;
 
 /// The default of every `--memory`.
 pub const MEMORY: &str = "4GiB";
 
+/// Any error of a command. A [`Refusal`] exits with 2, and any other with 1.
+pub type CommandError = Box<dyn std::error::Error + Send + Sync>;
+
 /// The arguments of a command, and what it does with them.
 pub trait Command: clap::Parser {
-    /// Carries the command out. A [`Refusal`] exits with 2, and any other error with 1.
-    fn run(self) -> Result<()>;
+    /// Carries the command out.
+    fn run(self) -> Result<(), CommandError>;
 }
 
 /// A [`Command`] of any type.
@@ -23,7 +26,7 @@ pub struct Subcommand {
     /// Gives its name, help and arguments.
     pub define: fn() -> clap::Command,
     /// Carries it out.
-    pub run: fn(&clap::ArgMatches) -> Result<()>,
+    pub run: fn(&clap::ArgMatches) -> Result<(), CommandError>,
 }
 
 impl Subcommand {
@@ -57,11 +60,11 @@ pub fn taken(path: &Path) -> Refusal {
 }
 
 /// Writes the file that `--out` names, unless it exists.
-pub fn write_new(path: &Path, text: &str) -> Result<()> {
+pub fn write_new(path: &Path, text: &str) -> Result<(), CommandError> {
     match File::create_new(path).and_then(|mut file| file.write_all(text.as_bytes())) {
         Err(error) if error.kind() == ErrorKind::AlreadyExists => {
             Err(taken(path).hint("name another file with --out").into())
         }
-        written => written.with_context(|| path.display().to_string()),
+        written => Ok(written.map_err(|error| Failure::from(error).about(path.display()))?),
     }
 }

@@ -42,6 +42,7 @@ impl Fleet {
     }
 
     /// What the coordinator knows of the fleet.
+    #[doc(hidden)]
     pub fn setup(&self) -> Setup {
         Setup::new(self.topology(), &self.faults, self.seed)
     }
@@ -93,6 +94,7 @@ impl Fleet {
     }
 
     /// The maker of its actors.
+    #[doc(hidden)]
     pub fn actors(&self) -> &dyn ActorFactory {
         &*self.plan
     }
@@ -133,6 +135,7 @@ impl Fleet {
     }
 
     /// Runs its actors on virtual time, while `observer` watches.
+    #[doc(hidden)]
     pub fn observe(
         &self,
         timing: &Timing,
@@ -163,6 +166,7 @@ impl Fleet {
     }
 
     /// The outcome of a launched run, with what takes the whole scenario to know.
+    #[doc(hidden)]
     pub fn complete(&self, conclusion: Conclusion) -> Outcome {
         complete(&*self.kind, conclusion)
     }

@@ -86,6 +86,7 @@ impl Kinds {
     }
 
     /// The kind with this name.
+    #[doc(hidden)]
     pub fn find(&self, name: &str) -> Result<&KindEntry, Refusal> {
         self.0.iter().find(|entry| entry.name == name).ok_or_else(|| {
             Refusal::new(format_args!("unknown kind `{name}`")).hint(suggest(name, self.names()))

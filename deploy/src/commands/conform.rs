@@ -22,10 +22,10 @@ pub fn main(args: &Args, kinds: &Kinds) -> Result<Exit> {
     let mut subject = Subject::new(scenario, entry, args.scenario.seed);
     let out = &mut Printout;
     for (index, check) in CHECKS.iter().enumerate() {
-        let verdict = check.apply(&mut subject);
-        let mark = if verdict.is_ok() { "ok" } else { "FAILED" };
+        let result = check.apply(&mut subject);
+        let mark = if result.is_ok() { "ok" } else { "FAILED" };
         writeln!(out, "{mark:8}{:12}{}", check.name, check.promise)?;
-        if let Err(evidence) = verdict {
+        if let Err(evidence) = result {
             writeln!(out, "\nseen    {evidence}\nfix     {}", check.fix)?;
             writeln!(out, "\nchecks not run: {}", CHECKS.len() - index - 1)?;
             return Ok(Exit::Failed);

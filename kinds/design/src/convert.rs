@@ -3,9 +3,8 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use anyhow::Result;
 use bytesize::ByteSize;
-use sepset_api::command::{Command, MEMORY, key_and_value, write_new};
+use sepset_api::command::{Command, CommandError, MEMORY, key_and_value, write_new};
 use sepset_api::{Input, Kinds, Limits, Refusal};
 
 use crate::{Design, formats, write};
@@ -33,7 +32,7 @@ pub struct Convert {
 }
 
 impl Command for Convert {
-    fn run(self) -> Result<()> {
+    fn run(self) -> Result<(), CommandError> {
         let Self { files, distribution, set, memory, out } = self;
         let limits = Limits { memory: memory.0, ..Limits::default() };
         let scenario = convert(&Input { files, distribution, set, limits, ..Input::default() })?;

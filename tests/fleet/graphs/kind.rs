@@ -66,9 +66,12 @@ impl Referee {
     /// What a part's tables give, with the worst for any variable from outside it.
     fn worth(tables: &[Table], part: &[AgentId], state: impl Fn(AgentId) -> usize) -> f64 {
         let worst = |table: &Table| {
-            let given = |outside| {
-                table.at(|Var(id)| if part.contains(&(id as usize)) { state(id as usize) } else { outside })
-            };
+            let given =
+                |outside| {
+                    table.at(|Var(id)| {
+                        if part.contains(&(id as usize)) { state(id as usize) } else { outside }
+                    })
+                };
             (0..STATES).map(given).fold(f64::INFINITY, f64::min)
         };
         tables.iter().map(worst).sum()
@@ -108,7 +111,9 @@ impl World for Referee {
         for part in &parts {
             let of = |&agent| tables(self.seed, self.step, agent, self.agents);
             let tables: Vec<_> = part.iter().flat_map(of).collect();
-            earned += Self::worth(&tables, part, |agent| moves[agent].as_ref().map_or(0, |made| made.state));
+            earned += Self::worth(&tables, part, |agent| {
+                moves[agent].as_ref().map_or(0, |made| made.state)
+            });
             let worth = |plan: usize| {
                 let digit = |agent| part.iter().position(|&member| member == agent).unwrap() as u32;
                 Self::worth(&tables, part, |agent| plan / STATES.pow(digit(agent)) % STATES)

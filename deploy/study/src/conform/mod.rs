@@ -1,31 +1,31 @@
 //! The promises that a world and a policy make to the runtime, each with a run that tests it.
 
-mod rehearsal;
+mod transcript;
 
 use std::collections::BTreeSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
 
-use rehearsal::{Casting, Side, Transcript};
 use sepset_link::fault::{Fault, FaultKind, Length, Links, Period};
 use sepset_model::{Outcome, Party, Topology};
 use sepset_scenario::{Fleet, KindEntry, Scenario, check_agent_name};
+use transcript::{ActorSource, Side, Transcript};
 
-/// The most agents or links that one check strikes.
-const STRUCK: usize = 8;
+/// The most agents or links that one check brings a fault on.
+const MOST_FAULTS: usize = 8;
 
 /// `Err` holds the evidence.
-type Verdict = Result<(), String>;
+type CheckResult = Result<(), String>;
 
 /// One promise.
 pub struct Check {
-    /// Its name in the output.
+    /// What it is called.
     pub name: &'static str,
     /// What the runtime asks.
     pub promise: &'static str,
     /// What to do if it fails.
     pub fix: &'static str,
-    test: fn(&mut Subject) -> Verdict,
+    test: fn(&mut Subject) -> CheckResult,
 }
 
 /// Each relies on those before it, so the first to fail is the one to mend.
@@ -93,7 +93,7 @@ pub const CHECKS: [Check; 11] = [
     Check {
         name: "silence",
         promise: "the policy carries on after lost messages and a crash",
-        fix: "expect no message to have come, and expect feedback on a step that an earlier life observed",
+        fix: "expect no message to have come, and expect feedback on a step that was observed before a restart",
         test: Subject::silence,
     },
 ];
@@ -103,14 +103,16 @@ pub struct Subject {
     scenario: Scenario,
     entry: KindEntry,
     seed: u64,
+    /// The outcome in the lockstep simulator.
     direct: Option<Outcome>,
-    calm: Transcript,
-    again: Transcript,
+    /// A run without faults in the timed one, and a second like it.
+    reference: Transcript,
+    repeat: Transcript,
 }
 
 impl Check {
-    /// Checks the promise. A panic counts as a breach.
-    pub fn apply(&self, subject: &mut Subject) -> Verdict {
+    /// Runs the check. An error says what was seen.
+    pub fn apply(&self, subject: &mut Subject) -> CheckResult {
         catch_unwind(AssertUnwindSafe(|| (self.test)(subject))).unwrap_or_else(|panic| {
             let text = panic.downcast_ref::<String>().map(String::as_str);
             Err(format!("it panicked: {}", text.or(panic.downcast_ref().copied()).unwrap_or("")))
@@ -119,10 +121,10 @@ impl Check {
 }
 
 impl Subject {
-    /// A scenario of the kind `entry`, to be played with one seed.
+    /// A subject that no check has seen yet. `entry` is of the scenario's kind.
     pub fn new(scenario: Scenario, entry: KindEntry, seed: u64) -> Self {
-        let (calm, again) = Default::default();
-        Self { scenario, entry, seed, direct: None, calm, again }
+        let (reference, repeat) = Default::default();
+        Self { scenario, entry, seed, direct: None, reference, repeat }
     }
 
     /// The fleet without the scenario's own faults.
@@ -132,11 +134,11 @@ impl Subject {
         Ok(fleet)
     }
 
-    fn rehearse(&self, casting: Casting, faults: &[Fault]) -> Result<Transcript, String> {
-        rehearsal::run(self.fleet()?, casting, faults)
+    fn simulate(&self, source: ActorSource, faults: &[Fault]) -> Result<Transcript, String> {
+        transcript::run(self.fleet()?, source, faults)
     }
 
-    fn plan(&mut self) -> Verdict {
+    fn plan(&mut self) -> CheckResult {
         let fleets = [self.fleet()?, self.fleet()?];
         check_topology(fleets[0].topology())?;
         let [first, second] = fleets.each_ref().map(|fleet| {
@@ -147,7 +149,7 @@ impl Subject {
         ensure(first == second, "two plans for one seed differ")
     }
 
-    fn run(&mut self) -> Verdict {
+    fn run(&mut self) -> CheckResult {
         let outcome = self.fleet()?.lockstep().map_err(|failure| failure.to_string())?;
         if let Some(cause) = outcome.failed_processes.values().next() {
             return Err(cause.clone());
@@ -156,34 +158,35 @@ impl Subject {
         Ok(())
     }
 
-    fn encoding(&mut self) -> Verdict {
-        self.calm = self.rehearse(Casting::Planned, &[])?;
-        let mut absent = self.calm.missing.iter().filter(|missing| missing.starts_with("agent "));
+    fn encoding(&mut self) -> CheckResult {
+        self.reference = self.simulate(ActorSource::Plan, &[])?;
+        let mut absent =
+            self.reference.missing.iter().filter(|missing| missing.starts_with("agent "));
         absent.next().map_or(Ok(()), |agent| Err(format!("the action of {agent} cannot be read")))
     }
 
-    fn world(&mut self) -> Verdict {
+    fn world(&mut self) -> CheckResult {
         let fleet = self.fleet()?;
         let replayed = fleet.actors().coordinator(
             fleet.setup(),
             &Default::default(),
-            Some(&self.calm.journal),
+            Some(&self.reference.journal),
         );
         drop(replayed.map_err(|failure| failure.to_string())?);
-        self.again = self.rehearse(Casting::Planned, &[])?;
-        match self.calm.compare(&self.again) {
+        self.repeat = self.simulate(ActorSource::Plan, &[])?;
+        match self.reference.compare(&self.repeat) {
             Err((Side::World, evidence)) => Err(evidence),
             _ => Ok(()),
         }
     }
 
-    fn policy(&mut self) -> Verdict {
-        self.same_as_calm(&self.again)
+    fn policy(&mut self) -> CheckResult {
+        self.same_as_reference(&self.repeat)
     }
 
-    fn simulators(&mut self) -> Verdict {
+    fn simulators(&mut self) -> CheckResult {
         let direct = self.direct.iter().flat_map(|outcome| &outcome.history);
-        match direct.zip(&self.calm.history).enumerate().find(|(_, (a, b))| a != b) {
+        match direct.zip(&self.reference.history).enumerate().find(|(_, (a, b))| a != b) {
             Some((step, (a, b))) => {
                 Err(format!("step {step} is worth {a} in one, and {b} in the other"))
             }
@@ -191,15 +194,15 @@ impl Subject {
         }
     }
 
-    fn processes(&mut self) -> Verdict {
-        self.same_as_calm(&self.rehearse(Casting::FromJson(self.entry), &[])?)
+    fn processes(&mut self) -> CheckResult {
+        self.same_as_reference(&self.simulate(ActorSource::Json(self.entry), &[])?)
     }
 
-    fn checkpoint(&mut self) -> Verdict {
-        self.same_as_calm(&self.rehearse(Casting::Reborn, &[])?)
+    fn checkpoint(&mut self) -> CheckResult {
+        self.same_as_reference(&self.simulate(ActorSource::Checkpoints, &[])?)
     }
 
-    fn outage(&mut self) -> Verdict {
+    fn outage(&mut self) -> CheckResult {
         // A problem of one step refuses outages.
         if self.scenario.is_one_step() {
             return Ok(());
@@ -208,12 +211,12 @@ impl Subject {
         self.survives([FaultKind::Outage(1.0.into(), Links::PEERS).always()])
     }
 
-    fn absence(&mut self) -> Verdict {
+    fn absence(&mut self) -> CheckResult {
         if self.scenario.is_one_step() {
             return self
                 .survives([FaultKind::Kill(Party::Agent(0)).during(from(0, Length::ForGood))]);
         }
-        let agents = 0..self.fleet()?.topology().agents.len().min(STRUCK);
+        let agents = 0..self.fleet()?.topology().agents.len().min(MOST_FAULTS);
         let away = |agent| {
             let period = from(agent % self.steps(), Length::Steps(1));
             FaultKind::Cut(Links::between(Party::Agent(agent), Party::Coordinator)).during(period)
@@ -221,29 +224,29 @@ impl Subject {
         self.survives(agents.map(away))
     }
 
-    fn silence(&mut self) -> Verdict {
-        let links = self.fleet()?.topology().ends().into_iter().take(STRUCK).enumerate();
+    fn silence(&mut self) -> CheckResult {
+        let links = self.fleet()?.topology().ends().into_iter().take(MOST_FAULTS).enumerate();
         let cut = |(step, ends): (_, [_; 2])| {
             FaultKind::Cut(Links::between(Party::Agent(ends[0]), Party::Agent(ends[1])))
                 .during(from(step % self.steps(), Length::ForGood))
         };
         self.survives(links.map(cut))?;
-        // The new life comes in time to be given the turn that the old one missed.
+        // The restart comes in time for the agent to be given the turn that it missed.
         let (midway, briefly) = (self.steps() / 2, Length::Time(Duration::from_secs(1)));
-        let struck = Period { after: Duration::from_micros(250), ..from(midway, briefly) };
-        self.survives([FaultKind::Kill(Party::Agent(0)).during(struck)])
+        let period = Period { after: Duration::from_micros(250), ..from(midway, briefly) };
+        self.survives([FaultKind::Kill(Party::Agent(0)).during(period)])
     }
 
     fn steps(&self) -> usize {
-        self.calm.history.len().max(1)
+        self.reference.history.len().max(1)
     }
 
-    fn same_as_calm(&self, other: &Transcript) -> Verdict {
-        self.calm.compare(other).map_err(|(_, evidence)| evidence)
+    fn same_as_reference(&self, other: &Transcript) -> CheckResult {
+        self.reference.compare(other).map_err(|(_, evidence)| evidence)
     }
 
-    fn survives(&self, faults: impl IntoIterator<Item = Fault>) -> Verdict {
-        self.rehearse(Casting::Planned, &Vec::from_iter(faults)).map(drop)
+    fn survives(&self, faults: impl IntoIterator<Item = Fault>) -> CheckResult {
+        self.simulate(ActorSource::Plan, &Vec::from_iter(faults)).map(drop)
     }
 }
 
@@ -251,11 +254,11 @@ fn from(step: usize, length: Length) -> Period {
     Period::new(step as u32, length)
 }
 
-fn ensure(holds: bool, evidence: impl ToString) -> Verdict {
+fn ensure(holds: bool, evidence: impl ToString) -> CheckResult {
     if holds { Ok(()) } else { Err(evidence.to_string()) }
 }
 
-fn check_topology(Topology { agents, links }: &Topology) -> Verdict {
+fn check_topology(Topology { agents, links }: &Topology) -> CheckResult {
     ensure(!agents.is_empty(), "there are no agents")?;
     let (mut names, mut pairs) = (BTreeSet::new(), BTreeSet::new());
     for name in agents {

@@ -3,10 +3,9 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use anyhow::Result;
 use bytesize::ByteSize;
 use rayon::prelude::*;
-use sepset_api::command::{Command, MEMORY, aligned, key_and_value};
+use sepset_api::command::{Command, CommandError, MEMORY, aligned, key_and_value};
 use sepset_api::{Input, Kinds, Limits, Refusal};
 use serde::Serialize;
 
@@ -54,7 +53,7 @@ struct Row {
 }
 
 impl Command for Measure {
-    fn run(self) -> Result<()> {
+    fn run(self) -> Result<(), CommandError> {
         let input = Input {
             files: vec![self.scenario.clone()],
             set: self.set.clone(),
@@ -82,7 +81,8 @@ impl Command for Measure {
             if utility == Utility::Relay
                 && let Err(refusal) = game.fit(&input.limits)
             {
-                eprintln!("note: a row is left out: {}", refusal.cause());
+                // A note that cannot be written is no reason to stop.
+                let _ = writeln!(std::io::stderr(), "note: a row is left out: {}", refusal.cause());
                 return None;
             }
             Some(Row {

@@ -1,4 +1,4 @@
-//! A simulated run, with a note of all that its world and its policies said to each other.
+//! A simulated run, with a record of all that its world and its policies sent each other.
 
 use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -16,33 +16,33 @@ use sepset_sim::timed::{
 };
 
 /// Slow enough that a checkpoint is due at every step.
-const UNHURRIED: Duration = Duration::from_secs(2);
+const CHECKPOINT_PACE: Duration = Duration::from_secs(2);
 
-type Made = Result<Box<dyn Actor>, Failure>;
+type NewActor = Result<Box<dyn Actor>, Failure>;
 
 /// How the actors are made.
 #[derive(Clone, Copy)]
-pub enum Casting {
+pub(crate) enum ActorSource {
     /// From the plan, as a simulator does.
-    Planned,
+    Plan,
     /// From their parts' JSON, as a process does.
-    FromJson(KindEntry),
+    Json(KindEntry),
     /// From the plan, and again from a checkpoint before steps 1, 2, 4, 8 and so on.
-    Reborn,
+    Checkpoints,
 }
 
-/// Who speaks. In a turn, the world does so first.
+/// Who sent something. In a turn, the world does so first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Side {
+pub(crate) enum Side {
     World,
     Policy,
 }
 
 #[derive(Default)]
-pub struct Transcript {
+pub(crate) struct Transcript {
     agents: Vec<String>,
-    /// A hash of what was said, by turn.
-    said: BTreeMap<(u32, Side, AgentId), u64>,
+    /// A hash of what was sent, by turn.
+    sent: BTreeMap<(u32, Side, AgentId), u64>,
     /// The step of each turn.
     steps: BTreeMap<u32, u32>,
     pub journal: Vec<Vec<u8>>,
@@ -51,11 +51,11 @@ pub struct Transcript {
 }
 
 impl Transcript {
-    /// Finds who first said something different.
+    /// Finds who first sent something different.
     pub fn compare(&self, other: &Self) -> Result<(), (Side, String)> {
-        let mut pairs = self.said.iter().zip(&other.said);
+        let mut pairs = self.sent.iter().zip(&other.sent);
         let Some(((&(turn, side, agent), _), _)) = pairs.find(|(a, b)| a != b) else {
-            return match self.said.len() == other.said.len() {
+            return match self.sent.len() == other.sent.len() {
                 true => Ok(()),
                 false => Err((Side::World, "the two runs end at different steps".into())),
             };
@@ -74,28 +74,34 @@ impl Transcript {
         ))
     }
 
-    fn note(&mut self, turn: u32, side: Side, agent: AgentId, words: impl Hash) {
+    fn record(&mut self, turn: u32, side: Side, agent: AgentId, content: impl Hash) {
         let mut hasher = DefaultHasher::new();
-        words.hash(&mut hasher);
-        self.said.insert((turn, side, agent), hasher.finish());
+        content.hash(&mut hasher);
+        self.sent.insert((turn, side, agent), hasher.finish());
     }
 }
 
 /// Runs a fleet until it ends, or anything in it fails.
-pub fn run(fleet: Fleet, casting: Casting, faults: &[Fault]) -> Result<Transcript, String> {
+pub(crate) fn run(
+    fleet: Fleet,
+    source: ActorSource,
+    faults: &[Fault],
+) -> Result<Transcript, String> {
     let (topology, seed) = (fleet.topology().clone(), fleet.seed);
-    let stage = Stage { fleet: Arc::new(fleet), casting, transcript: Arc::default() };
-    let pace = if matches!(casting, Casting::Reborn) { UNHURRIED } else { Duration::ZERO };
-    let (timing, critic) = (Timing { pace, ..Timing::default() }, &mut Critic(&topology.agents));
-    let ran = timed::run(&stage, &topology, faults, seed, &timing, critic);
+    let factory = Factory { fleet: Arc::new(fleet), source, transcript: Arc::default() };
+    let pace =
+        if matches!(source, ActorSource::Checkpoints) { CHECKPOINT_PACE } else { Duration::ZERO };
+    let (timing, observer) =
+        (Timing { pace, ..Timing::default() }, &mut StopOnFailure(&topology.agents));
+    let ran = timed::run(&factory, &topology, faults, seed, &timing, observer);
     let Outcome { history, missing, .. } = ran.map_err(|failure| failure.to_string())?.outcome;
-    let noted = std::mem::take(&mut *stage.transcript.lock().expect("no panic holds it"));
-    Ok(Transcript { agents: topology.agents, history, missing, ..noted })
+    let recorded = std::mem::take(&mut *factory.transcript.lock().expect("no panic holds it"));
+    Ok(Transcript { agents: topology.agents, history, missing, ..recorded })
 }
 
-struct Critic<'a>(&'a [String]);
+struct StopOnFailure<'a>(&'a [String]);
 
-impl Observer for Critic<'_> {
+impl Observer for StopOnFailure<'_> {
     fn notice(&mut self, party: Party, notice: &Notice) -> Result<(), Failure> {
         match notice {
             Notice::Ended(Ending::Failed(cause)) => {
@@ -106,33 +112,40 @@ impl Observer for Critic<'_> {
     }
 }
 
-struct Stage {
+struct Factory {
     fleet: Arc<Fleet>,
-    casting: Casting,
+    source: ActorSource,
     transcript: Arc<Mutex<Transcript>>,
 }
 
-impl ActorFactory for Stage {
-    fn agent(&self, seat: Seat, timing: &Timing, saved: Option<&[u8]>) -> Made {
+impl ActorFactory for Factory {
+    fn agent(&self, seat: Seat, timing: &Timing, saved: Option<&[u8]>) -> NewActor {
         let fleet = self.fleet.clone();
-        match self.casting {
-            Casting::Planned => fleet.actors().agent(seat, timing, saved),
-            Casting::FromJson(entry) => (entry.agent)(&fleet.part(seat.id), seat, timing, saved),
-            Casting::Reborn => {
-                let life = fleet.actors().agent(seat.clone(), timing, saved)?;
-                Ok(Box::new(Phoenix { life, fleet, seat, timing: *timing, due: 1, early: vec![] }))
+        match self.source {
+            ActorSource::Plan => fleet.actors().agent(seat, timing, saved),
+            ActorSource::Json(entry) => (entry.agent)(&fleet.part(seat.id), seat, timing, saved),
+            ActorSource::Checkpoints => {
+                let agent = fleet.actors().agent(seat.clone(), timing, saved)?;
+                Ok(Box::new(RestartingAgent {
+                    agent,
+                    fleet,
+                    seat,
+                    timing: *timing,
+                    due: 1,
+                    early: vec![],
+                }))
             }
         }
     }
 
-    fn coordinator(&self, setup: Setup, timing: &Timing, journal: Option<&[Vec<u8>]>) -> Made {
-        let actor = match self.casting {
-            Casting::FromJson(entry) => {
+    fn coordinator(&self, setup: Setup, timing: &Timing, journal: Option<&[Vec<u8>]>) -> NewActor {
+        let actor = match self.source {
+            ActorSource::Json(entry) => {
                 (entry.coordinator)(&self.fleet.rules(), setup, timing, journal)
             }
             _ => self.fleet.actors().coordinator(setup, timing, journal),
         };
-        Ok(Box::new(Tap(actor?, self.transcript.clone())))
+        Ok(Box::new(RecordingCoordinator(actor?, self.transcript.clone())))
     }
 
     fn salvage(&self, setup: Setup, journal: &[Vec<u8>]) -> Result<Outcome, Failure> {
@@ -140,10 +153,10 @@ impl ActorFactory for Stage {
     }
 }
 
-/// A coordinator whose turns and reports are noted.
-struct Tap(Box<dyn Actor>, Arc<Mutex<Transcript>>);
+/// A coordinator whose turns and reports are recorded.
+struct RecordingCoordinator(Box<dyn Actor>, Arc<Mutex<Transcript>>);
 
-impl Actor for Tap {
+impl Actor for RecordingCoordinator {
     fn handle(&mut self, now: Time, input: Input, effects: &mut Vec<Effect>) {
         let report = match &input {
             Input::Received(Channel(agent), Payload::Report(report)) => {
@@ -154,7 +167,7 @@ impl Actor for Tap {
         self.0.handle(now, input, effects);
         let mut transcript = self.1.lock().expect("no panic holds it");
         if let Some((agent, report)) = report {
-            transcript.note(report.turn, Side::Policy, agent, report.action);
+            transcript.record(report.turn, Side::Policy, agent, report.action);
         }
         for effect in effects {
             match effect {
@@ -162,8 +175,9 @@ impl Actor for Tap {
                     let Turn { number, feedback, observation, .. } = &**turn;
                     let inputs = || feedback.iter().chain(observation);
                     transcript.steps.extend(inputs().map(|input| (*number, input.moment.step)));
-                    let words: Vec<_> = inputs().map(|input| (&input.data, &input.down)).collect();
-                    transcript.note(*number, Side::World, *agent, words);
+                    let content: Vec<_> =
+                        inputs().map(|input| (&input.data, &input.down)).collect();
+                    transcript.record(*number, Side::World, *agent, content);
                 }
                 Effect::Host(Request::Journal(entry)) => transcript.journal.push(entry.clone()),
                 _ => {}
@@ -176,40 +190,41 @@ impl Actor for Tap {
     }
 }
 
-/// An agent that is replaced, between two turns, by a new life with a checkpoint that lacks nothing.
-struct Phoenix {
-    life: Box<dyn Actor>,
+/// An agent that is replaced, between two turns, by a new one with an up-to-date checkpoint.
+struct RestartingAgent {
+    agent: Box<dyn Actor>,
     fleet: Arc<Fleet>,
     seat: Seat,
     timing: Timing,
     /// The step before which that next happens.
     due: u32,
-    /// What neighbours have said since the last turn, some of it about the next.
+    /// What neighbours have sent since the last turn, some of it about the next.
     early: Vec<Input>,
 }
 
-impl Phoenix {
-    fn renew(&mut self, now: Time, turn: Input) -> Result<(), Failure> {
-        // The old life takes its checkpoint as the turn begins. The rest of its work is dropped.
+impl RestartingAgent {
+    fn restart(&mut self, now: Time, turn: Input) -> Result<(), Failure> {
+        // The old agent takes its checkpoint as the turn begins. The rest of its work is dropped.
         let mut unused = vec![];
-        self.life.handle(now, turn, &mut unused);
+        self.agent.handle(now, turn, &mut unused);
         let saved = unused.drain(..).find_map(|effect| match effect {
             Effect::Host(Request::Checkpoint(saved)) => Some(saved),
             _ => None,
         });
-        self.life = self.fleet.actors().agent(self.seat.clone(), &self.timing, saved.as_deref())?;
-        self.early.drain(..).for_each(|input| self.life.handle(now, input, &mut unused));
+        self.agent =
+            self.fleet.actors().agent(self.seat.clone(), &self.timing, saved.as_deref())?;
+        self.early.drain(..).for_each(|input| self.agent.handle(now, input, &mut unused));
         Ok(())
     }
 }
 
-impl Actor for Phoenix {
+impl Actor for RestartingAgent {
     fn handle(&mut self, now: Time, input: Input, effects: &mut Vec<Effect>) {
         match &input {
             Input::Received(_, Payload::Turn(turn)) => {
                 if turn.observation.as_ref().is_some_and(|input| input.moment.step >= self.due) {
                     self.due = self.due.saturating_mul(2);
-                    if let Err(failure) = self.renew(now, input.clone()) {
+                    if let Err(failure) = self.restart(now, input.clone()) {
                         return effects.push(failure.into());
                     }
                 }
@@ -220,7 +235,7 @@ impl Actor for Phoenix {
             }
             _ => {}
         }
-        self.life.handle(now, input, effects);
+        self.agent.handle(now, input, effects);
     }
 
     fn is_slow(&self) -> bool {
