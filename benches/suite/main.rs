@@ -7,12 +7,14 @@ mod bare;
 mod commands;
 mod containers;
 mod fleet;
+mod graphs;
 mod measure;
 mod peers;
 mod problems;
 mod traces;
 
 use std::path::PathBuf;
+use std::process::ExitCode;
 
 use anyhow::Result;
 use measure::Bench;
@@ -24,6 +26,7 @@ const SECTIONS: &[(&str, Section)] = &[
     ("steps", fleet::steps),
     ("table", fleet::table),
     ("long", fleet::long),
+    ("graphs", graphs::graphs),
     ("peers", peers::peers),
     ("commands", commands::commands),
     ("compose", containers::compose),
@@ -31,9 +34,12 @@ const SECTIONS: &[(&str, Section)] = &[
     ("traces", traces::traces),
 ];
 
-fn main() -> Result<()> {
+fn main() -> Result<ExitCode> {
+    if std::env::var_os(graphs::AS_COMMAND).is_some() {
+        return Ok(graphs::command());
+    }
     if let Ok(brief) = std::env::var(bare::BRIEF) {
-        return bare::play(&brief);
+        return bare::play(&brief).map(|()| ExitCode::SUCCESS);
     }
     let words = std::env::args().skip(1).filter(|word| !word.starts_with("--"));
     let (chosen, files): (Vec<_>, Vec<_>) =
@@ -46,5 +52,5 @@ fn main() -> Result<()> {
             section(&bench)?;
         }
     }
-    Ok(())
+    Ok(ExitCode::SUCCESS)
 }

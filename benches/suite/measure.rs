@@ -79,6 +79,18 @@ pub fn megabytes(process: u32, file: &str, key: &str) -> Result<f64> {
     Ok(size.with_context(|| format!("{file} has no {key}"))?.trim().parse::<f64>()? * 1024.0 / 1e6)
 }
 
+/// The most memory that a command is seen to hold, in MB.
+pub fn peak_memory(mut command: Command) -> Result<f64> {
+    let mut child = command.stdout(Stdio::null()).spawn()?;
+    let mut peak = None;
+    while child.try_wait()?.is_none() {
+        peak = megabytes(child.id(), "status", "VmHWM:").ok().or(peak);
+        std::thread::sleep(std::time::Duration::from_millis(5));
+    }
+    ensure!(child.wait()?.success(), "{command:?} failed");
+    peak.context("the kernel reports no peak")
+}
+
 /// Prints a row of a Markdown table.
 pub fn row(cells: &[&dyn std::fmt::Display]) {
     println!("| {} |", cells.iter().map(ToString::to_string).collect::<Vec<_>>().join(" | "));

@@ -1,10 +1,8 @@
 //! What recording costs a fleet, and how quickly traces are read.
 
-use std::process::{Command, Stdio};
+use anyhow::Result;
 
-use anyhow::{Context, Result, ensure};
-
-use crate::measure::{Bench, head, medians, megabytes, output, row, seconds};
+use crate::measure::{Bench, head, medians, output, peak_memory, row, seconds};
 
 /// A fleet of 100 processes with and without its run folder, and then the readers.
 pub fn traces(bench: &Bench) -> Result<()> {
@@ -32,16 +30,4 @@ pub fn traces(bench: &Bench) -> Result<()> {
         row(&[&name, &events, &format!("{rate:.1}"), &peak.round()]);
     }
     Ok(())
-}
-
-/// The most memory that a command is seen to hold, in MB.
-fn peak_memory(mut command: Command) -> Result<f64> {
-    let mut child = command.stdout(Stdio::null()).spawn()?;
-    let mut peak = None;
-    while child.try_wait()?.is_none() {
-        peak = megabytes(child.id(), "status", "VmHWM:").ok().or(peak);
-        std::thread::sleep(std::time::Duration::from_millis(5));
-    }
-    ensure!(child.wait()?.success(), "{command:?} failed");
-    peak.context("the kernel reports no peak")
 }

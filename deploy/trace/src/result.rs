@@ -110,6 +110,9 @@ impl Display for RunResult {
         if self.steps > 1 || self.status == Status::Finished {
             writeln!(f, "steps     {}, {} degraded", self.steps, self.degraded_steps)?;
         }
+        if let Some(steps) = self.detail.get("approximate").and_then(|steps| steps.as_array()) {
+            writeln!(f, "{:10}{} planned approximately, for want of --memory", "", steps.len())?;
+        }
         writeln!(f, "messages  {} ({})", self.messages, ByteSize(self.bytes))?;
         if !self.faults.is_empty() {
             writeln!(f, "faults    {}", list_faults(&self.faults))?;

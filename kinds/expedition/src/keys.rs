@@ -81,10 +81,14 @@ pub fn read(document: &Document, limits: &Limits) -> Result<Expedition, Refusal>
     }
     let terrain = terrain(document, &keys)?;
     let default_steps = if terrain == Terrain::Barren { 40 } else { 20 };
-    let (links, spare) = match &keys.links.0 {
+    let (links, mut spare) = match &keys.links.0 {
         Some(list) => links(list, group_size)?,
         None => ((1..group_size).map(|member| [member - 1, member]).collect(), vec![]),
     };
+    if !matches!(keys.planner, Planner::Cdn | Planner::Route) {
+        // The other planners send nothing.
+        spare.clear();
+    }
     // The other planners send no messages.
     let spare = if matches!(keys.planner, Planner::Cdn | Planner::Route) { spare } else { vec![] };
     let rules = Rules {

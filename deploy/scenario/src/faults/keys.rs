@@ -171,7 +171,7 @@ impl Keys<'_> {
 }
 
 /// What decides which faults a scenario can have.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(crate) struct Shape {
     /// A run is one decision.
     pub one_step: bool,

@@ -126,7 +126,7 @@ fn check_parties(fault: &Fault, topology: &Topology) -> Result<(), Refusal> {
 pub fn parse(text: &str, topology: &Topology) -> Result<Fault, Refusal> {
     let text = if text.trim_start().starts_with('{') { text.into() } else { format!("{{{text}}}") };
     let document = Document::parse("the fault", text)?;
-    Written::read(document.root(), document.budget())?.resolve(topology, false)
+    Written::read(document.root(), document.budget())?.resolve(topology, Shape::default())
 }
 
 /// The agent, or the coordinator, with this name.

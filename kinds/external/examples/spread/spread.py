@@ -10,6 +10,8 @@ LANDMARKS = ["landmark_0", "landmark_1", "landmark_2"]
 ASSIGNMENTS = list(permutations(range(3)))
 ALL_DIFFERENT = np.full((3, 3, 3), -np.inf)
 ALL_DIFFERENT[tuple(np.transpose(ASSIGNMENTS))] = 0
+# A cost, as a ban would leave no legal plan while another agent is out of reach.
+CLASH = -100 * np.eye(3)
 
 # Roughly how far a velocity, and each action's push, carry an agent in the next three steps.
 COAST = 0.25
@@ -34,6 +36,10 @@ class Spread(sepset.Policy):
                 if len(self.neighbours) == 2:
                     tables.append(sepset.Table(LANDMARKS, ALL_DIFFERENT))
                 return sepset.Proposal(tables, act_on=LANDMARKS[me], actions=moves)
+            case "mesh":
+                tables = [sepset.Table(self.name, -distances)]
+                tables += [sepset.Table([self.name, other], CLASH) for other in self.neighbours]
+                return sepset.Proposal(tables, act_on=self.name, actions=moves)
             case "nearest":
                 return moves[distances.argmin()]
             case "all-seeing":
