@@ -1,5 +1,7 @@
 //! What recording costs a fleet, and how quickly traces are read.
 
+use std::process::Stdio;
+
 use anyhow::Result;
 
 use crate::measure::{Bench, head, medians, output, peak_memory, row, seconds};

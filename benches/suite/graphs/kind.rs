@@ -137,7 +137,8 @@ impl Policy for Planner {
     fn observe(&mut self, (): (), exchange: &mut Exchange) -> Progress<usize> {
         let id = exchange.seat().id;
         let mut draws = Stream::new(id as u64).at(exchange.moment().step.into());
-        let axes: Vec<_> = parent(id).into_iter().chain([id]).map(|a| (Var(a as u32), STATES)).collect();
+        let axes: Vec<_> =
+            parent(id).into_iter().chain([id]).map(|a| (Var(a as u32), STATES)).collect();
         let cells = (0..STATES.pow(axes.len() as u32)).map(|_| draws.unit()).collect();
         let tables = vec![Table::new(axes, cells)];
         let next = match self {

@@ -46,9 +46,9 @@ pub fn main(args: &Args, kinds: &Kinds) -> Result<Exit> {
     if let Some((program, _)) = programs.iter().find(|(program, _)| program.exists()) {
         return Err(taken(program).hint("name a file in another folder with --out").into());
     }
-    write_new(path, scenario.text)?;
+    write_new(path, scenario.text).map_err(crate::cli::unbox)?;
     for (program, text) in &programs {
-        write_new(program, text)?;
+        write_new(program, text).map_err(crate::cli::unbox)?;
         say!("wrote {}", shell_word(&program.to_string_lossy()));
     }
     let word = shell_word(&path.to_string_lossy()).into_owned();

@@ -11,7 +11,7 @@ pub struct Moving;
 
 impl Kind for Moving {
     const NAME: &str = "moving";
-    type World = Referee;
+    type World = Scorer;
     type Policy = Mover;
 
     fn read(_: &Document, _: &Limits) -> Result<Self, Refusal> {
@@ -55,14 +55,14 @@ pub struct Move {
 }
 
 /// A step's utility is how far the parts' plans fall short of their best, which should be zero.
-pub struct Referee {
+pub struct Scorer {
     seed: u64,
     agents: usize,
     step: u32,
     metrics: Vec<(&'static str, f64)>,
 }
 
-impl Referee {
+impl Scorer {
     /// What a part's tables give, with the worst for any variable from outside it.
     fn worth(tables: &[Table], part: &[AgentId], state: impl Fn(AgentId) -> usize) -> f64 {
         let worst = |table: &Table| {
@@ -78,7 +78,7 @@ impl Referee {
     }
 }
 
-impl World for Referee {
+impl World for Scorer {
     type Rules = usize;
     type Observation = ();
     type Action = Move;

@@ -131,12 +131,16 @@ fn a_design_heals_as_processes_and_its_trace_shows_the_second_try() {
 fn an_expedition_with_a_spare_link_plans_as_if_no_link_were_cut() {
     for planner in ["cdn", "route"] {
         let run = |keys: &str| {
-            let keys = format!("{{kind: expedition, planner: {planner}, steps: 4, radius: 99, {keys}}}");
+            let keys =
+                format!("{{kind: expedition, planner: {planner}, steps: 4, radius: 99, {keys}}}");
             let outcome = fleet(&keys).lockstep().unwrap();
             (outcome.history, outcome.degraded)
         };
         let cut = "faults: [{cut: [a0, a1], for: 4 steps}]";
-        assert_eq!(run(&format!("links: [[a0, a1], [a1, a2], [a2, a0]], {cut}")), run("faults: []"));
+        assert_eq!(
+            run(&format!("links: [[a0, a1], [a1, a2], [a2, a0]], {cut}")),
+            run("faults: []")
+        );
         assert_eq!(run(cut).1, [0, 1, 2, 3]);
     }
 }
