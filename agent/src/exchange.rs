@@ -23,6 +23,7 @@ pub struct Sent {
 #[derive(Debug, Default)]
 pub struct Outbox {
     /// The messages, each already checked against its link's interface.
+    #[doc(hidden)]
     pub sent: Vec<Sent>,
     /// Their count and size.
     pub traffic: Traffic,
@@ -169,6 +170,7 @@ impl<'a> Heard<'a> {
     /// Adds an index of the slots, and the awaited ones as bits, to make [`tally`](Self::tally) quicker.
     #[inline]
     #[must_use]
+    #[doc(hidden)]
     pub fn with_index(self, index: &'a ValueIndex, awaited: &'a [u64]) -> Self {
         Self { index: Some((index, awaited)), ..self }
     }

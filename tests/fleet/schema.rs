@@ -12,10 +12,10 @@ fn each_object_of_the_schema_has_the_keys_that_its_reader_offers() {
     let external = "kind: external, agents: 2, world: {command: w";
     for (pointer, scenario) in [
         ("design", "{kind: design, zzz: 0}".into()),
-        ("subnet", subnet("zzz: 0")),
-        ("chance_node", subnet("chance: {c: {zzz: 0}}")),
-        ("utility", subnet("utilities: {u: {zzz: 0}}")),
-        ("constraint", subnet("constraints: [{zzz: 0}]")),
+        ("SubnetKeys", subnet("zzz: 0")),
+        ("ChanceKeys", subnet("chance: {c: {zzz: 0}}")),
+        ("UtilityKeys", subnet("utilities: {u: {zzz: 0}}")),
+        ("ConstraintKeys", subnet("constraints: [{zzz: 0}]")),
         ("expedition", "{kind: expedition, zzz: 0}".into()),
         ("MapKeys", "{kind: expedition, map: {zzz: 0}}".into()),
         ("congestion", "{kind: congestion, zzz: 0}".into()),

@@ -90,7 +90,7 @@ impl World for Floor {
 
     fn blocked(&self, links: &[[AgentId; 2]]) -> Vec<usize> {
         // Only one of two siblings moves, so that the other still joins it to the rest.
-        let moves = |b: AgentId| b % 2 == 0 && (b / 2 + self.step) % (MOVERS / 2) == 0;
+        let moves = |b: AgentId| (b + 2 * self.step).is_multiple_of(MOVERS);
         let is_blocked = |[a, b]: [AgentId; 2]| {
             !is_in_mesh(a, b) || self.keys.moves && parent(b) == Some(a) && moves(b)
         };

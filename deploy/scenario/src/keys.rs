@@ -22,7 +22,7 @@
 //!     }
 //! }
 //!
-//! let read = |text: &str| Document::parse("field.yaml", text.into())?.root().read::<Keys>();
+//! let read = |text: &str| Document::parse("field.yaml", text)?.root().read::<Keys>();
 //! assert_eq!(read("noise: 0.1")?.sensors.0, 5);
 //! let refusal = read("sensors: 0").err().unwrap();
 //! assert_eq!(refusal.cause(), "`sensors`: expected a whole number from 1 to 1000, found 0");

@@ -10,8 +10,7 @@ pub(crate) type Describe = fn(&mut SchemaGenerator) -> Schema;
 pub(crate) fn compose(kinds: &[(&str, Describe)]) -> Value {
     let mut generator = SchemaSettings::draft2020_12().into_generator();
     let common = common_keys(&mut generator);
-    let written: Value = serde_json::from_str(include_str!("../schema.json")).expect("it is JSON");
-    let mut definitions = written["$defs"].as_object().cloned().unwrap_or_default();
+    let mut definitions = Map::new();
     let mut cases = vec![];
     for &(name, describe) in kinds {
         let mut keys = describe(&mut generator);
@@ -20,7 +19,7 @@ pub(crate) fn compose(kinds: &[(&str, Describe)]) -> Value {
             properties.insert("kind".into(), json!({"const": name}));
             properties.extend(common.clone());
         }
-        definitions.entry(name).or_insert(keys.into());
+        definitions.insert(name.into(), keys.into());
         cases.push(json!({
             "if": {"properties": {"kind": {"const": name}}, "required": ["kind"]},
             "then": {"$ref": format!("#/$defs/{name}")},

@@ -155,7 +155,8 @@ fn a_tree_is_claimed_from_the_budget() {
 
 #[test]
 fn an_integer_that_a_float_would_round_is_refused_at_its_place() {
-    assert!(refusal("\nchance: 9007199254740993").contains("2:9: `9007199254740993` would be"));
+    let refusal = refusal("\nchance: 9007199254740993");
+    assert!(refusal.contains("2:9: `chance`: `9007199254740993` would be"), "{refusal}");
 }
 
 #[test]

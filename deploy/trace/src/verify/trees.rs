@@ -94,7 +94,9 @@ impl<'a> Trees<'a> {
 
     /// The check, unless the run formed no trees.
     pub fn conclude(mut self, all_whole: bool) -> Option<Check> {
-        self.rounds.front()?;
+        if self.rounds.is_empty() && self.forests.verdict == CheckStatus::Pass {
+            return None;
+        }
         while !self.rounds.is_empty() {
             self.close_oldest();
         }
