@@ -29,6 +29,10 @@ pub struct Outbox {
     pub traffic: Traffic,
     /// Whether the policy has called [`Exchange::abstain`]. Whoever runs the policy clears it.
     pub abstained: bool,
+    /// Whether `value` is wanted, which costs time.
+    pub evaluates: bool,
+    /// What the agent's own tables give for the last plan that was made on a forest.
+    pub value: Option<f64>,
 }
 
 /// An agent's links during one call to its policy.
@@ -85,6 +89,10 @@ impl<'a> Exchange<'a> {
 
     pub(crate) fn tree_report(&mut self) -> &mut TreeReport {
         self.tree.as_mut().expect("the engine has checked that there is a tree").1
+    }
+
+    pub(crate) fn note_value(&mut self, value: impl FnOnce() -> f64) {
+        self.outbox.value = self.outbox.evaluates.then(value);
     }
 
     /// The agent and its declared links.

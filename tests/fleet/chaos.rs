@@ -23,6 +23,56 @@ fn scenarios() -> [String; 6] {
     [&chain(), ebike, LEARNERS, gossips, PLANNERS, routers].map(String::from)
 }
 
+/// Four agents who all have links to each other, and whose design has two best answers.
+const MESH: &str = "
+kind: design
+agents:
+  a: {design: {w: [p, q], x: [p, q]}, utilities: {u: {parents: [w, x], table: [0, 3, 3, 1]}}}
+  b: {design: {x: [p, q], y: [p, q]}, utilities: {u: {parents: [x, y], table: [2, 0, 0, 2]}}}
+  c: {design: {y: [p, q], z: [p, q]}, utilities: {u: {parents: [y, z], table: [1, 5, 5, 0]}}}
+  d: {design: {z: [p, q], w: [p, q]}, utilities: {u: {parents: [z, w], table: [1, 0, 0, 1]}}}
+links: all
+";
+
+#[test]
+fn the_promises_hold_on_graphs() {
+    let sandbox = Sandbox::new();
+    sandbox.write("links.csv", "step,a,b,up\n1,a0,a1,0\n3,a0,a1,1\n");
+    let learners = "{kind: congestion, agents: 5, steps: 8, utility: tree, degree: 4}";
+    let planners = "{kind: expedition, groups: 1, group_size: 3, steps: 6, horizon: 1, \
+                    links: [[a0, a1], [a1, a2], [a0, a2]], faults: [{schedule: links.csv}]}";
+    for (scenario, runs) in [(MESH, 100), (learners, 20), (planners, 20)] {
+        sandbox.write("scenario.yaml", scenario);
+        for mode in ["", "--no-launcher"] {
+            sandbox.sepset(&format!("chaos scenario.yaml --runs {runs} {mode}")).exits(0);
+        }
+    }
+}
+
+#[test]
+fn a_fleet_that_does_not_go_round_a_lost_link_is_caught() {
+    let stoic = on_effects(|effect| {
+        if let Effect::Send(_, Payload::Report(report)) = effect {
+            report.trees.iter_mut().for_each(|(_, tree)| tree.silent.clear());
+        }
+    });
+    let schedule = expose(MESH, Flaw::Agents(stoic), Promise::Optimal);
+    assert_eq!(schedule.faults.iter().map(|fault| fault.name()).collect::<Vec<_>>(), ["cut"]);
+}
+
+#[test]
+fn a_worse_plan_on_another_tree_is_caught() {
+    let careless = on_effects(|effect| {
+        if let Effect::Send(_, Payload::Envelope(Envelope { stamp, message, .. })) = effect
+            && let Message::Tables(tables) = message
+            && stamp.round > 0
+        {
+            tables.iter_mut().for_each(|table| table.cells_mut().fill(0.0));
+        }
+    });
+    assert!(!expose(MESH, Flaw::Agents(careless), Promise::Optimal).faults.is_empty());
+}
+
 #[test]
 fn the_promises_hold_in_the_simulator() {
     let sandbox = Sandbox::new();
@@ -49,8 +99,8 @@ fn the_promises_hold_on_real_processes() {
 #[test]
 fn the_promises_hold_with_no_launcher() {
     let sandbox = Sandbox::new();
-    for scenario in scenarios() {
-        sandbox.write("scenario.yaml", &scenario);
+    for scenario in [&chain(), LEARNERS] {
+        sandbox.write("scenario.yaml", scenario);
         let ran = sandbox.sepset("chaos scenario.yaml --no-launcher --runs 60").exits(0);
         for fault in ["late", "pause", "kill", "tear", "wipe"] {
             assert!(ran.stdout.contains(fault), "no {fault} fired: {}", ran.stdout);

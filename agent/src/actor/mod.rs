@@ -164,7 +164,10 @@ impl<P: Policy> Agent<P> {
                 }
                 self.expire(now, effects);
             }
-            Input::Recorded(recorded) => self.incidents = Incidents::recorded(recorded.life),
+            Input::Recorded(recorded) => {
+                self.incidents = Incidents::recorded(recorded.life);
+                self.outbox.evaluates = true;
+            }
             Input::Checkpoint => self.checkpoints.is_asked_for = true,
             Input::Hold
             | Input::Faults(_)

@@ -280,7 +280,8 @@ impl<P: Policy> Agent<P> {
         let action = if abstained { self.policy.default_action() } else { action };
         let (moment, phase, partial) = (open.moment, open.stamp.phase, open.partial || abstained);
         self.pass(open.stamp.closing(), effects);
-        effects.push(Effect::Record(EventKind::Exchanged { moment, phase, partial }));
+        let value = self.outbox.value.take();
+        effects.push(Effect::Record(EventKind::Exchanged { moment, phase, partial, value }));
         if let Some((_, mut report)) = open.tree.take() {
             let silent = self.neighbours.iter().zip(&self.seat.ports).filter(|(far, _)| far.silent);
             report.silent = silent.map(|(_, port)| port.peer).collect();

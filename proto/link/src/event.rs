@@ -46,6 +46,9 @@ pub enum EventKind {
         phase: Phase,
         /// Whether the agent lacked something in it.
         partial: bool,
+        /// What its own tables give for a plan that was made on a forest. It is private, so only
+        /// the simulator's checker reads it.
+        value: Option<f64>,
     },
     /// The coordinator applied a joint action.
     Played {

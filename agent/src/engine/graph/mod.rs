@@ -281,14 +281,20 @@ impl GraphEngine {
                 solution.legal = false;
                 exchange.abstain();
             }
+            exchange.note_value(|| if solution.legal { self.value(&solution) } else { f64::NEG_INFINITY });
             solution
         })
     }
 
     fn forbids(&self, solution: &Solution) -> bool {
-        let present = &self.separator.as_ref().expect("values come under a separator").present;
         self.offer.tables.iter().any(|table| table.cell_kinds().illegal)
-            && solution.evaluate(&self.offer.tables_given(present)) == f64::NEG_INFINITY
+            && self.value(solution) == f64::NEG_INFINITY
+    }
+
+    /// What this agent's own tables give for a solution.
+    fn value(&self, solution: &Solution) -> f64 {
+        let present = self.separator.as_ref().map_or(&[][..], |separator| &separator.present);
+        solution.evaluate(&self.offer.tables_given(present))
     }
 
     fn subtree(&self) -> VariableList {

@@ -7,11 +7,12 @@ use sepset_link::actor::{Ending, Notice, Time};
 use sepset_link::attempt::AttemptId;
 use sepset_link::event::{Cause, Event, EventKind, LinkChange};
 use sepset_link::fault::{Fault, FaultKind, Length};
-use sepset_link::protocol::{Envelope, Payload, Stamp};
-use sepset_model::{AgentId, Failure, Interface, Outcome, Party, Status, Topology};
+use sepset_link::protocol::{Envelope, Payload, Phase, Stamp};
+use sepset_model::{AgentId, Failure, Interface, Message, Outcome, Party, Status, Topology};
 use sepset_sim::timed::Observer;
 use sepset_supervisor::Command;
 
+use super::graph::{Decision, GraphChecker};
 use super::{Promise, Schedule, Violation};
 
 /// The messages that an agent has written and read in a turn, since its last restart.
@@ -20,12 +21,15 @@ struct Messages {
     turn: Option<(AttemptId, u32)>,
     written: Vec<(AgentId, Envelope)>,
     read: BTreeMap<(AgentId, AttemptId, Stamp), Envelope>,
+    /// What it made of them.
+    decision: Decision,
 }
 
 pub struct Checker<'a> {
     topology: &'a Topology,
     interfaces: HashMap<[AgentId; 2], &'a Interface>,
     reads_all: bool,
+    pub graph: GraphChecker<'a>,
     /// Whether no message may be sent in an attempt that began without every agent.
     pub needs_everyone: bool,
     /// Whether a restarted coordinator may have to play rounds again.
@@ -64,6 +68,7 @@ impl<'a> Checker<'a> {
             topology,
             interfaces: topology.directions().collect(),
             reads_all,
+            graph: GraphChecker::new(topology),
             needs_everyone: false,
             journal_may_tear: false,
             violation: None,
@@ -111,47 +116,24 @@ impl<'a> Checker<'a> {
         }
     }
 
-    pub fn check_recovery(
-        &self,
-        Schedule { faults, timing }: &Schedule,
-        outcome: &Outcome,
-    ) -> Result<(), Violation> {
-        let (mut lasting, mut over_by, mut kills) = (Duration::ZERO, 0, false);
-        for fault in faults {
-            let period = &fault.period;
-            match &fault.kind {
-                _ if period.every != Length::ForGood => return Ok(()),
-                FaultKind::BestEffort | FaultKind::Think(..) => return Ok(()),
-                // A deadline may leave no time for resending, nor any patience for near total loss.
-                FaultKind::Loss(..) | FaultKind::Delay(..) | FaultKind::Bandwidth(..)
-                    if timing.deadline.is_some() =>
-                {
-                    return Ok(());
-                }
-                FaultKind::Loss(chance, _) if chance.share > 0.6 => return Ok(()),
-                FaultKind::Delay(delay, jitter, _) => lasting += (*delay + *jitter) * 2,
-                FaultKind::Loss(..) | FaultKind::Duplicate(..) | FaultKind::Bandwidth(..) => {}
-                FaultKind::Outage(..)
-                | FaultKind::Schedule(..)
-                | FaultKind::Cut(_)
-                | FaultKind::Kill(_)
-                | FaultKind::Pause(_) => {
-                    lasting = lasting.saturating_add(match period.length {
-                        Length::ForGood => return Ok(()),
-                        Length::Time(span) => span,
-                        Length::Steps(_) => timing.patience,
-                    });
-                    over_by = over_by.max(match period.length {
-                        Length::Steps(steps) => period.at.saturating_add(steps),
-                        _ => period.at,
-                    });
-                    kills |= matches!(fault.kind, FaultKind::Kill(Party::Agent(_)));
-                }
-            }
-        }
-        // Faults that end well within the patience cost nothing but what a killed agent had learned.
+    /// Whether these faults end well within the patience, and take no agent's memory.
+    fn is_harmless(&self, schedule: &Schedule) -> bool {
+        let Some(Harm { lasting, kills, .. }) = Harm::of(schedule) else { return false };
         let forgets = kills && self.opened.len() > 1;
-        let harmless = timing.deadline.is_none() && lasting < timing.patience / 2 && !forgets;
+        schedule.timing.deadline.is_none() && lasting < schedule.timing.patience / 2 && !forgets
+    }
+
+    /// Checks that a fleet which lost nothing but links went round them wherever it could.
+    pub fn check_healing(&self, schedule: &Schedule, outcome: &Outcome) -> Result<(), Violation> {
+        match self.is_harmless(&schedule.without_peer_cuts()) {
+            true => self.graph.check_healing(outcome, self.opened.len() == 1),
+            false => Ok(()),
+        }
+    }
+
+    pub fn check_recovery(&self, schedule: &Schedule, outcome: &Outcome) -> Result<(), Violation> {
+        let Some(Harm { over_by, .. }) = Harm::of(schedule) else { return Ok(()) };
+        let (Schedule { faults, timing }, harmless) = (schedule, self.is_harmless(schedule));
         if harmless && outcome.verdict.status == Status::Incomplete && !outcome.missing.is_empty() {
             return Err(
                 Promise::Recovers.broken("the run is incomplete, though every fault soon passed")
@@ -173,7 +155,8 @@ impl<'a> Checker<'a> {
         }
     }
 
-    fn take(&mut self, party: Party, Event { time, kind, .. }: Event) -> Result<(), Violation> {
+    fn take(&mut self, party: Party, Event { time, step, kind, .. }: Event) -> Result<(), Violation> {
+        self.graph.take(party, step, &kind);
         match (party, kind) {
             (
                 _,
@@ -205,11 +188,16 @@ impl<'a> Checker<'a> {
                     != Some((turn.attempt, turn.number))
                 {
                     messages.written.clear();
+                    messages.decision = Decision::default();
                     // A message may come before its turn, so the recent ones are kept.
                     messages.read.retain(|&(.., stamp), _| stamp.round + 2 >= self.rounds);
                 }
             }
-            (Party::Agent(agent), EventKind::Send(_, Payload::Report(_))) => {
+            (Party::Agent(agent), EventKind::Exchanged { phase: Phase::Plan, value, .. }) => {
+                self.current[agent].decision.value = value;
+            }
+            (Party::Agent(agent), EventKind::Send(_, Payload::Report(report))) => {
+                self.current[agent].decision.action = report.action.map(Vec::from);
                 self.reported[agent] = self.current[agent].clone();
             }
             (Party::Coordinator, EventKind::Send(_, Payload::Turn(turn))) => {
@@ -240,6 +228,11 @@ impl<'a> Checker<'a> {
             (_, EventKind::Played { moment, absent, .. }) => {
                 self.decisions.push((time, self.last_report));
                 self.play(moment.round, &absent)?;
+            }
+            (_, EventKind::Retried(moment)) => {
+                self.counted.clear();
+                self.inconsistent.remove(&moment.step);
+                self.count_round(moment.round)?;
             }
             (Party::Coordinator, EventKind::Link(Party::Agent(agent), LinkChange::Connected)) => {
                 _ = self.connected.insert(agent)
@@ -280,7 +273,7 @@ impl<'a> Checker<'a> {
         )))
     }
 
-    fn play(&mut self, round: u32, absent: &[AgentId]) -> Result<(), Violation> {
+    fn count_round(&mut self, round: u32) -> Result<(), Violation> {
         if std::mem::take(&mut self.restarted) && self.journal_may_tear {
             self.rounds = self.rounds.min(round);
         }
@@ -291,6 +284,12 @@ impl<'a> Checker<'a> {
             )));
         }
         self.rounds += 1;
+        Ok(())
+    }
+
+    fn play(&mut self, round: u32, absent: &[AgentId]) -> Result<(), Violation> {
+        self.count_round(round)?;
+        self.graph.play(self.counted.iter().map(|(&agent, own)| (agent, own.decision.clone())));
         let mut present =
             (0..self.current.len()).filter(|agent| absent.binary_search(agent).is_err());
         match present.find(|agent| !self.counted.contains_key(agent)) {
@@ -313,6 +312,7 @@ impl<'a> Checker<'a> {
                     .get(to)
                     .and_then(|reader| reader.read.get(&(from, envelope.attempt, envelope.stamp)));
                 let verb = match read {
+                    Some(read) if self.graph.has_forest() && is_asked_again(read, envelope) => continue,
                     Some(read) if read.message != envelope.message => "acted on another version of",
                     None if self.reads_all => "never had",
                     _ => continue,
@@ -328,6 +328,62 @@ impl<'a> Checker<'a> {
     fn name(&self, party: Party) -> &'a str {
         party.name(&self.topology.agents)
     }
+}
+
+/// What faults that come to an end add up to.
+#[derive(Default)]
+struct Harm {
+    lasting: Duration,
+    /// The last step in which one begins, or ends by steps.
+    over_by: u32,
+    kills: bool,
+}
+
+impl Harm {
+    /// `None` if some fault may spoil any step to the end of the run.
+    fn of(Schedule { faults, timing }: &Schedule) -> Option<Self> {
+        let mut harm = Self::default();
+        for Fault { kind, period } in faults {
+            match kind {
+                _ if period.every != Length::ForGood => return None,
+                FaultKind::BestEffort | FaultKind::Think(..) => return None,
+                // A deadline may leave no time for resending, nor any patience for near total loss.
+                FaultKind::Loss(..) | FaultKind::Delay(..) | FaultKind::Bandwidth(..)
+                    if timing.deadline.is_some() =>
+                {
+                    return None;
+                }
+                FaultKind::Loss(chance, _) if chance.share > 0.6 => return None,
+                FaultKind::Delay(delay, jitter, _) => harm.lasting += (*delay + *jitter) * 2,
+                FaultKind::Loss(..) | FaultKind::Duplicate(..) | FaultKind::Bandwidth(..) => {}
+                FaultKind::Outage(..)
+                | FaultKind::Schedule(..)
+                | FaultKind::Cut(_)
+                | FaultKind::Kill(_)
+                | FaultKind::Pause(_) => {
+                    let (lasting, steps) = match period.length {
+                        Length::ForGood => return None,
+                        Length::Time(span) => (span, 0),
+                        Length::Steps(steps) => (timing.patience, steps),
+                    };
+                    harm.lasting = harm.lasting.saturating_add(lasting);
+                    harm.over_by = harm.over_by.max(period.at.saturating_add(steps));
+                    harm.kills |= matches!(kind, FaultKind::Kill(Party::Agent(_)));
+                }
+            }
+        }
+        Some(harm)
+    }
+}
+
+/// Whether a restarted agent, which has forgotten its separators, wrote a list of variables or
+/// asked for one where it had first written something else. The passes that follow settle that.
+fn is_asked_again(read: &Envelope, written: &Envelope) -> bool {
+    let is_about_separators = match &written.message {
+        Message::Variables(_) => true,
+        message => message.tables().is_some_and(<[_]>::is_empty),
+    };
+    is_about_separators && read.life != written.life
 }
 
 /// How long after its step begins a timed fault is over.
@@ -351,6 +407,9 @@ impl Observer for Checker<'_> {
     }
 
     fn notice(&mut self, party: Party, notice: &Notice) -> Result<(), Failure> {
+        if let (Party::Agent(agent), Notice::Choices(choices)) = (party, notice) {
+            self.current[agent].decision.choices = Some(choices.clone());
+        }
         if let Notice::Ended(Ending::Failed(cause)) = notice {
             let violation =
                 Promise::Ends.broken(format_args!("{} failed: {cause}", self.name(party)));

@@ -1,6 +1,7 @@
 //! Random faults against the runtime's promises.
 
 mod checker;
+mod graph;
 mod processes;
 mod promise;
 mod schedule;
@@ -132,8 +133,9 @@ impl Chaos<'_> {
         let tried = match &self.processes {
             Some(processes) => {
                 let ran = processes.launch(fleet, &schedule)?;
+                let tie = trial.reference.first_possible_tie(&schedule);
                 let checked =
-                    ran.and_then(|outcome| trial.reference.compare(&outcome).map(|()| outcome));
+                    ran.and_then(|outcome| trial.reference.compare(&outcome, tie).map(|()| outcome));
                 checked.map_err(|violation| (schedule, violation))
             }
             None => trial.run(&schedule).map_err(|violation| trial.shrink(schedule, violation)),

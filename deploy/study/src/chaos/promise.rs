@@ -17,6 +17,8 @@ pub enum Promise {
     Ends,
     /// Once faults stop, full coordination returns.
     Recovers,
+    /// While the live links join everybody, the plan is the fault-free optimum.
+    Optimal,
     /// With no launcher, no table of a one-step problem is sent until every agent has come.
     Gathered,
 }
@@ -46,6 +48,7 @@ impl Display for Violation {
             Promise::Consistent => "a step not counted as degraded had a consistent joint plan",
             Promise::Ends => "every run ends",
             Promise::Recovers => "once faults stop, full coordination returns",
+            Promise::Optimal => "while the live links join everybody, the plan is the fault-free optimum",
             Promise::Gathered => "no table is sent until all have come",
         };
         write!(f, "\"{promise}\" is broken: {}", self.evidence)

@@ -1,10 +1,16 @@
 //! Drawing fault schedules, and making them simpler.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use sepset_link::actor::Timing;
-use sepset_link::fault::{Chance, Fault, FaultKind, Length, LinkScope, Links, Period};
-use sepset_model::{Party, Stream, Topology};
+use sepset_link::fault::{Chance, Fault, FaultKind, Length, LinkScope, Links, Period, Thinking};
+use sepset_model::{Party, SpanningForest, Stream, Topology};
+
+use super::graph::{Ends, ends};
+
+/// The most links that one drawn graph lacks, so that a schedule can still be cut down and read.
+const MOST_CUTS: usize = 24;
 
 /// The faults of a run, and how it waits.
 #[derive(Clone, Debug, PartialEq)]
@@ -25,15 +31,24 @@ struct Dice<'a> {
 }
 
 impl Schedule {
+    /// `forest` is the one that the fleet forms without faults, if it has links to spare.
     pub(super) fn with_random_faults(
         mut self,
         topology: &Topology,
+        forest: Option<BTreeSet<Ends>>,
         steps: Option<u32>,
         seed: u64,
     ) -> Self {
         let stream = Stream::new(seed).named("chaos");
         let mut dice = Dice { stream, topology, steps, patience: self.timing.patience };
         self.faults.extend(dice.constant_faults());
+        if let Some(forest) = forest.filter(|_| dice.stream.chance(0.8)) {
+            self.faults.extend(dice.graphs(&forest));
+            // With nothing else to excuse it, any degraded step is the fault of the healing.
+            if dice.stream.chance(0.3) {
+                return self;
+            }
+        }
         // Faults that fall in the same step meet each other.
         let focus = dice.step();
         self.faults.extend((0..dice.stream.below(5)).map(|_| dice.interruption(focus)));
@@ -50,7 +65,19 @@ impl Schedule {
         if dice.stream.chance(0.1) {
             self.faults.push(FaultKind::BestEffort.always());
         }
+        if dice.stream.chance(0.1) {
+            self.faults.push(dice.slow_thinker());
+        }
         self
+    }
+
+    /// The same without the faults that take down only links between agents.
+    pub(super) fn without_peer_cuts(&self) -> Self {
+        let is_peer_cut = |fault: &Fault| {
+            fault.takes_links_down() && !fault.parties().contains(&Party::Coordinator)
+        };
+        let faults = self.faults.iter().filter(|fault| !is_peer_cut(fault)).cloned().collect();
+        Self { faults, ..*self }
     }
 
     /// The schedules that are one change simpler.
@@ -91,6 +118,46 @@ impl Dice<'_> {
             faults.extend(self.stream.chance(0.35).then_some(fault.always()));
         }
         faults
+    }
+
+    /// Cuts that leave a random graph of the links, and perhaps others later in the run.
+    fn graphs(&mut self, forest: &BTreeSet<Ends>) -> Vec<Fault> {
+        let (mut faults, mut at) = (vec![], 0);
+        let graphs = self.steps.map_or(1, |steps| 1 + self.stream.below(steps.min(3) as usize));
+        for left in (1..=graphs as u32).rev() {
+            let steps = self.steps.map(|steps| (steps - at) / left);
+            // A cut that nobody is told of lasts, so only the last graph has such cuts.
+            let announced = steps.filter(|_| left > 1 || self.stream.chance(0.6));
+            for [a, b] in self.missing_links(forest) {
+                let period = match announced {
+                    Some(steps) => Period::new(at, Length::Steps(steps.max(1))),
+                    None => Period { after: self.start(at).1, ..Period::new(at, Length::ForGood) },
+                };
+                let link = Links::between(Party::Agent(a), Party::Agent(b));
+                faults.push(FaultKind::Cut(link).during(period));
+            }
+            at += steps.unwrap_or(0);
+        }
+        faults
+    }
+
+    /// Links without which the rest still join everybody, with those of `forest` first.
+    fn missing_links(&mut self, forest: &BTreeSet<Ends>) -> Vec<Ends> {
+        let Topology { agents, links } = self.topology;
+        let weighed: Vec<_> = links.iter().map(|link| (ends(link.ends), self.stream.bits())).collect();
+        let kept: BTreeSet<_> = SpanningForest::heaviest(agents.len(), &weighed).links().map(ends).collect();
+        let share = 0.2 + self.stream.unit();
+        let spare = weighed.into_iter().filter(|(link, _)| !kept.contains(link));
+        let mut missing: Vec<_> = spare.filter(|_| self.stream.chance(share)).collect();
+        missing.sort_by_key(|(link, weight)| (!forest.contains(link), *weight));
+        missing.into_iter().take(MOST_CUTS).map(|(link, _)| link).collect()
+    }
+
+    /// An agent that takes its time, which may be longer than the patience.
+    fn slow_thinker(&mut self) -> Fault {
+        let time = Duration::from_micros(1) + self.span(1.4);
+        let agent = self.stream.below(self.topology.agents.len());
+        FaultKind::Think(Thinking::Stated(time), Some(agent)).during(Period::new(self.step(), Length::ForGood))
     }
 
     /// A cut, a kill or a pause.
@@ -134,6 +201,13 @@ impl Dice<'_> {
         };
         if self.steps.is_some() && period.length != Length::ForGood && self.stream.chance(0.3) {
             period.every = Length::Steps(5 + self.stream.below(5) as u32);
+        } else if let Length::Time(span) = period.length
+            && self.stream.chance(0.2)
+        {
+            period.every = Length::Time(span + self.patience / 10 + self.span(1.0));
+        }
+        if self.steps.is_some() && self.stream.chance(0.2) {
+            period.until = Some(at + 1 + self.step());
         }
         kind.during(period)
     }

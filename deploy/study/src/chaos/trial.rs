@@ -9,6 +9,7 @@ use sepset_sim::timed::{self, ActorFactory};
 use sepset_supervisor::Conclusion;
 
 use super::checker::Checker;
+use super::graph::{Plan, ends, is_close, parts};
 use super::{Promise, Schedule, Violation};
 
 /// What a fleet does without faults.
@@ -17,6 +18,10 @@ pub(super) struct Reference {
     pub choices: Choices,
     /// Whether its policy waits for every message. If not, a late one proves nothing.
     pub reads_all: bool,
+    /// Its rounds, if its world forms trees.
+    pub plans: Vec<Plan>,
+    /// Whether it can form another tree when a link is lost.
+    pub has_spare_links: bool,
 }
 
 impl Reference {
@@ -27,15 +32,30 @@ impl Reference {
         let mut checker = Checker::new(topology, true);
         let Conclusion { outcome, choices } =
             timed::run(actors, topology, &faults, seed, &Timing::default(), &mut checker)?;
-        Ok(Self { outcome, choices, reads_all: !checker.saw_unread_envelopes() })
+        let (reads_all, plans) = (!checker.saw_unread_envelopes(), checker.graph.plans);
+        let (agents, links) = (topology.agents.len(), &topology.links);
+        let in_forest = agents - parts(agents, links.iter().map(|link| ends(link.ends)));
+        let has_spare_links = !plans.is_empty() && links.len() > in_forest;
+        Ok(Self { outcome, choices, reads_all, plans, has_spare_links })
     }
 
-    /// Checks the promises that an outcome alone can break.
-    pub fn compare(&self, outcome: &Outcome) -> Result<(), Violation> {
+    /// The first step in which a schedule may lead to another tree, and so to another of the best
+    /// plans. It is for runs whose trees are not seen.
+    pub fn first_possible_tie(&self, Schedule { faults, timing }: &Schedule) -> Option<u32> {
+        let breaking = faults.iter().filter(|f| f.takes_links_down() || f.needs_launcher());
+        let steps = breaking.map(|fault| fault.period.at).chain(timing.deadline.map(|_| 0));
+        steps.min().filter(|_| self.has_spare_links)
+    }
+
+
+    /// Checks the promises that an outcome alone can break. From the step of a `tie` on, another
+    /// tree may have chosen another of the best plans.
+    pub fn compare(&self, outcome: &Outcome, tie: Option<u32>) -> Result<(), Violation> {
         let (truth, verdict) = (&self.outcome.verdict, &outcome.verdict);
-        let agrees = match self.may_differ(outcome) {
-            true => intervals_overlap(verdict, truth),
-            false => (verdict.status, verdict.value) == (truth.status, truth.value),
+        let agrees = match verdict.value.zip(truth.value) {
+            _ if self.may_differ(outcome, tie) => intervals_overlap(verdict, truth),
+            Some((a, b)) if tie.is_some() => verdict.status == truth.status && is_close(a, b),
+            _ => (verdict.status, verdict.value) == (truth.status, truth.value),
         };
         if is_answer(verdict.status) && !agrees {
             let [claimed, truth] =
@@ -45,7 +65,8 @@ impl Reference {
         // The last step of a run that was cut short may lack some of its rounds.
         let played =
             outcome.history.len().saturating_sub(usize::from(verdict.status == Status::Incomplete));
-        let whole = outcome.degraded.first().map_or(played, |&first| played.min(first as usize));
+        let parted = outcome.degraded.first().copied().into_iter().chain(tie);
+        let whole = parted.fold(played, |whole, step| whole.min(step as usize));
         match (0..whole)
             .find(|&step| self.outcome.history.get(step) != Some(&outcome.history[step]))
         {
@@ -56,9 +77,9 @@ impl Reference {
     }
 
     /// Whether a fault may have stopped a search at another design, which is no less true.
-    fn may_differ(&self, outcome: &Outcome) -> bool {
+    fn may_differ(&self, outcome: &Outcome, tie: Option<u32>) -> bool {
         let statuses = [outcome, &self.outcome].map(|outcome| outcome.verdict.status);
-        !outcome.degraded.is_empty() && statuses.contains(&Status::Bounded)
+        (tie.is_some() || !outcome.degraded.is_empty()) && statuses.contains(&Status::Bounded)
     }
 }
 
@@ -70,6 +91,10 @@ fn intervals_overlap(a: &Verdict, b: &Verdict) -> bool {
         Some((value.min(bound), value.max(bound)))
     };
     interval(a).zip(interval(b)).is_some_and(|(a, b)| a.0 <= b.1 && b.0 <= a.1)
+}
+
+pub(super) fn is_whole(outcome: &Outcome) -> bool {
+    outcome.verdict.status != Status::Incomplete && outcome.degraded.is_empty()
 }
 
 pub(super) fn is_answer(status: Status) -> bool {
@@ -97,7 +122,9 @@ impl<'a> Trial<'a> {
     /// This seed's schedule: `base`, with random faults added.
     pub fn draw(&self, base: Schedule, one_step: bool) -> Schedule {
         let steps = if one_step { None } else { Some(self.reference.outcome.history.len() as u32) };
-        base.with_random_faults(self.topology, steps, self.seed)
+        let first_plan = self.reference.plans.first().filter(|_| self.reference.has_spare_links);
+        let forest = first_plan.map(|plan| plan.links().collect());
+        base.with_random_faults(self.topology, forest, steps, self.seed)
     }
 
     /// Simulates a schedule, and checks every promise.
@@ -109,12 +136,20 @@ impl<'a> Trial<'a> {
         checker.violation()?;
         let Conclusion { outcome, choices } =
             ran.map_err(|failure| Promise::Ends.broken(failure))?;
-        reference.compare(&outcome)?;
-        let is_fixed = is_answer(outcome.verdict.status) && !reference.may_differ(&outcome);
-        if is_fixed && choices != reference.choices {
+        let tie = checker.graph.compare(&outcome, (&reference.outcome, &reference.plans))?;
+        reference.compare(&outcome, tie)?;
+        let is_fixed = is_answer(outcome.verdict.status) && !reference.may_differ(&outcome, tie);
+        let is_chosen = match tie {
+            Some(_) => checker.graph.has_chosen(&choices),
+            None => choices == reference.choices,
+        };
+        if is_fixed && !is_chosen {
             return Err(Promise::Truthful.broken("the agents chose another design"));
         }
         checker.check_whole_steps(&outcome)?;
+        if is_whole(&reference.outcome) {
+            checker.check_healing(schedule, &outcome)?;
+        }
         checker.check_recovery(schedule, &outcome)?;
         Ok(outcome)
     }

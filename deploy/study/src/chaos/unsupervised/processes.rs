@@ -90,7 +90,7 @@ impl UnsupervisedTrial<'_> {
             return Ok(Err(violation));
         }
         // From outside it cannot be seen whether an edit came before an answer, or just after.
-        let checked = run.claims.iter().try_for_each(|claim| self.check(claim, &run.edits));
+        let checked = run.claims.iter().try_for_each(|claim| self.check(claim, &run.edits, None));
         Ok(checked.map(|()| self.conclude(run.claims.iter(), timeline)))
     }
 }

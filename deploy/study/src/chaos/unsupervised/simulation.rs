@@ -6,13 +6,14 @@ use std::time::Duration;
 use sepset_link::actor::{Ending, Notice, Time};
 use sepset_link::attempt::Token;
 use sepset_link::fault::FaultKind;
-use sepset_model::{Choices, Failure, Outcome, Party, Status, Stream};
+use sepset_model::{Choices, Failure, Outcome, Party, Stream};
 use sepset_sim::timed::{Cluster, Disk, Observer};
 use sepset_supervisor::Command;
 
 use super::timeline::{Action, Incident};
 use super::{Claim, Edited, IncidentKind, Timeline, UnsupervisedTrial};
 use crate::chaos::checker::Checker;
+use crate::chaos::trial::is_whole;
 use crate::chaos::{Promise, Schedule, Trial, Violation};
 
 /// What a run came to.
@@ -51,7 +52,7 @@ impl UnsupervisedTrial<'_> {
             // An answer is for the models that the agents held when the last report on it came.
             let decided = checker.decided_by(*time);
             let held = edits.iter().rfind(|(since, _)| *since < decided);
-            self.check(claim, &[held.map(|(_, edited)| edited.clone()).unwrap_or_default()])?;
+            self.check(claim, &[held.map(|(_, edited)| edited.clone()).unwrap_or_default()], Some(&checker.graph))?;
             if let Claim::Coordinator(outcome) = claim
                 && !loses_journal
             {
@@ -59,13 +60,19 @@ impl UnsupervisedTrial<'_> {
             }
         }
         let outcome = self.conclude(claims.iter().map(|(_, claim)| claim), timeline);
-        let is_whole = |outcome: &Outcome| {
-            outcome.verdict.status != Status::Incomplete && outcome.degraded.is_empty()
-        };
-        if self.is_harmless(timeline)
-            && is_whole(&self.trial.reference.outcome)
-            && !is_whole(&outcome)
-        {
+        let reference = &self.trial.reference;
+        if edits.is_empty() && !loses_journal {
+            let tie = checker.graph.compare(&outcome, (&reference.outcome, &reference.plans))?;
+            reference.compare(&outcome, tie)?;
+        }
+        if !is_whole(&reference.outcome) {
+            return Ok(outcome);
+        }
+        let schedule = timeline.schedule.without_peer_cuts();
+        if self.is_harmless(&Timeline { schedule, ..timeline.clone() }) {
+            checker.graph.check_healing(&outcome, self.one_step)?;
+        }
+        if self.is_harmless(timeline) && !is_whole(&outcome) {
             return Err(
                 Promise::Recovers.broken("the run is not whole, though every fault soon passed")
             );
