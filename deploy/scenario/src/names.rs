@@ -50,7 +50,8 @@ pub fn folded(name: &str) -> String {
         if folded.ends_with(is_digit) && part.starts_with(is_digit) {
             folded.push('_');
         }
-        folded.extend(part.chars().flat_map(char::to_lowercase));
+        // By way of capitals, `ß` meets `ss`.
+        folded.extend(part.chars().flat_map(char::to_uppercase).flat_map(char::to_lowercase));
     }
     folded
 }

@@ -204,8 +204,10 @@ impl<'a> GraphChecker<'a> {
     /// The caller has seen to it that the run's other faults cost nothing.
     pub fn check_healing(&self, outcome: &Outcome, one_step: bool) -> Result<(), Violation> {
         let is_excused = |plan: &Plan| {
-            // A link that falls silent spoils the turn that finds it out, unless that is tried again.
-            let found_out = !one_step && self.given_up.range(plan.step..plan.step + 2).next().is_some();
+            // A link that falls silent spoils the turn that finds it out, with its feedback on the
+            // step before, and the forest that was chosen meanwhile. One decision is tried again.
+            let around = plan.step.saturating_sub(1)..=plan.step + 1;
+            let found_out = !one_step && self.given_up.range(around).next().is_some();
             let has_no_legal_plan = !one_step && plan.value() == Some(f64::NEG_INFINITY);
             self.off_tree || found_out || has_no_legal_plan || !self.joins_everybody(plan)
         };

@@ -68,6 +68,22 @@ fn an_expectation_over_a_vast_penalty_keeps_the_small_cells() {
 }
 
 #[test]
+fn a_weight_that_would_round_a_difference_away_is_refused() {
+    for (weight, table, is_refused) in [
+        ("3", "9007199254740989, 9007199254740990", true),
+        ("1e-200", "0, 1e-200", true),
+        ("0.5", "9007199254740989, 9007199254740990", false),
+        ("0.3", "1e18, 2e18", false),
+        ("0", "0, 1", false),
+    ] {
+        let utilities = format!("{{u: {{weight: {weight}, parents: [x], table: [{table}]}}}}");
+        let text = format!("agents: {{a: {{design: {{x: [p, q]}}, utilities: {utilities}}}}}");
+        let refusal = read(&text, &Limits::default()).err();
+        assert_eq!(refusal.is_some_and(|r| r.cause().contains("precision")), is_refused, "{text}");
+    }
+}
+
+#[test]
 fn a_tie_with_the_cutoff_is_illegal_however_it_is_rounded() {
     for (objective, [a, b], cutoff, status) in [
         ("min", ["0.7", "0.1"], "0.8", Status::Infeasible),

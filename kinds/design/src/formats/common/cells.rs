@@ -104,7 +104,8 @@ impl Bound {
     }
 }
 
-/// Refuses numbers whose weighted sum could overflow, which would read as an illegal design.
+/// Refuses numbers whose weighted sum could overflow, which would read as an illegal design,
+/// and those that their weights would make alike.
 pub fn check_range(network: &Network) -> Result<(), Refusal> {
     let mut most = 0.0;
     for subnet in &network.subnets {
@@ -112,11 +113,38 @@ pub fn check_range(network: &Network) -> Result<(), Refusal> {
             let legal = table.cells().iter().filter(|&&cell| cell != ILLEGAL);
             let largest = legal.fold(0.0, |largest, cell| cell.abs().max(largest));
             most += subnet.weight * weight * largest;
-            if !most.is_finite() {
-                let cause = format!("with `{name}`, the total could pass {:.1e}", f64::MAX);
-                return Err(Refusal::new(cause).about(format!("agent `{}`", subnet.name)));
-            }
+            let cause = if !most.is_finite() {
+                format!("with `{name}`, the total could pass {:.1e}", f64::MAX)
+            } else if let Some([a, b]) = blurred(table.cells(), [subnet.weight, *weight]) {
+                format!(
+                    "`{name}`: once they are weighted, {a:e} and {b:e} are too close for a \
+                     precision of 53 bits"
+                )
+            } else {
+                continue;
+            };
+            return Err(Refusal::new(cause).about(format!("agent `{}`", subnet.name)));
         }
     }
     Ok(())
+}
+
+/// Two numbers whose difference is lost, wholly or in part, when they are multiplied by `weights`.
+fn blurred(cells: &[f64], weights: [f64; 2]) -> Option<[f64; 2]> {
+    /// Below this, rounding takes less than a thousandth of a difference of one.
+    const VAST: f64 = (1_u64 << 43) as f64;
+    let scale = weights[0] * weights[1];
+    if scale == 1.0 || weights.contains(&0.0) {
+        return None;
+    }
+    let legal = || cells.iter().copied().filter(|&cell| cell != ILLEGAL);
+    if let Some(vanishing) = legal().find(|&cell| cell != 0.0 && cell * scale == 0.0) {
+        return Some([0.0, vanishing]);
+    }
+    let mut vast: Vec<_> = legal().filter(|cell| cell.abs() >= VAST).collect();
+    vast.sort_unstable_by(f64::total_cmp);
+    vast.windows(2).map(|pair| [pair[0], pair[1]]).find(|&[a, b]| {
+        let (exact, rounded) = ((b - a) * scale, b * scale - a * scale);
+        (rounded - exact).abs() > exact / 1024.0
+    })
 }

@@ -147,11 +147,11 @@ impl States {
 /// The range that text such as `-2 .. 2` stands for, or `None` if it is not meant as one.
 pub fn parse_range(text: &str) -> Result<Option<RangeInclusive<i64>>, Refusal> {
     let Some((first, last)) = text.split_once("..") else { return Ok(None) };
+    let has_digits = text.contains(|c: char| c.is_ascii_digit());
+    let is_name = !has_digits && text.contains(|c| c != '.') && !text.contains(" .. ");
     match (first.trim().parse(), last.trim().parse()) {
         (Ok(first), Ok(last)) if first <= last => Ok(Some(first..=last)),
-        _ if !text.contains(|c: char| c.is_ascii_digit()) && text.contains(|c| c != '.') => {
-            Ok(None)
-        }
+        _ if is_name => Ok(None),
         _ => {
             let hint = "a range is two whole numbers in order, such as `1 .. 10`";
             Err(Refusal::new(format!("`{text:.60}` is not a range")).hint(hint))
