@@ -223,14 +223,17 @@ impl<W: World> CommittedState<W> {
         }
         self.runner.update_forest(trees.iter().map(|(agent, _, report)| (*agent, report)));
 
-        // One decision is of no use in pieces, so it is worth another round.
-        let all_answered = missing.iter().all(|missing| matches!(missing, Missing::Message(..)));
+        // One decision is of no use in pieces, so it is worth another round. Each round starts
+        // afresh, so the next may also be for a model that has changed in this one.
+        let all_answered =
+            missing.iter().all(|missing| matches!(missing, Missing::Message(..) | Missing::Model(_)));
         if !degraded.is_empty()
             && all_answered
             && self.is_one_decision()
             && let Some((_, Down { forest: Some(forest), .. })) = &round
             && self.runner.retry(forest)
         {
+            self.missing.retain(|missing| !matches!(missing, Missing::Model(_)));
             return Ok(Applied::Retried);
         }
         degraded.iter().for_each(|&step| self.runner.degrade(step));

@@ -25,6 +25,15 @@ struct Messages {
     decision: Decision,
 }
 
+impl Messages {
+    /// Whether it has read the same message in any wave of that exchange.
+    fn has_read(&self, from: AgentId, Envelope { attempt, stamp, message, .. }: &Envelope) -> bool {
+        let exchange = Stamp::opening(stamp.round, stamp.phase);
+        let mut read = self.read.range((from, *attempt, exchange)..(from, *attempt, exchange.closing()));
+        read.any(|(_, envelope)| envelope.message == *message)
+    }
+}
+
 pub struct Checker<'a> {
     topology: &'a Topology,
     interfaces: HashMap<[AgentId; 2], &'a Interface>,
@@ -47,6 +56,8 @@ pub struct Checker<'a> {
     rounds: u32,
     /// Whether the coordinator has been killed since it last played a round.
     restarted: bool,
+    /// Whether an agent has been started again in the open turn.
+    agent_restarted: bool,
     /// The agents that are connected to the coordinator, and the attempts that began with all.
     connected: BTreeSet<AgentId>,
     gathered: BTreeSet<AttemptId>,
@@ -79,6 +90,7 @@ impl<'a> Checker<'a> {
             inconsistent: BTreeMap::new(),
             rounds: 0,
             restarted: false,
+            agent_restarted: false,
             connected: BTreeSet::new(),
             gathered: BTreeSet::new(),
             last_report: Time::ZERO,
@@ -205,6 +217,7 @@ impl<'a> Checker<'a> {
                     != Some((turn.attempt, turn.number))
                 {
                     self.counted.clear();
+                    self.agent_restarted = false;
                 }
                 if self.connected.len() == self.current.len() {
                     self.gathered.insert(turn.attempt);
@@ -312,11 +325,19 @@ impl<'a> Checker<'a> {
                     .get(to)
                     .and_then(|reader| reader.read.get(&(from, envelope.attempt, envelope.stamp)));
                 let verb = match read {
-                    Some(read) if self.graph.has_forest() && is_asked_again(read, envelope) => continue,
                     Some(read) if read.message != envelope.message => "acted on another version of",
                     None if self.reads_all => "never had",
                     _ => continue,
                 };
+                // An agent that restarts on a forest has forgotten its separators. It spends some
+                // passes on agreeing them again, so that its tables and values come in other waves.
+                if self.graph.has_forest()
+                    && self.agent_restarted
+                    && (is_about_separators(&envelope.message)
+                        || counted.get(to).is_some_and(|reader| reader.has_read(from, envelope)))
+                {
+                    continue;
+                }
                 let [from, to] = [from, *to].map(|agent| &self.topology.agents[agent]);
                 self.inconsistent
                     .entry(envelope.step)
@@ -376,14 +397,9 @@ impl Harm {
     }
 }
 
-/// Whether a restarted agent, which has forgotten its separators, wrote a list of variables or
-/// asked for one where it had first written something else. The passes that follow settle that.
-fn is_asked_again(read: &Envelope, written: &Envelope) -> bool {
-    let is_about_separators = match &written.message {
-        Message::Variables(_) => true,
-        message => message.tables().is_some_and(<[_]>::is_empty),
-    };
-    is_about_separators && read.life != written.life
+/// Whether a message only serves to agree on separators.
+fn is_about_separators(message: &Message) -> bool {
+    matches!(message, Message::Variables(_)) || message.tables().is_some_and(<[_]>::is_empty)
 }
 
 /// How long after its step begins a timed fault is over.
@@ -427,6 +443,7 @@ impl Observer for Checker<'_> {
         self.cuts.retain(|&(near, _)| command != Command::Kill(near));
         match command {
             Command::Kill(Party::Agent(agent)) => self.current[agent] = Messages::default(),
+            Command::Restart(Party::Agent(_)) => self.agent_restarted = true,
             Command::Kill(Party::Coordinator) => {
                 self.counted.clear();
                 self.connected.clear();

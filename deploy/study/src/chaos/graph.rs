@@ -162,7 +162,8 @@ impl<'a> GraphChecker<'a> {
         outcome: &Outcome,
         (truth, true_plans): (&Outcome, &[Plan]),
     ) -> Result<Option<u32>, Violation> {
-        let is_whole = |plan: &&Plan| outcome.degraded.first().is_none_or(|&at| plan.step < at);
+        let whole = outcome.degraded.first().map_or(outcome.history.len(), |&step| step as usize);
+        let is_whole = |plan: &&Plan| (plan.step as usize) < whole;
         for (plan, best) in self.plans.iter().take_while(is_whole).zip(true_plans) {
             let other_tree = plan.parents != best.parents;
             if other_tree && [outcome, truth].iter().any(|run| is_approximate(run, plan.step)) {

@@ -1,6 +1,7 @@
 //! Whether the traces are intact, and whether they are all there.
 
 use foldhash::HashMap;
+use sepset_link::incident::Incident;
 use sepset_model::Party;
 use sepset_supervisor::Command;
 
@@ -39,6 +40,10 @@ impl Integrity {
         match event.kind {
             StoredEventKind::Start(_) => lifecycle.starts += 1,
             StoredEventKind::End(_) => lifecycle.ends += 1,
+            // A trace that a power cut has damaged is set aside, with the lives that it held.
+            StoredEventKind::Incident(Incident { life, .. }) => {
+                lifecycle.starts = lifecycle.starts.max(life.saturating_add(1))
+            }
             StoredEventKind::Budget(_) => _ = lifecycle.spent.get_or_insert(event.step),
             StoredEventKind::Fault(Command::Kill(who)) => {
                 self.lifecycles.entry(Some(who)).or_default().kills += 1
