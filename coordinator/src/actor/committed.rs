@@ -225,8 +225,9 @@ impl<W: World> CommittedState<W> {
 
         // One decision is of no use in pieces, so it is worth another round. Each round starts
         // afresh, so the next may also be for a model that has changed in this one.
-        let all_answered =
-            missing.iter().all(|missing| matches!(missing, Missing::Message(..) | Missing::Model(_)));
+        let all_answered = missing
+            .iter()
+            .all(|missing| matches!(missing, Missing::Message(..) | Missing::Model(_)));
         if !degraded.is_empty()
             && all_answered
             && self.is_one_decision()

@@ -281,7 +281,9 @@ impl GraphEngine {
                 solution.legal = false;
                 exchange.abstain();
             }
-            exchange.note_value(|| if solution.legal { self.value(&solution) } else { f64::NEG_INFINITY });
+            exchange.note_value(|| {
+                if solution.legal { self.value(&solution) } else { f64::NEG_INFINITY }
+            });
             solution
         })
     }

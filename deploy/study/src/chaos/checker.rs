@@ -29,7 +29,8 @@ impl Messages {
     /// Whether it has read the same message in any wave of that exchange.
     fn has_read(&self, from: AgentId, Envelope { attempt, stamp, message, .. }: &Envelope) -> bool {
         let exchange = Stamp::opening(stamp.round, stamp.phase);
-        let mut read = self.read.range((from, *attempt, exchange)..(from, *attempt, exchange.closing()));
+        let mut read =
+            self.read.range((from, *attempt, exchange)..(from, *attempt, exchange.closing()));
         read.any(|(_, envelope)| envelope.message == *message)
     }
 }
@@ -167,7 +168,11 @@ impl<'a> Checker<'a> {
         }
     }
 
-    fn take(&mut self, party: Party, Event { time, step, kind, .. }: Event) -> Result<(), Violation> {
+    fn take(
+        &mut self,
+        party: Party,
+        Event { time, step, kind, .. }: Event,
+    ) -> Result<(), Violation> {
         self.graph.take(party, step, &kind);
         match (party, kind) {
             (

@@ -190,7 +190,8 @@ impl<'a> GraphChecker<'a> {
         let near = |spell: &RangeInclusive<u32>| {
             *spell.start() <= plan.step + 1 && plan.step <= spell.end().saturating_add(2)
         };
-        let interrupted = |way| self.interruptions.get(&way).is_some_and(|link| link.spells.iter().any(near));
+        let interrupted =
+            |way| self.interruptions.get(&way).is_some_and(|link| link.spells.iter().any(near));
         let is_live = |&[a, b]: &Ends| {
             !plan.announced.contains(&[a, b]) && !interrupted([a, b]) && !interrupted([b, a])
         };
@@ -214,8 +215,11 @@ impl<'a> GraphChecker<'a> {
         };
         for plans in self.plans.chunk_by(|a, b| a.step == b.step) {
             let step = plans[0].step;
-            let is_unanswered = one_step && outcome.verdict.status == Status::Incomplete && !is_approximate(outcome, step);
-            if (is_unanswered || outcome.degraded.contains(&step)) && !plans.iter().any(is_excused) {
+            let is_unanswered = one_step
+                && outcome.verdict.status == Status::Incomplete
+                && !is_approximate(outcome, step);
+            if (is_unanswered || outcome.degraded.contains(&step)) && !plans.iter().any(is_excused)
+            {
                 return Err(Promise::Optimal.broken(format_args!("step {step} had no whole plan")));
             }
         }

@@ -134,8 +134,8 @@ impl Chaos<'_> {
             Some(processes) => {
                 let ran = processes.launch(fleet, &schedule)?;
                 let tie = trial.reference.first_possible_tie(&schedule);
-                let checked =
-                    ran.and_then(|outcome| trial.reference.compare(&outcome, tie).map(|()| outcome));
+                let checked = ran
+                    .and_then(|outcome| trial.reference.compare(&outcome, tie).map(|()| outcome));
                 checked.map_err(|violation| (schedule, violation))
             }
             None => trial.run(&schedule).map_err(|violation| trial.shrink(schedule, violation)),

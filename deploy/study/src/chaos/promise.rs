@@ -48,7 +48,9 @@ impl Display for Violation {
             Promise::Consistent => "a step not counted as degraded had a consistent joint plan",
             Promise::Ends => "every run ends",
             Promise::Recovers => "once faults stop, full coordination returns",
-            Promise::Optimal => "while the live links join everybody, the plan is the fault-free optimum",
+            Promise::Optimal => {
+                "while the live links join everybody, the plan is the fault-free optimum"
+            }
             Promise::Gathered => "no table is sent until all have come",
         };
         write!(f, "\"{promise}\" is broken: {}", self.evidence)

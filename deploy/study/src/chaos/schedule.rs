@@ -144,8 +144,10 @@ impl Dice<'_> {
     /// Links without which the rest still join everybody, with those of `forest` first.
     fn missing_links(&mut self, forest: &BTreeSet<Ends>) -> Vec<Ends> {
         let Topology { agents, links } = self.topology;
-        let weighed: Vec<_> = links.iter().map(|link| (ends(link.ends), self.stream.bits())).collect();
-        let kept: BTreeSet<_> = SpanningForest::heaviest(agents.len(), &weighed).links().map(ends).collect();
+        let weighed: Vec<_> =
+            links.iter().map(|link| (ends(link.ends), self.stream.bits())).collect();
+        let kept: BTreeSet<_> =
+            SpanningForest::heaviest(agents.len(), &weighed).links().map(ends).collect();
         let share = 0.2 + self.stream.unit();
         let spare = weighed.into_iter().filter(|(link, _)| !kept.contains(link));
         let mut missing: Vec<_> = spare.filter(|_| self.stream.chance(share)).collect();
@@ -157,7 +159,8 @@ impl Dice<'_> {
     fn slow_thinker(&mut self) -> Fault {
         let time = Duration::from_micros(1) + self.span(1.4);
         let agent = self.stream.below(self.topology.agents.len());
-        FaultKind::Think(Thinking::Stated(time), Some(agent)).during(Period::new(self.step(), Length::ForGood))
+        FaultKind::Think(Thinking::Stated(time), Some(agent))
+            .during(Period::new(self.step(), Length::ForGood))
     }
 
     /// A cut, a kill or a pause.

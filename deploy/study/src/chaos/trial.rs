@@ -47,7 +47,6 @@ impl Reference {
         steps.min().filter(|_| self.has_spare_links)
     }
 
-
     /// Checks the promises that an outcome alone can break. From the step of a `tie` on, another
     /// tree may have chosen another of the best plans.
     pub fn compare(&self, outcome: &Outcome, tie: Option<u32>) -> Result<(), Violation> {

@@ -2,6 +2,7 @@
 
 use foldhash::HashSet;
 use sepset_link::event::LinkChange;
+use sepset_link::incident::{Incident, IncidentKind};
 use sepset_model::{Party, Status, Topology};
 
 use super::{Check, CheckStatus, Claim, NamedEvent};
@@ -41,8 +42,14 @@ impl<'a> Steps<'a> {
     pub fn take(&mut self, named: &NamedEvent) {
         let (author, event) = (named.author, named.event);
         self.flows.take(author, event);
+        let is_restart = match event.kind {
+            StoredEventKind::Start(_) => !self.started.insert(author),
+            // This tells of a restart even if the trace of the earlier life is lost.
+            StoredEventKind::Incident(Incident { kind: IncidentKind::Restarted(_), .. }) => true,
+            _ => false,
+        };
         match &event.kind {
-            StoredEventKind::Start(_) if !self.started.insert(author) => {
+            _ if is_restart => {
                 self.restarted |= author == Some(Party::Coordinator);
                 self.uncounted = true;
             }

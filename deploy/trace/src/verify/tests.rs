@@ -1,6 +1,7 @@
 //! Each check meets a trace that was tampered with.
 
 use sepset_link::event::{Cause, LinkChange};
+use sepset_link::incident::{Incident, IncidentKind};
 use sepset_link::protocol::{Phase, Stamp};
 use sepset_model::{Party, Var};
 use sepset_supervisor::Command;
@@ -169,6 +170,18 @@ fn a_round_may_be_missing_only_where_the_coordinator_was_started_again() {
         };
         assert_eq!(after(tamper).last(), Some(&("rounds", verdict)));
     }
+}
+
+#[test]
+fn a_trace_that_has_lost_an_earlier_life_is_undetermined() {
+    let tamper = |run: &mut Run| {
+        *first(run, COORDINATOR, "play") =
+            StoredEventKind::Played { round: 1, utility: 2.5, absent: vec![] };
+        let restart = Incident { turn: 1, life: 1, kind: IncidentKind::Restarted(None) };
+        let (kind, trace) = (StoredEventKind::Incident(restart), run.trace(COORDINATOR));
+        trace.insert(1, StoredEvent { kind, ..trace[0].clone() });
+    };
+    assert_eq!(after(tamper), [("complete", Undetermined), ("rounds", Undetermined)]);
 }
 
 #[test]

@@ -118,7 +118,12 @@ impl<'a> UnsupervisedTrial<'a> {
     /// Checks that a claim is true of one of the sets of models that it may have been made for.
     ///
     /// On a graph any of the best designs may be chosen, and only `graph` can tell which was.
-    fn check(&self, claim: &Claim, candidates: &[Edited], graph: Option<&GraphChecker>) -> Result<(), Violation> {
+    fn check(
+        &self,
+        claim: &Claim,
+        candidates: &[Edited],
+        graph: Option<&GraphChecker>,
+    ) -> Result<(), Violation> {
         let Trial { topology, seed, .. } = *self.trial;
         let mut result = Ok(());
         for edited in candidates {
@@ -131,12 +136,14 @@ impl<'a> UnsupervisedTrial<'a> {
                 &other
             };
             result = match claim {
-                Claim::Coordinator(outcome) => reference.compare(outcome, reference.has_spare_links.then_some(0)),
+                Claim::Coordinator(outcome) => {
+                    reference.compare(outcome, reference.has_spare_links.then_some(0))
+                }
                 Claim::Agent { status, .. } if !is_answer(*status) => Ok(()),
                 Claim::Agent { id, is_edited, status, choices } => {
                     // A search that faults cut short may have stopped at any design.
-                    let is_true =
-                        *status == Status::Bounded || reference.gives(*status, choices.as_ref(), graph);
+                    let is_true = *status == Status::Bounded
+                        || reference.gives(*status, choices.as_ref(), graph);
                     match is_true && edited.contains(id) == *is_edited {
                         true => Ok(()),
                         false => Err(Promise::Truthful.broken(format_args!(
@@ -156,9 +163,16 @@ impl<'a> UnsupervisedTrial<'a> {
 
 impl Reference {
     /// Whether this run has that status, and these choices among its own.
-    fn gives(&self, status: Status, choices: Option<&Choices>, graph: Option<&GraphChecker>) -> bool {
+    fn gives(
+        &self,
+        status: Status,
+        choices: Option<&Choices>,
+        graph: Option<&GraphChecker>,
+    ) -> bool {
         let are_ours = match choices {
-            Some(choices) if self.has_spare_links => graph.is_none_or(|graph| graph.has_chosen(choices)),
+            Some(choices) if self.has_spare_links => {
+                graph.is_none_or(|graph| graph.has_chosen(choices))
+            }
             Some(choices) => choices.iter().all(|choice| self.choices.contains(choice)),
             None => self.choices.is_empty(),
         };

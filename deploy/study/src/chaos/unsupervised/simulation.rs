@@ -52,7 +52,11 @@ impl UnsupervisedTrial<'_> {
             // An answer is for the models that the agents held when the last report on it came.
             let decided = checker.decided_by(*time);
             let held = edits.iter().rfind(|(since, _)| *since < decided);
-            self.check(claim, &[held.map(|(_, edited)| edited.clone()).unwrap_or_default()], Some(&checker.graph))?;
+            self.check(
+                claim,
+                &[held.map(|(_, edited)| edited.clone()).unwrap_or_default()],
+                Some(&checker.graph),
+            )?;
             if let Claim::Coordinator(outcome) = claim
                 && !loses_journal
             {
