@@ -1,6 +1,6 @@
 //! What an agent decides with.
 
-use sepset_model::{Choices, Data, Failure, Feedback, Message, PortId, Seat, Wave};
+use sepset_model::{Choices, Data, Failure, Feedback, Findings, Message, PortId, Seat, Wave};
 use smallvec::SmallVec;
 
 use crate::{Exchange, Heard};
@@ -102,6 +102,11 @@ pub trait Policy: Sized + Send + 'static {
 
     /// The choices behind its last action, private ones included, for the agent's own output.
     fn choices(&self) -> Option<Choices> {
+        None
+    }
+
+    /// What else it has found out, for the same output. It is asked for with its choices.
+    fn findings(&self) -> Option<Findings> {
         None
     }
 

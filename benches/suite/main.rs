@@ -9,6 +9,7 @@ mod containers;
 mod fleet;
 mod graphs;
 mod measure;
+mod models;
 mod peers;
 mod problems;
 mod traces;
@@ -29,6 +30,7 @@ const SECTIONS: &[(&str, Section)] = &[
     ("graphs", graphs::graphs),
     ("peers", peers::peers),
     ("commands", commands::commands),
+    ("models", models::models),
     ("compose", containers::compose),
     ("kubernetes", containers::kubernetes),
     ("traces", traces::traces),

@@ -25,6 +25,15 @@ pub struct ScenarioArgs {
     /// Override a key of the scenario; VALUE is YAML
     #[arg(long, value_name = "KEY=VALUE", value_parser = key_and_value)]
     pub set: Vec<(String, String)>,
+    /// Hold a design variable at one state
+    #[arg(long, value_name = "VAR=STATE", value_parser = key_and_value)]
+    pub fix: Vec<(String, String)>,
+    /// List the best K designs
+    #[arg(long, value_name = "K")]
+    pub top: Option<u32>,
+    /// Give the best total with each state of each design variable, and each agent's share
+    #[arg(long)]
+    pub explain: bool,
     /// Lose each transmission between peers with this chance
     #[arg(long, value_name = "P")]
     pub loss: Option<f64>,
@@ -73,7 +82,14 @@ impl ScenarioArgs {
     fn overrides(&self) -> Vec<(String, String)> {
         let load = self.load.as_deref().map(|run| ("load".into(), Value::from(run).to_string()));
         let frozen = self.frozen.then(|| ("frozen".into(), "true".into()));
-        self.set.iter().cloned().chain(load).chain(frozen).collect()
+        // A state is a name, and is not to be read as YAML.
+        let fix = |(name, state): &(String, String)| {
+            (format!("fix.{name}"), Value::from(&**state).to_string())
+        };
+        let top = self.top.map(|count| ("top".into(), count.to_string()));
+        let explain = self.explain.then(|| ("explain".into(), "true".into()));
+        let set = self.set.iter().cloned().chain(self.fix.iter().map(fix));
+        set.chain([load, frozen, top, explain].into_iter().flatten()).collect()
     }
 
     /// Reads the scenario, and passes on its note.

@@ -10,6 +10,7 @@ mod faults;
 mod formats;
 mod graphs;
 mod library;
+mod models;
 mod parties;
 mod privacy;
 mod processes;

@@ -14,13 +14,14 @@ const FIRMS: [&str; 3] = ["frame", "motor", "battery"];
 
 /// The guide's blocks in one language.
 fn blocks(language: &str) -> Vec<&'static str> {
-    GUIDE
-        .split("```")
-        .filter_map(|block| block.strip_prefix(language)?.strip_prefix('\n'))
-        .collect()
+    blocks_of(GUIDE, language)
 }
 
-fn shell(sandbox: &Sandbox, script: &str) -> Ran {
+pub fn blocks_of(page: &'static str, language: &str) -> Vec<&'static str> {
+    page.split("```").filter_map(|block| block.strip_prefix(language)?.strip_prefix('\n')).collect()
+}
+
+pub fn shell(sandbox: &Sandbox, script: &str) -> Ran {
     let programs = Path::new(env!("CARGO_BIN_EXE_sepset")).parent().unwrap();
     let mut shell = Command::new("sh");
     shell.args(["-ec", script]).current_dir(sandbox.path(""));
@@ -28,15 +29,21 @@ fn shell(sandbox: &Sandbox, script: &str) -> Ran {
     Running::new(shell).finish()
 }
 
-/// The example with its certificates made, on a loopback address that no other test has.
-fn certified() -> Sandbox {
+/// A folder of `examples/`, with its manifest on a loopback address that no other test has.
+pub fn copy_example(name: &str) -> Sandbox {
     static TESTS: AtomicU8 = AtomicU8::new(1);
     let [low, high, ..] = std::process::id().to_le_bytes();
     let host = format!("127.{high}.{low}.{}", TESTS.fetch_add(1, Ordering::Relaxed));
     let sandbox = Sandbox::new();
-    shell(&sandbox, concat!("cp -R '", env!("CARGO_MANIFEST_DIR"), "/examples/parties/.' ."))
+    shell(&sandbox, &format!("cp -R '{}/examples/{name}/.' .", env!("CARGO_MANIFEST_DIR")))
         .exits(0);
     edit(&sandbox, "manifest.yaml", "127.0.0.1", &host);
+    sandbox
+}
+
+/// The example with its certificates made.
+fn certified() -> Sandbox {
+    let sandbox = copy_example("parties");
     shell(&sandbox, &blocks("sh")[..2].concat()).exits(0);
     sandbox
 }

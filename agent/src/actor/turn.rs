@@ -300,6 +300,8 @@ impl<P: Policy> Agent<P> {
             open.report.action = Some(postcard::to_stdvec(&action).map_err(Failure::new)?.into());
             // After a restart, a partial repeat of the turn must not overwrite complete choices.
             if !partial {
+                let findings = self.policy.findings().map(Box::new);
+                effects.extend(findings.map(Notice::Findings).map(Effect::from));
                 effects.extend(self.policy.choices().map(Notice::Choices).map(Effect::from));
             }
         }

@@ -14,16 +14,17 @@ pub use sepset_link::fault::{
 };
 pub use sepset_model::hypertree::{Place, SplitVariable, rooted, rooted_at, running_intersection};
 pub use sepset_model::{
-    AgentId, COORDINATOR, CellKinds, Choices, Column, Data, Domain, Failure, Feedback, Fired,
-    Interface, InterfaceViolation, Link, Message, Moment, Number, Outcome, Party, Port, PortId,
-    Reachable, Rows, Scope, Seat, SpanningForest, Status, Stream, Table, Topology, Traffic,
+    AgentId, COORDINATOR, CellKinds, Choices, Column, Data, Domain, Failure, Feedback, Findings,
+    Fired, Interface, InterfaceViolation, Link, Message, Moment, Number, Outcome, Party, Port,
+    PortId, Reachable, Rows, Scope, Seat, SpanningForest, Status, Stream, Table, Topology, Traffic,
     TreeReport, TreeView, Values, Var, Variable, VariableList, Verdict, Wave,
 };
 pub use sepset_scenario::{
     Agreement, Budget, DecimalMark, Document, Example, File, Files, Fleet, Input, Joining, Kind,
-    Kinds, Limits, MOST_DEPTH, Node, Numbers, Plan, Position, Refusal, Row, Scenario, Sheet,
-    Source, WorldView, check_agent_name, check_name, command, compose, composed, exact_float,
-    examples, faults, folded, graph, keys, listed, nearest, parse_number, quoted, suggest,
+    Kinds, Limits, MOST_DEPTH, Node, Numbers, Plan, Position, Refusal, Row, Scenario, Sharing,
+    Sheet, Source, WorldView, check_agent_name, check_name, command, compose, composed,
+    exact_float, examples, faults, folded, graph, keys, listed, nearest, parse_number, quoted,
+    suggest,
 };
 /// The generated code of the gRPC package `sepset.v1`.
 #[cfg(feature = "grpc")]

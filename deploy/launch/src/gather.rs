@@ -74,9 +74,15 @@ fn from_results(folder: &RunFolder) -> Result<Outcome> {
     let public: RunResult = read_json(&folder.output(Party::Coordinator).join(RESULT))
         .map_err(|refusal| refusal.hint(hint))?;
     let mut outcome = public.outcome();
-    if outcome.verdict.assignment().is_some() {
-        for agent in 0..folder.manifest.topology.agents.len() {
-            outcome.verdict.assign(&Chosen::read(&folder.output(Party::Agent(agent)))?.choices());
+    for agent in 0..folder.manifest.topology.agents.len() {
+        match Chosen::read(&folder.output(Party::Agent(agent))) {
+            Ok(chosen) => {
+                outcome.verdict.assign(&chosen.choices());
+                outcome.verdict.add(chosen.findings);
+            }
+            Err(refusal) if outcome.verdict.assignment().is_some() => return Err(refusal.into()),
+            // With no design, an agent may have had nothing to write.
+            Err(_) => {}
         }
     }
     Ok(outcome)

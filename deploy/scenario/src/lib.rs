@@ -25,7 +25,7 @@ pub use fleet::Fleet;
 pub use kind::{Example, Kind, Limits, Plan, WorldView};
 pub use names::{check_agent_name, check_name, compose, composed, folded, listed};
 pub use number::{exact_float, parse_number};
-pub use parties::{Agreement, Joining};
+pub use parties::{Agreement, Joining, Sharing};
 pub use refusal::{Position, Refusal, nearest, quoted, suggest};
 pub use registry::{KindEntry, Kinds};
 pub use scenario::{Input, Scenario};

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use sepset_model::Party;
+use sepset_model::{AgentId, Party};
 
 use crate::{Document, Limits};
 
@@ -28,6 +28,21 @@ pub struct Agreement {
     pub coordinator: String,
     /// Where each agent listens.
     pub addresses: Vec<String>,
+    /// What each agent is told of.
+    pub sharing: Vec<Sharing>,
+    /// The problem in words, as far as this party knows it.
+    pub description: String,
+}
+
+/// One agent's place in the tree of a manifest, and the public variables that it is told of.
+#[derive(Clone, Debug)]
+pub struct Sharing {
+    /// The agent that it sends its tables to. The root has none.
+    pub parent: Option<AgentId>,
+    /// The variables that its subnet has.
+    pub holds: Vec<String>,
+    /// The others that pass through it, so that it learns their states.
+    pub carries: Vec<String>,
 }
 
 impl Agreement {

@@ -1,13 +1,15 @@
-//! `sepset check`: validate a scenario and show its fleet.
+//! `sepset check`: validate a scenario or a manifest, and show its fleet.
 
 use std::io::{BufWriter, Write};
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use bytesize::ByteSize;
 use sepset_model::{Interface, Link, Topology};
-use sepset_scenario::{Kinds, faults, listed};
+use sepset_scenario::{Agreement, Document, Fleet, Joining, Kinds, Refusal, faults, listed};
+use serde_json::{Map, Value, json};
 
-use crate::args::ScenarioArgs;
+use crate::args::{ScenarioArgs, name};
 use crate::exit::Exit;
 use crate::terminal::Printout;
 
@@ -15,9 +17,23 @@ use crate::terminal::Printout;
 const SHOWN: (usize, usize) = (40, 8);
 
 #[derive(clap::Args)]
+#[command(mut_arg("files", |files| files.required(false).required_unless_present("manifest")))]
 pub struct Args {
     #[command(flatten)]
     scenario: ScenarioArgs,
+    /// Check the public manifest of separate parties, in place of a scenario
+    #[arg(long, value_name = "FILE")]
+    #[arg(conflicts_with_all = ["files", "set", "fix", "top", "explain", "approximate"])]
+    manifest: Option<PathBuf>,
+    /// A party's name in the manifest
+    #[arg(long, value_parser = name, requires_all = ["manifest", "subnet"])]
+    name: Option<String>,
+    /// That party's own subnet, to check against the manifest
+    #[arg(long, value_name = "FILE", requires = "name")]
+    subnet: Option<PathBuf>,
+    /// Print the fleet as JSON
+    #[arg(long, conflicts_with = "dot")]
+    json: bool,
     /// List every link and every interface variable
     #[arg(long)]
     all: bool,
@@ -26,23 +42,97 @@ pub struct Args {
     dot: bool,
 }
 
+/// What was found valid.
+struct Checked {
+    fleet: Fleet,
+    memory: u64,
+    description: String,
+    /// The terms of a manifest.
+    agreement: Option<Agreement>,
+}
+
 pub fn main(args: &Args, kinds: &Kinds) -> Result<Exit> {
-    let scenario = args.scenario.read(kinds)?;
-    let fleet = scenario.fleet(args.scenario.seed)?;
-    let topology = fleet.topology();
-    let (agents, links) = (topology.agents.len(), topology.links.len());
+    let checked = match &args.manifest {
+        Some(manifest) => read_manifest(args, manifest, kinds)?,
+        None => read_scenario(&args.scenario, kinds)?,
+    };
     let out = &mut BufWriter::new(Printout);
     if args.dot {
-        write_graph(out, topology, if args.all { usize::MAX } else { SHOWN.1 })?;
-        out.flush()?;
-        return Ok(Exit::Done);
+        write_graph(out, checked.fleet.topology(), if args.all { usize::MAX } else { SHOWN.1 })?;
+    } else if args.json {
+        writeln!(out, "{}", to_json(&checked))?;
+    } else {
+        write_text(out, &checked, args)?;
     }
-    writeln!(out, "kind      {}\nagents    {agents}\nlinks     {links}", scenario.kind())?;
-    writeln!(out, "memory    {}", ByteSize(scenario.memory()))?;
+    out.flush()?;
+    Ok(Exit::Done)
+}
+
+fn read_scenario(args: &ScenarioArgs, kinds: &Kinds) -> Result<Checked, Refusal> {
+    let is_manifest = |file: &PathBuf| {
+        let has_key = |document: Document| document.root().get("coordinator").is_some();
+        file.is_file() && Document::read(file).is_ok_and(has_key)
+    };
+    let scenario =
+        args.read(kinds).map_err(|refusal| match args.files.iter().any(is_manifest) {
+            true => refusal.hint("check a manifest with --manifest FILE"),
+            false => refusal,
+        })?;
+    let (fleet, memory) = (scenario.fleet(args.seed)?, scenario.memory());
+    Ok(Checked { fleet, memory, description: scenario.describe(), agreement: None })
+}
+
+fn read_manifest(args: &Args, manifest: &Path, kinds: &Kinds) -> Result<Checked, Refusal> {
+    let (own, limits) =
+        (args.name.as_deref().zip(args.subnet.as_deref()), args.scenario.input().limits);
+    let (fleet, agreement) =
+        kinds.join(&Joining { manifest: &Document::read(manifest)?, own, limits })?;
+    Ok(Checked {
+        fleet,
+        memory: 0,
+        description: agreement.description.clone(),
+        agreement: Some(agreement),
+    })
+}
+
+fn to_json(Checked { fleet, memory, description, agreement }: &Checked) -> Value {
+    let Topology { agents, links } = fleet.topology();
+    let variables = |says: &Option<Interface>| {
+        says.as_ref()
+            .map(|says| says.variables().iter().map(|v| v.name.clone()).collect::<Vec<_>>())
+    };
+    let link = |Link { ends, says }: &Link| json!({"ends": ends.map(|end| &agents[end]), "says": says.each_ref().map(variables)});
+    let links: Vec<_> = links.iter().map(link).collect();
+    let mut all =
+        json!({"kind": fleet.kind(), "agents": agents, "links": links, "description": description});
+    let Some(Agreement { name, run, coordinator, addresses, sharing, .. }) = agreement else {
+        all["memory"] = json!(memory);
+        all["faults"] =
+            fleet.faults.iter().map(|fault| faults::write(fault, agents).to_string()).collect();
+        return all;
+    };
+    let parties = agents.iter().zip(addresses).zip(sharing).map(|((name, address), own)| {
+        let parent = own.parent.map(|parent| &agents[parent]);
+        (name.clone(), json!({"address": address, "parent": parent, "holds": own.holds, "carries": own.carries}))
+    });
+    all["parties"] = parties.collect::<Map<_, _>>().into();
+    (all["name"], all["fingerprint"], all["coordinator"]) =
+        (json!(name), json!(run), json!(coordinator));
+    all
+}
+
+fn write_text(out: &mut impl Write, checked: &Checked, args: &Args) -> Result<()> {
+    let Checked { fleet, memory, description, agreement } = checked;
+    let topology = fleet.topology();
+    let (agents, links) = (topology.agents.len(), topology.links.len());
+    writeln!(out, "kind      {}\nagents    {agents}\nlinks     {links}", fleet.kind())?;
+    match agreement {
+        Some(agreement) => writeln!(out, "manifest  {}, in every copy that agrees", agreement.run)?,
+        None => writeln!(out, "memory    {}", ByteSize(*memory))?,
+    }
     for fault in &fleet.faults {
         writeln!(out, "fault     {}", faults::write(fault, &topology.agents))?;
     }
-    let description = scenario.describe();
     if !description.is_empty() {
         writeln!(out, "\n{}", description.trim_end())?;
     }
@@ -56,8 +146,15 @@ pub fn main(args: &Args, kinds: &Kinds) -> Result<Exit> {
             writeln!(out, "  and {} more; --all lists them", links - most_links)?;
         }
     }
-    out.flush()?;
-    Ok(Exit::Done)
+    let mut parties = topology.agents.iter().zip(agreement.iter().flat_map(|terms| &terms.sharing));
+    if let Some((name, own)) = parties.find(|(name, _)| Some(*name) == args.name.as_ref()) {
+        let carries = match &own.carries[..] {
+            [] => "no variable that it does not hold".into(),
+            variables => variables.join(", "),
+        };
+        writeln!(out, "\nThe subnet of {name} fits the manifest. It will carry {carries}.")?;
+    }
+    Ok(())
 }
 
 fn write_link(out: &mut impl Write, topology: &Topology, link: &Link, most: usize) -> Result<()> {

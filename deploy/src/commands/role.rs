@@ -10,7 +10,6 @@ use sepset_launch::role::{DeployedRole, SeparateParty};
 use sepset_link::actor::{Ending, Timing};
 use sepset_scenario::command::MEMORY;
 use sepset_scenario::{Document, Joining, Kinds, Limits};
-use sepset_trace::result::list_choices;
 use tracing::Level;
 
 use crate::args::{TraceArgs, name, wait};
@@ -108,9 +107,9 @@ fn party(args: &Args, manifest: &Path, own: Option<(&str, &Path)>, kinds: &Kinds
         timing: Timing { gather: args.gather, patience: args.patience, ..Timing::default() },
         trace: args.trace.options(),
     };
-    let (ending, choices) = party.play(kinds, Printout)?;
+    let (ending, said) = party.play(kinds, Printout)?;
     if let (Some(_), Ending::Finished(status)) = (own, &ending) {
-        write!(Printout, "status    {status}\n{}", choices.map(list_choices).unwrap_or_default())?;
+        writeln!(Printout, "{}", format!("status    {status}\n{said}").trim_end())?;
     }
     Ok(Exit::from(&ending))
 }

@@ -80,6 +80,24 @@ impl Hypertree {
         Self { places: rooted_at(agents, &links, &roots), sites, ranks: Some(ranks) }
     }
 
+    /// Makes one tree of a forest, by links that carry no variable. Each root gets up to `fan_out`
+    /// of the later roots as further children.
+    pub fn join(&mut self, fan_out: usize) {
+        let (roots, mut links): (Vec<_>, _) = (self.roots().collect(), self.links());
+        links.extend((1..roots.len()).map(|i| [roots[(i - 1) / fan_out], roots[i]]));
+        self.places = rooted_at(self.places.len(), &links, &roots);
+    }
+
+    pub fn roots(&self) -> impl Iterator<Item = AgentId> {
+        (0..self.places.len()).filter(|&agent| self.places[agent].parent.is_none())
+    }
+
+    /// Each link, as a parent and its child.
+    pub fn links(&self) -> Vec<[AgentId; 2]> {
+        let link = |(child, place): (AgentId, &Place)| Some([place.parent?, child]);
+        self.places.iter().enumerate().filter_map(link).collect()
+    }
+
     /// The holder that each variable is listed under: the one that settles it, if a holder does.
     pub fn choosers(&self, holders: &Holders) -> Vec<AgentId> {
         let chooser = |(site, held): (&Option<AgentId>, &SmallVec<_>)| {

@@ -1,11 +1,13 @@
 //! `kind: design`: collaborative design networks, and the problems that become them.
 
+mod answers;
 mod audit;
 mod convert;
 mod expectation;
 mod expression;
 mod formats;
 mod hypertree;
+mod limit;
 mod methods;
 pub mod model;
 mod numbers;
@@ -58,7 +60,19 @@ impl Kind for Design {
     const NAME: &'static str = "design";
     const ONE_STEP: bool = true;
 
-    const EXAMPLES: &[Example] = examples!["ebike.yaml", "pydcop-channels.yaml", "xcsp-docks.xml"];
+    const EXAMPLES: &[Example] = examples![
+        "ebike.yaml",
+        "ebike-prices.yaml",
+        "ebike-prices.frame.csv",
+        "ebike-prices.battery.csv",
+        "ebike-prices.controller.csv",
+        "ebike-prices.motor.csv",
+        "ebike-prices.wheels.csv",
+        "ebike-prices.brakes.csv",
+        "charging.yaml",
+        "pydcop-channels.yaml",
+        "xcsp-docks.xml"
+    ];
     const COMMANDS: &[Subcommand] = &[Subcommand::of::<convert::Convert>()];
     const VIEW: WorldView = WorldView::script(include_str!("page.js"));
 
@@ -123,7 +137,7 @@ impl Kind for Design {
         outcome.verdict.assign(choices);
         let Some(assignment) = outcome.verdict.assignment() else { return };
         // In a search, an agent that was stopped may have written its part of another design.
-        let may_be_stale = self.rules.search.is_some();
+        let may_be_stale = self.rules.search.is_some() || self.rules.prices.is_some();
         if assignment.len() < self.variables.len()
             || may_be_stale && !self.bears_out(&outcome.verdict)
         {

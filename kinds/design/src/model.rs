@@ -3,9 +3,12 @@
 use std::sync::Arc;
 
 use sepset_api::engine::Strategy;
-use sepset_api::{AgentId, Place, Table, Var, Variable};
+use sepset_api::{AgentId, Place, Table, Var, Variable, quoted};
 use serde::{Deserialize, Serialize};
 
+pub use crate::limit::{SharedLimit, Use};
+use crate::methods::analysis::{AnalysisPart, Answers, Questions};
+use crate::methods::prices::{self, PricesPart, PricesRules};
 use crate::methods::search::{Report, SearchPart, SearchRules};
 
 /// Which way the expected utility is to go.
@@ -20,7 +23,7 @@ pub enum Objective {
 }
 
 /// A whole problem, as only the launcher sees it.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Network {
     /// What the user calls it.
     pub name: Option<String>,
@@ -42,6 +45,12 @@ pub struct Network {
     pub links: Option<Vec<[AgentId; 2]>>,
     /// An elimination order of all the variables to build that forest for, if one is known already.
     pub order: Option<Vec<Var>>,
+    /// The agent at the top of its tree, if it is not to be the centre. It needs `links`.
+    pub root: Option<AgentId>,
+    /// Bounds on what the agents use between them.
+    pub limits: Vec<SharedLimit>,
+    /// The variables that are held at one state, by name. Their holders have the constraints.
+    pub fixed: Vec<(String, String)>,
 }
 
 impl Network {
@@ -68,6 +77,31 @@ pub struct Subnet {
     pub constraints: Vec<Table>,
     /// Its utility functions. Only those over design variables alone may hold illegal cells.
     pub utilities: Vec<Utility>,
+    /// What it uses of the shared limits.
+    #[serde(default)]
+    pub uses: Vec<Use>,
+    /// What to call each of the first constraints, where its variables do not say enough.
+    #[serde(default)]
+    pub labels: Vec<Option<String>>,
+    /// How many of the last constraints are not its own, but hold a variable that was fixed.
+    #[serde(default)]
+    pub fixed: usize,
+}
+
+impl Subnet {
+    /// A subnet that has variables and nothing else.
+    pub fn holding(name: String, design: Vec<Var>) -> Self {
+        let (chance, constraints, utilities, uses, labels) = Default::default();
+        Self { name, weight: 1.0, design, chance, constraints, utilities, uses, labels, fixed: 0 }
+    }
+
+    /// Its own tables that rule something out, each with its place among its constraints and then
+    /// its utilities.
+    pub(crate) fn hard_tables(&self) -> impl Iterator<Item = (usize, &Table)> {
+        let own = self.constraints[..self.constraints.len() - self.fixed].iter().enumerate();
+        let utilities = (self.constraints.len()..).zip(self.utilities.iter().map(|u| &u.table));
+        own.chain(utilities).filter(|(_, table)| table.cell_kinds().illegal)
+    }
 }
 
 /// A chance node.
@@ -123,6 +157,15 @@ pub struct Part {
     /// of its own, and `place` is only that of the first.
     #[serde(default)]
     pub graph_memory: Option<u64>,
+    /// What it needs to meet one limit exactly, or to answer questions.
+    #[serde(default)]
+    pub analysis: Option<Arc<AnalysisPart>>,
+    /// What it needs to meet limits by prices.
+    #[serde(default)]
+    pub prices: Option<Arc<PricesPart>>,
+    /// Whether it is a separate party, which is told what a design means for it.
+    #[serde(default)]
+    pub is_party: bool,
 }
 
 impl Part {
@@ -132,7 +175,20 @@ impl Part {
     pub(crate) fn for_party(self, memory: u64) -> Self {
         let strategy =
             Strategy { check_numbers: true, memory: Some(memory), ..Strategy::default() };
-        Self { strategy, quick: false, ..self }
+        Self { strategy, quick: false, is_party: true, ..self }
+    }
+
+    /// One of its [hard tables](Subnet::hard_tables) in words.
+    pub(crate) fn constraint_name(&self, place: usize) -> String {
+        let Subnet { constraints, utilities, labels, .. } = &self.subnet;
+        let Some(table) = constraints.get(place) else {
+            return format!("what `{}` rules out", utilities[place - constraints.len()].name);
+        };
+        labels.get(place).cloned().flatten().unwrap_or_else(|| {
+            let variable = |id: &Var| self.variables.iter().find(|variable| variable.id == *id);
+            let names = table.scope().iter().filter_map(variable).map(|variable| &variable.name);
+            format!("constraint {}, over {}", place + 1, quoted(names))
+        })
     }
 }
 
@@ -159,6 +215,18 @@ pub struct Rules {
     /// If the links have a cycle, how much each round's spanning forest should prefer each.
     #[serde(default)]
     pub link_weights: Option<Vec<u32>>,
+    /// Bounds on what the agents use between them.
+    #[serde(default)]
+    pub limits: Vec<SharedLimit>,
+    /// The variables that are held at one state, by name.
+    #[serde(default)]
+    pub fixed: Vec<(String, String)>,
+    /// If the fleet does an analysis, what is asked.
+    #[serde(default)]
+    pub analysis: Option<Questions>,
+    /// What it needs to meet the limits by prices.
+    #[serde(default)]
+    pub prices: Option<PricesRules>,
 }
 
 /// All that an agent tells the coordinator.
@@ -196,6 +264,17 @@ pub enum Claim {
     Follows(AgentId),
     /// The tree that the remaining links gave was too wide for this agent's memory.
     TooWide,
+    /// What an analysis found.
+    Analysis(Answers),
+    /// What the root found in a round of prices.
+    Prices(prices::Report),
+    /// What a trial for a conflict found.
+    Trial {
+        /// How many constraints the agent has.
+        constraints: usize,
+        /// The claim of the solve.
+        found: Box<Claim>,
+    },
 }
 
 /// What constraints did at one agent.

@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use sepset_api::graph::has_cycle;
-use sepset_api::{Interface, Limits, Link, Refusal, Topology, Var};
+use sepset_api::{Interface, Limits, Link, Refusal, Rows, Topology, Var, Variable, rooted_at};
 
 use crate::hypertree::{self, Carried, Holders, Hypertree};
 use crate::methods::elimination::Graph;
 use crate::methods::search::{self, Algorithm};
-use crate::model::{Network, Part, Rules};
+use crate::methods::{analysis, prices};
+use crate::model::{Network, Part, Rules, SharedLimit};
 use crate::presolve::{self, Reduced};
 use crate::sizes::{self, Estimate, Own};
 use crate::{Design, Request};
@@ -18,6 +19,9 @@ const SMALL: f64 = (64 << 20) as f64;
 
 /// An agent that reads fewer cells than this is done in some milliseconds.
 const QUICK: f64 = 1e7;
+
+/// How many children a root is given when separate trees are joined, to keep the one tree shallow.
+const FAN_OUT: usize = 4;
 
 /// A problem's hypertree, and what solving it exactly would cost.
 struct Layout {
@@ -34,7 +38,10 @@ impl Layout {
         let (holders, own) = (hypertree::holders(network), Own::new(network, limits)?);
         let agents = network.subnets.len();
         let exact = |tree: Hypertree| (Estimate::new(&own, &tree, None), tree);
-        let of_links = |links: &[_]| exact(Hypertree::of_links(agents, links, &holders));
+        let of_links = |links: &[_]| match network.root {
+            Some(root) => exact(Hypertree::of_places(rooted_at(agents, links, &[root]), &holders)),
+            None => exact(Hypertree::of_links(agents, links, &holders)),
+        };
         let of_order = |order: &[_]| exact(Hypertree::of_order(network, order, &holders));
         // Where it can be had, a tree that shows each variable only to its holders is best.
         let built = || {
@@ -58,6 +65,24 @@ impl Layout {
         };
         Ok(Self { holders, own, tree, estimate, graph })
     }
+
+    /// The same with one fixed tree, which limits and questions need.
+    fn joined(mut self, network: &Network, fan_out: usize) -> Result<Self, Refusal> {
+        let roots: Vec<_> = self.tree.roots().take(2).collect();
+        if let (Some(_), &[a, b]) = (&network.links, &roots[..]) {
+            let [a, b] = [a, b].map(|agent| &network.subnets[agent].name);
+            let cause = format!(
+                "limits, `top` and `explain` need links that join all agents, and none lead from \
+                 `{a}` to `{b}`"
+            );
+            return Err(Refusal::new(cause).hint("add one, or leave `links` out"));
+        }
+        if roots.len() > 1 {
+            self.tree.join(fan_out);
+            self.estimate = Estimate::new(&self.own, &self.tree, None);
+        }
+        Ok(Self { graph: None, ..self })
+    }
 }
 
 impl Design {
@@ -73,6 +98,9 @@ impl Design {
         limits: &Limits,
     ) -> Result<Self, Refusal> {
         let layout = Layout::new(&network, limits)?;
+        if request.questions.any() || !network.limits.is_empty() {
+            return Self::analysed(network, layout, (request, limits), false);
+        }
         let is_large = layout.estimate.bytes > SMALL || !layout.estimate.fits(limits);
         // A baseline runs as it was published, on the problem as it was given.
         let presolves = request.algorithm.map_or(is_large, |chosen| chosen == Algorithm::Anneal);
@@ -98,9 +126,89 @@ impl Design {
     }
 
     /// The exact plan of a party, who must not shrink a problem that it sees only a part of.
-    pub(crate) fn of_party(network: Network, limits: &Limits) -> Result<Self, Refusal> {
+    pub(crate) fn of_party(
+        network: Network,
+        request: &Request,
+        limits: &Limits,
+    ) -> Result<Self, Refusal> {
         let layout = Layout::new(&network, limits)?;
+        if request.questions.any() || !network.limits.is_empty() {
+            return Self::analysed(network, layout, (request, limits), true);
+        }
         Self::exact(network, layout, limits)
+    }
+
+    /// The plan of a problem that has limits, or of which more is asked than the best design.
+    fn analysed(
+        network: Network,
+        layout: Layout,
+        (request, limits): (&Request, &Limits),
+        is_party: bool,
+    ) -> Result<Self, Refusal> {
+        let asks = request.questions.any();
+        let may_price = limits.approximate || request.rounds.is_some();
+        let by_prices = match SharedLimit::only(&network.limits) {
+            // A party cannot tell whether the totals will fit, so its manifest decides.
+            Some(_) => {
+                let fits = || analysis::is_sure_to_fit(&network, layout.estimate.bytes, limits);
+                may_price && !asks && (is_party || !fits())
+            }
+            None => !network.limits.is_empty(),
+        };
+        let refuse = |cause, hint| Err(Refusal::new(cause).hint(hint));
+        if request.algorithm.is_some() {
+            let cause = "a search by `algorithm` knows no shared limits, `top` or `explain`";
+            return refuse(cause, "leave `algorithm` out");
+        } else if by_prices && asks {
+            let cause =
+                "`top` and `explain` need an exact solve, and only one limit is met exactly";
+            return refuse(cause, "leave them out: the result has each limit's price");
+        } else if by_prices && !may_price {
+            let cause = "only one limit, with one entry, is met exactly";
+            let hint = match is_party {
+                true => {
+                    "`approximate: true` meets many by prices, and proves a bound on the optimum"
+                }
+                false => "--approximate meets many by prices, and proves a bound on the optimum",
+            };
+            return refuse(cause, hint);
+        }
+        // On a chain, each agent adds just its own few totals to the many that it is sent.
+        let fan_out = if by_prices || network.limits.is_empty() { FAN_OUT } else { 1 };
+        let layout = layout.joined(&network, fan_out)?;
+        let mut design = Self::exact(network, layout, limits).map_err(|refusal| {
+            refusal.hint("limits, `top` and `explain` need exact tables: raise the limit on them")
+        })?;
+        match by_prices {
+            true => prices::attach(&mut design, request.rounds, limits, is_party)?,
+            false => analysis::attach(&mut design, request.questions, limits, is_party)?,
+        }
+        Ok(design)
+    }
+
+    /// Adds a method's own variables to every link, for a method that sends rows of states.
+    pub(crate) fn carry(
+        &mut self,
+        variables: impl IntoIterator<Item = Variable> + Clone,
+    ) -> Result<(), Refusal> {
+        if let Some(large) = self.rules.public.iter().find(|v| v.domain.size() > Rows::MOST_VALUES)
+        {
+            let (name, most) = (&large.name, Rows::MOST_VALUES);
+            let cause = format!(
+                "with limits, `top` or `explain`, the public `{name}` can have {most} states at most"
+            );
+            return Err(
+                Refusal::new(cause).hint("take coarser steps, or split it into two variables")
+            );
+        }
+        for link in
+            self.topology.links.iter_mut().filter(|_| variables.clone().into_iter().count() > 0)
+        {
+            let carried = link.says[0].iter().flat_map(Interface::variables).cloned();
+            let interface = Interface::new(carried.chain(variables.clone()));
+            *link = Link::between(link.ends[0], link.ends[1], interface);
+        }
+        Ok(())
     }
 
     fn with_layout(
@@ -169,6 +277,9 @@ impl Design {
                 quick: sizes.work < QUICK,
                 search: None,
                 graph_memory: None,
+                analysis: None,
+                prices: None,
+                is_party: false,
             })
         });
         let parts = parts.collect();

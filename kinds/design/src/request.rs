@@ -1,29 +1,38 @@
-//! What a user asks of a search: the keys `algorithm` and `rounds`.
+//! What a user asks of a solve: how to search, and what to find out beside the best design.
 
 use sepset_api::{Document, Input, Node, Refusal};
 
+use crate::methods::analysis::Questions;
 use crate::methods::search::Algorithm;
 
 /// The most rounds that can be asked for.
 const MOST_ROUNDS: u32 = 10_000_000;
+
+/// The most designs that can be asked for.
+const MOST_DESIGNS: usize = 1000;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Request {
     /// Naming one has even a narrow problem searched.
     pub algorithm: Option<Algorithm>,
     pub rounds: Option<u32>,
+    pub questions: Questions,
 }
 
 impl Request {
-    const KEYS: [&str; 2] = ["algorithm", "rounds"];
+    const KEYS: [&str; 4] = ["algorithm", "rounds", "top", "explain"];
 
     pub fn read(root: &Node) -> Result<Self, Refusal> {
-        let [algorithm, rounds] =
+        let [algorithm, rounds, top, explain] =
             Self::KEYS.map(|key| root.get(key).filter(|node| !node.is_null()));
         let count = |_| root.bounded("rounds", 1, 1..=MOST_ROUNDS);
         Ok(Self {
             algorithm: algorithm.map(Node::read).transpose()?,
             rounds: rounds.map(count).transpose()?,
+            questions: Questions {
+                top: top.map(|_| root.bounded("top", 1, 1..=MOST_DESIGNS)).transpose()?,
+                explain: explain.map(Node::read).transpose()?.unwrap_or_default(),
+            },
         })
     }
 

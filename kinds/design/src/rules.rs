@@ -20,12 +20,26 @@ impl Rules {
             implicated: vec![],
             search: None,
             link_weights: None,
+            limits: network.limits.clone(),
+            fixed: network.fixed.clone(),
+            analysis: None,
+            prices: None,
         }
     }
 
     /// Each agent's children.
     pub(crate) fn children(&self) -> Result<Vec<Vec<AgentId>>, Failure> {
         children(&self.agents.iter().map(|&(_, parent)| parent).collect::<Vec<_>>())
+    }
+
+    /// A public variable.
+    pub(crate) fn variable(&self, id: Var) -> Option<&Variable> {
+        Some(&self.public[self.public.binary_search_by_key(&id, |variable| variable.id).ok()?])
+    }
+
+    /// The utility that a design must exceed, if there is a cutoff.
+    pub(crate) fn floor(&self) -> Option<f64> {
+        self.cutoff.map(|cutoff| self.objective.sign() * cutoff + self.tie_margin)
     }
 
     /// Whether a total beats the cutoff, given the terms whose sum it is as a utility.
@@ -54,8 +68,7 @@ impl Rules {
             Some(bound) => Verdict::new(Status::Bounded, Some(value)).with("bound", bound),
         };
         let state = |(id, value): (Var, i32)| {
-            let place = self.public.binary_search_by_key(&id, |variable| variable.id).ok()?;
-            let Variable { name, domain, .. } = &self.public[place];
+            let Variable { name, domain, .. } = self.variable(id)?;
             Some((String::from(&**name), domain.label(value).into()))
         };
         let mut assignment = Map::with_capacity(self.public.len());

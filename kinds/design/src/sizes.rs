@@ -60,6 +60,10 @@ impl Own {
                 shapes.push(axes);
             }
             own.bytes += CELL * expectations.kept_cells();
+            for part in &subnet.uses {
+                own.bytes += CELL * part.table.cells().len() as f64;
+                shapes.push(part.axes().collect());
+            }
             own.shapes.push(shapes);
         }
         Ok(own)

@@ -6,7 +6,7 @@ use serde::ser::{Serialize, SerializeMap, Serializer};
 use serde_saphyr::{DoubleQuoted, FlowSeq, ser_options};
 
 use crate::formats::native::lookalikes;
-use crate::model::{Chance, Network, Subnet, Utility};
+use crate::model::{Chance, Network, SharedLimit, Subnet, Use, Utility};
 
 /// YAML that reads back as the same problem, with the same `faults`.
 pub fn native(network: &Network, faults: Option<&Node>) -> String {
@@ -22,7 +22,8 @@ struct Scenario<'a> {
 
 impl Serialize for Scenario<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let Network { name, objective, cutoff, variables, subnets, links, .. } = self.network;
+        let Network { name, objective, cutoff, variables, subnets, links, limits, .. } =
+            self.network;
         let mut map = serializer.serialize_map(None)?;
         map.serialize_entry("kind", "design")?;
         optional(&mut map, "name", name.as_deref().map(Name))?;
@@ -31,7 +32,10 @@ impl Serialize for Scenario<'_> {
         let alike = lookalikes(variables, subnets.iter().map(|subnet| &subnet.design[..]));
         let distinct = alike.iter().map(|[_, id]| Name(&variables[id.0 as usize].name));
         optional(&mut map, "distinct", (!alike.is_empty()).then_some(line(distinct)))?;
-        let agents = subnets.iter().map(|subnet| (Name(&subnet.name), Agent { subnet, variables }));
+        let bounds = limits.iter().map(|limit| (Name(&limit.name), Entry::Limit(limit)));
+        optional(&mut map, "limits", (!limits.is_empty()).then_some(Map(bounds)))?;
+        let agents =
+            subnets.iter().map(|subnet| (Name(&subnet.name), Agent { subnet, variables, limits }));
         map.serialize_entry("agents", &Map(agents))?;
         let ends = |ends: &[usize; 2]| FlowSeq(ends.map(|end| Name(&subnets[end].name)));
         optional(&mut map, "links", links.as_ref().map(|links| List(links.iter().map(ends))))?;
@@ -44,11 +48,12 @@ impl Serialize for Scenario<'_> {
 struct Agent<'a> {
     subnet: &'a Subnet,
     variables: &'a [Variable],
+    limits: &'a [SharedLimit],
 }
 
 impl Serialize for Agent<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let Subnet { weight, design, chance, constraints, utilities, .. } = self.subnet;
+        let Subnet { weight, design, chance, constraints, utilities, uses, .. } = self.subnet;
         let (mut map, agent) = (serializer.serialize_map(None)?, *self);
         optional(&mut map, "weight", (*weight != 1.0).then_some(Number(*weight)))?;
         if !design.is_empty() {
@@ -73,6 +78,13 @@ impl Serialize for Agent<'_> {
                 names.iter().zip(nodes).map(|(name, u)| (Name(name), Entry::Utility(agent, u)));
             map.serialize_entry("utilities", &Map(nodes))?;
         }
+        if !uses.is_empty() {
+            let tables = |limit| uses.iter().filter(move |part| part.limit == limit);
+            let used = self.limits.iter().enumerate().filter(|&(i, _)| tables(i).next().is_some());
+            let entry = |part| Entry::Use(agent, part);
+            let used = used.map(|(i, limit)| (Name(&limit.name), List(tables(i).map(entry))));
+            map.serialize_entry("uses", &Map(used))?;
+        }
         map.end()
     }
 }
@@ -90,11 +102,13 @@ fn distinct_names(utilities: &[Utility]) -> Vec<String> {
     utilities.iter().enumerate().map(name).collect()
 }
 
-/// One of an agent's tables.
+/// One of an agent's tables, or a limit.
 enum Entry<'a> {
     Chance(Agent<'a>, &'a Chance),
     Constraint(Agent<'a>, &'a Table),
     Utility(Agent<'a>, &'a Utility),
+    Use(Agent<'a>, &'a Use),
+    Limit(&'a SharedLimit),
 }
 
 impl Serialize for Entry<'_> {
@@ -109,6 +123,19 @@ impl Serialize for Entry<'_> {
             Self::Utility(agent, Utility { weight, table, .. }) => {
                 optional(&mut map, "weight", (*weight != 1.0).then_some(Number(*weight)))?;
                 agent.table(&mut map, table.scope(), table)?;
+            }
+            Self::Use(agent, Use { table, .. }) => {
+                let scope = table.scope();
+                agent.table(&mut map, scope.strip_suffix(&[Use::ENTRY]).unwrap_or(scope), table)?;
+            }
+            Self::Limit(SharedLimit { min, max, .. }) => {
+                for (key, bound) in [("min", min), ("max", max)] {
+                    optional(
+                        &mut map,
+                        key,
+                        bound.as_ref().map(|all| line(all.iter().map(|&x| Number(x)))),
+                    )?;
+                }
             }
         }
         map.end()

@@ -4,7 +4,7 @@ use std::ops::{Index, IndexMut};
 use std::sync::Arc;
 use std::time::Duration;
 
-use sepset_model::{AgentId, Choices, Failure, Fired, Outcome, Party, Status};
+use sepset_model::{AgentId, Choices, Failure, Findings, Fired, Outcome, Party, Status};
 use serde::{Deserialize, Serialize};
 
 use crate::attempt::{AttemptId, Token};
@@ -159,6 +159,8 @@ pub enum Notice {
     Progress(u32, u32),
     /// The agent's own choices, private ones included.
     Choices(Choices),
+    /// What else the agent has found out. It comes before the choices that it goes with.
+    Findings(Box<Findings>),
     /// What the agent's output folder is to keep of its policy, in place of any earlier one.
     Export(Vec<u8>),
     /// What the program behind its policy or world has printed, for its output folder.

@@ -20,7 +20,7 @@ pub use failure::Failure;
 pub use interface::{Interface, InterfaceViolation};
 pub use message::{Message, Reals, Values};
 pub use number::Number;
-pub use outcome::{Fired, Outcome, Status, Traffic, Verdict};
+pub use outcome::{Findings, Fired, Outcome, Status, Traffic, Verdict};
 pub use party::Party;
 pub use random::Stream;
 pub use round::{Choices, Data, Feedback, Moment, Wave};

@@ -66,6 +66,16 @@ impl Verdict {
         self.detail.get(Self::ASSIGNMENT)?.as_object()
     }
 
+    /// Completes the keys that the world has given with an agent's part of them. Other keys of its
+    /// findings are left out.
+    pub fn add(&mut self, findings: Findings) {
+        for (key, part) in findings.detail {
+            if let Some(whole) = self.detail.get_mut(&key) {
+                merge(whole, part);
+            }
+        }
+    }
+
     /// Completes the assignment, if there is one, with the agents' own choices.
     pub fn assign(&mut self, choices: &Choices) {
         if let Some(Value::Object(assignment)) = self.detail.get_mut(Self::ASSIGNMENT) {
@@ -75,6 +85,35 @@ impl Verdict {
                 }
             }
         }
+    }
+}
+
+/// What an agent has found out beside its choices. It goes to its own output, and to no peer.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Findings {
+    /// The same in words, for an agent that has no launcher to speak for it.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub text: String,
+    /// Its part of some keys of the result.
+    #[serde(flatten)]
+    pub detail: Map<String, Value>,
+}
+
+/// Adds what `whole` lacks of `part`. Maps are merged by key, and lists item by item.
+fn merge(whole: &mut Value, part: Value) {
+    match (whole, part) {
+        (Value::Object(whole), Value::Object(part)) => {
+            for (key, value) in part {
+                match whole.get_mut(&key) {
+                    Some(known) => merge(known, value),
+                    None => _ = whole.insert(key, value),
+                }
+            }
+        }
+        (Value::Array(whole), Value::Array(part)) => {
+            whole.iter_mut().zip(part).for_each(|(known, value)| merge(known, value));
+        }
+        _ => {}
     }
 }
 

@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 
 use sepset_link::actor::{Ending, Timing};
 use sepset_link::attempt::Token;
-use sepset_model::{COORDINATOR, Choices, Status};
+use sepset_model::{COORDINATOR, Party, Status};
 use sepset_scenario::{Joining, Kinds, Refusal};
 use sepset_trace::folder::{Manifest, RESULT, slug};
+use sepset_trace::result::list_choices;
 use sepset_trace::{Lock, private};
 use sepset_wire::Listener;
 
@@ -60,12 +61,8 @@ pub struct SeparateParty<'a> {
 
 impl SeparateParty<'_> {
     /// Takes part in the run. The coordinator writes its result to `printout`, and an agent gets
-    /// its own choices if the run has found a design.
-    pub fn play(
-        &self,
-        kinds: &Kinds,
-        printout: impl Write + 'static,
-    ) -> Result<(Ending, Option<Choices>)> {
+    /// what the run has come to for it, in words.
+    pub fn play(&self, kinds: &Kinds, printout: impl Write + 'static) -> Result<(Ending, String)> {
         let Self { joining, timing, .. } = *self;
         let (fleet, agreement) = kinds.join(&joining)?;
         let name = joining.own.map_or(COORDINATOR, |(name, _)| name);
@@ -90,11 +87,27 @@ impl SeparateParty<'_> {
             Process::new(role, self.keys, output, self.listen.or(Some(agreement.address(me))))?;
         Manifest::new(&agreement.name, &fleet, "parties", timing).keep(me, output)?;
 
+        if let Party::Agent(agent) = me
+            && let carries @ [_, ..] = &agreement.sharing[agent].carries[..]
+        {
+            tracing::info!("{name} will carry {}, which it does not hold", carries.join(", "));
+        }
+
         let ending = process.play_unsupervised(kinds, printout)?;
-        let has_design = matches!(ending, Ending::Finished(Status::Optimal | Status::Bounded));
-        let chosen =
-            (has_design && joining.own.is_some()).then(|| Chosen::read(output)).transpose()?;
-        Ok((ending, chosen.map(|chosen| chosen.choices())))
+        let said = match (me, &ending) {
+            (Party::Agent(_), Ending::Finished(Status::Optimal | Status::Bounded)) => {
+                let chosen = Chosen::read(output)?;
+                format!("{}\n{}", list_choices(chosen.choices()), chosen.findings.text)
+            }
+            // The choices of a solve that found no design mean nothing, and nor does their worth.
+            (Party::Agent(_), Ending::Finished(Status::Infeasible)) => {
+                let chosen =
+                    Chosen::read(output).ok().filter(|chosen| chosen.assignment.is_empty());
+                chosen.map(|chosen| format!("\n{}", chosen.findings.text)).unwrap_or_default()
+            }
+            _ => String::new(),
+        };
+        Ok((ending, said))
     }
 }
 

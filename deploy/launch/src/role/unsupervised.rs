@@ -6,7 +6,7 @@ use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 
 use sepset_link::actor::{Ending, Notice};
-use sepset_model::{Choices, Outcome, Status};
+use sepset_model::{Choices, Findings, Outcome, Status};
 use sepset_scenario::Refusal;
 use sepset_trace::folder::{FORMAT, RESULT, at, read_versioned};
 use sepset_trace::result::RunResult;
@@ -32,6 +32,13 @@ pub struct Chosen {
     pub status: Option<Status>,
     /// Each of its variables, with the state that it chose.
     pub assignment: Map<String, Value>,
+    /// What else it has found out.
+    #[serde(default, skip_serializing_if = "is_empty")]
+    pub findings: Findings,
+}
+
+fn is_empty(findings: &Findings) -> bool {
+    *findings == Findings::default()
 }
 
 impl Chosen {
@@ -83,11 +90,14 @@ pub(super) fn notice_sink(
         Participant::Agent(_) => vec![],
         Participant::Coordinator(setup) => setup.agents.clone(),
     };
+    let mut findings = Findings::default();
     Box::new(move |notice| {
         match notice {
+            Notice::Findings(found) => findings.clone_from(found),
             Notice::Choices(choices) => {
                 let assignment = choices.iter().map(|(name, state)| (name.clone(), json!(state)));
-                Chosen { format: FORMAT, status: None, assignment: assignment.collect() }
+                let findings = std::mem::take(&mut findings);
+                Chosen { format: FORMAT, status: None, assignment: assignment.collect(), findings }
                     .write(&output)?;
             }
             Notice::Outcome(outcome) => {

@@ -12,7 +12,7 @@ pub use script::Command;
 use script::Script;
 use sepset_link::actor::{Ending, LiveFaults, Notice, Order, Time};
 use sepset_link::fault::Fault;
-use sepset_model::{Choices, Failure, Fired, Outcome, Party, Status};
+use sepset_model::{Choices, Failure, Findings, Fired, Outcome, Party, Status};
 
 /// Something for the back end to do, and to have done before it does the next.
 #[derive(Clone, Debug, PartialEq)]
@@ -56,6 +56,7 @@ pub struct Supervisor {
     effects: VecDeque<SupervisorEffect>,
     fired: Fired,
     choices: BTreeMap<Party, Choices>,
+    findings: BTreeMap<Party, Findings>,
     remarks: Vec<String>,
     failed: BTreeMap<String, String>,
     outcome: Option<Outcome>,
@@ -80,6 +81,7 @@ impl Supervisor {
             effects: VecDeque::new(),
             fired: Fired::new(),
             choices: BTreeMap::new(),
+            findings: BTreeMap::new(),
             remarks: vec![],
             failed: BTreeMap::new(),
             outcome: None,
@@ -105,6 +107,7 @@ impl Supervisor {
             | Notice::Attempt(_)
             | Notice::ModelChanged(_) => {}
             Notice::Choices(choices) => _ = self.choices.insert(from, choices),
+            Notice::Findings(findings) => _ = self.findings.insert(from, *findings),
             Notice::Fired(fired) => fired.into_iter().for_each(|(name, n)| self.count(name, n)),
             Notice::Outcome(outcome) => self.outcome = Some(*outcome),
             Notice::Ended(ending) => self.end(from, ending),
@@ -264,6 +267,7 @@ impl Supervisor {
             outcome.failed_processes = self.failed;
         }
         outcome.missing.append(&mut self.remarks);
+        self.findings.into_values().for_each(|findings| outcome.verdict.add(findings));
         Ok(Conclusion { outcome, choices: self.choices.into_values().flatten().collect() })
     }
 

@@ -12,10 +12,12 @@ mod links;
 mod shared;
 
 use agents::Agents;
+use std::collections::BTreeMap;
+
 use sepset_agent::Policy;
 use sepset_coordinator::{Setup, World, WorldRunner};
 use sepset_link::fault::Fault;
-use sepset_model::{Choices, Failure, Outcome, Topology};
+use sepset_model::{AgentId, Choices, Failure, Findings, Outcome, Topology};
 
 /// A fleet between rounds.
 pub struct Lockstep<W: World, P> {
@@ -24,6 +26,8 @@ pub struct Lockstep<W: World, P> {
     actions: Vec<Option<W::Action>>,
     /// Each agent's choices behind the last action that it chose.
     choices: Vec<Choices>,
+    /// The last findings of those that have had any.
+    findings: BTreeMap<AgentId, Findings>,
 }
 
 impl<W: World, P: Policy<Observation = W::Observation, Action = W::Action>> Lockstep<W, P> {
@@ -40,6 +44,7 @@ impl<W: World, P: Policy<Observation = W::Observation, Action = W::Action>> Lock
             runner: WorldRunner::new(rules, Setup::new(topology, faults, seed))?,
             actions: vec![None; topology.agents.len()],
             choices: vec![vec![]; topology.agents.len()],
+            findings: BTreeMap::new(),
         })
     }
 
@@ -55,7 +60,7 @@ impl<W: World, P: Policy<Observation = W::Observation, Action = W::Action>> Lock
 
     /// Plays one round, and says whether there was one left to play.
     pub fn round(&mut self) -> Result<bool, Failure> {
-        let Self { runner, agents, actions, choices } = self;
+        let Self { runner, agents, actions, choices, findings } = self;
         let Some(moment) = runner.upcoming() else { return Ok(false) };
         let mut down = runner.announce(moment)?;
         if let Some(dealer) = runner.world().dealer()? {
@@ -82,6 +87,9 @@ impl<W: World, P: Policy<Observation = W::Observation, Action = W::Action>> Lock
                 *kept = choices;
             }
         }
+        let acted =
+            agents.policies.iter().enumerate().filter(|&(agent, _)| actions[agent].is_some());
+        findings.extend(acted.filter_map(|(agent, policy)| Some((agent, policy.findings()?))));
         if !agents.abstained.is_empty() {
             for &agent in &agents.abstained {
                 actions[agent] = agents.policies[agent].default_action();
@@ -115,6 +123,8 @@ impl<W: World, P: Policy<Observation = W::Observation, Action = W::Action>> Lock
             self.round()?;
         }
         self.agents.policies.iter_mut().try_for_each(P::finish)?;
-        Ok((self.runner.outcome(), self.choices.into_iter().flatten().collect()))
+        let mut outcome = self.runner.outcome();
+        self.findings.into_values().for_each(|findings| outcome.verdict.add(findings));
+        Ok((outcome, self.choices.into_iter().flatten().collect()))
     }
 }

@@ -6,6 +6,7 @@
 mod bifxml;
 mod cfn;
 mod common;
+mod fix;
 pub mod native;
 mod pydcop;
 #[cfg(test)]
@@ -60,9 +61,12 @@ pub fn import(files: &Files, input: &Input) -> Result<Option<Read>, Refusal> {
     };
     let mut keys = format.keys(&files.parts[0])?;
     input.override_keys(&mut keys)?;
-    let faults = keys.remove("faults");
+    let (faults, fixes) = (keys.remove("faults"), keys.remove("fix"));
     let network = format.read(&Import { files, keys, memory: input.limits.memory });
-    Ok(Some((network.map_err(|refusal| refusal.within(&files.parts[0].source().name))?, faults)))
+    let mut network = network.map_err(|refusal| refusal.within(&files.parts[0].source().name))?;
+    let known = network.variables.len();
+    fix::apply(&mut network, fixes.as_ref(), known)?;
+    Ok(Some((network, faults)))
 }
 
 /// The design problem in files of any format, the native one included.

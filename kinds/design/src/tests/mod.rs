@@ -1,5 +1,6 @@
 //! Whole fleets in the lockstep simulator.
 
+mod answers;
 mod graphs;
 mod numbers;
 mod oracle;
@@ -51,14 +52,16 @@ fn worth(network: &Network, outcome: &Outcome) -> Option<f64> {
 /// The oracle's numbers are all multiples of a power of two, so sums are exact.
 fn assert_optimal(network: &Network, design: &Design, seed: u64) {
     let outcome = run(design);
-    assert_eq!(outcome.traffic.messages, 2 * design.topology.links.len() as u64);
+    // Narrowing a conflict takes further steps.
+    let each_step = 2 * design.topology.links.len() as u64;
+    assert!(outcome.traffic.messages == each_step || outcome.verdict.status == Status::Infeasible);
     assert_answers(network, &outcome, seed);
 }
 
 fn assert_answers(network: &Network, outcome: &Outcome, seed: u64) {
     let optimum = oracle::optimum(network);
     assert_eq!(outcome.verdict.value, optimum, "seed {seed}");
-    assert_eq!(outcome.history, [optimum.unwrap_or(0.0)], "seed {seed}");
+    assert_eq!(outcome.history[0], optimum.unwrap_or(0.0), "seed {seed}");
     if optimum.is_some() {
         assert_eq!((outcome.verdict.status, worth(network, outcome)), (Status::Optimal, optimum));
         return;
@@ -172,7 +175,7 @@ fn all_different(count: usize) -> String {
 #[test]
 fn a_conflict_names_the_agents_whose_constraints_meet() {
     let exact = read(&all_different(4), &Limits::default()).unwrap();
-    assert!(exact.explain(&run(&exact)).ends_with("are those of a1, a2, a3.\n"));
+    assert!(exact.explain(&run(&exact)).contains("are those of a1, a2, a3. None of them can"));
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use sepset_api::{Stream, Table, Var, Variable};
 
-use crate::model::{Chance, Network, Objective, Subnet, Utility};
+use crate::model::{Chance, Network, Objective, Subnet, Use, Utility};
 
 /// A forest of agents with the running intersection property, or, unless `linked`, any sharing.
 ///
@@ -37,17 +37,7 @@ pub fn network(seed: u64, linked: bool) -> Network {
         .map(|(i, design)| subnet(i, design, &variables, random))
         .collect();
     let objective = if random.chance(0.5) { Objective::Max } else { Objective::Min };
-    Network {
-        name: None,
-        objective,
-        cutoff: None,
-        variables,
-        owners: None,
-        private: vec![],
-        subnets,
-        links: linked.then_some(links),
-        order: None,
-    }
+    Network { objective, variables, subnets, links: linked.then_some(links), ..Network::default() }
 }
 
 /// A network without links, in which most pairs of variables share some agent's utility.
@@ -96,12 +86,11 @@ fn subnet(agent: usize, design: Vec<Var>, variables: &[Variable], random: &mut S
     });
     let utilities = utilities.collect();
     Subnet {
-        name: format!("a{agent}"),
         weight: random.below(4) as f64 / 2.0,
-        design,
         chance,
         constraints,
         utilities,
+        ..Subnet::holding(format!("a{agent}"), design)
     }
 }
 
@@ -117,6 +106,15 @@ fn table(axes: &[(Var, usize)], random: &mut Stream, cell: impl Fn(&mut Stream) 
 
 /// A design's expected utility, unless it is illegal.
 pub fn value(network: &Network, design: &[usize]) -> Option<f64> {
+    for (number, limit) in network.limits.iter().enumerate() {
+        for entry in 0..limit.size {
+            let used = used(network, design, number, entry);
+            let is_over = limit.max.as_ref().is_some_and(|max| used > max[entry]);
+            if is_over || limit.min.as_ref().is_some_and(|min| used < min[entry]) {
+                return None;
+            }
+        }
+    }
     let mut total = 0.0;
     for subnet in &network.subnets {
         for outcome in 0..1_usize << subnet.chance.len() {
@@ -137,11 +135,35 @@ pub fn value(network: &Network, design: &[usize]) -> Option<f64> {
     Some(total)
 }
 
+/// What a design uses of one entry of a limit.
+pub fn used(network: &Network, design: &[usize], limit: usize, entry: usize) -> f64 {
+    let uses = network.subnets.iter().flat_map(|subnet| &subnet.uses);
+    let position = |id: Var| if id == Use::ENTRY { entry } else { design[id.0 as usize] };
+    uses.filter(|part| part.limit == limit).map(|part| part.table.at(position)).sum()
+}
+
+/// Every legal design, with its value.
+fn legal(network: &Network) -> impl Iterator<Item = (f64, Vec<usize>)> {
+    let sizes = || network.variables.iter().map(|variable| variable.domain.size());
+    let design = move |mut index: usize| {
+        sizes().map(|size| (index % size, index /= size).0).collect::<Vec<_>>()
+    };
+    (0..sizes().product()).map(design).filter_map(|design| Some((value(network, &design)?, design)))
+}
+
+pub fn is_feasible(network: &Network) -> bool {
+    legal(network).next().is_some()
+}
+
+/// Every legal design with its value, the best first.
+pub fn ranked(network: &Network) -> Vec<(f64, Vec<usize>)> {
+    let (mut designs, sign): (Vec<_>, _) = (legal(network).collect(), network.objective.sign());
+    designs.sort_by(|a, b| (sign * b.0).total_cmp(&(sign * a.0)));
+    designs
+}
+
 /// The best value of any design, unless none is legal.
 pub fn optimum(network: &Network) -> Option<f64> {
-    let sizes = || network.variables.iter().map(|variable| variable.domain.size());
-    let design =
-        |mut index: usize| sizes().map(|size| (index % size, index /= size).0).collect::<Vec<_>>();
-    let values = (0..sizes().product()).filter_map(|index| value(network, &design(index)));
+    let values = legal(network).map(|(value, _)| value);
     values.reduce(if network.objective == Objective::Max { f64::max } else { f64::min })
 }

@@ -17,8 +17,7 @@ pub fn tangled(seed: u64) -> Network {
     let owners: Vec<_> = variables.iter().map(|_| random.below(agents)).collect();
     let subnet = |agent| {
         let design = variables.iter().map(|v| v.id).filter(|id| owners[id.0 as usize] == agent);
-        let (name, design) = (format!("a{agent}"), design.collect());
-        Subnet { name, weight: 1.0, design, chance: vec![], constraints: vec![], utilities: vec![] }
+        Subnet::holding(format!("a{agent}"), design.collect())
     };
     let mut subnets: Vec<_> = (0..agents).map(subnet).collect();
     let tightness = 0.55 * random.unit();
@@ -57,7 +56,8 @@ pub fn tangled(seed: u64) -> Network {
 }
 
 fn searching(network: &Network, algorithm: Algorithm, rounds: u32, cells: u64) -> Option<Design> {
-    let request = Request { algorithm: Some(algorithm), rounds: Some(rounds) };
+    let request =
+        Request { algorithm: Some(algorithm), rounds: Some(rounds), ..Request::default() };
     let limits = Limits { max_cells: Some(cells), ..Limits::default() };
     // A utility with many design ancestors may pass the cap, and cannot be split.
     Design::requested(network.clone(), &request, &limits).ok()

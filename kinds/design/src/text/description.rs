@@ -27,6 +27,13 @@ impl Display for Description<'_> {
         if let Some(cutoff) = design.rules.cutoff {
             writeln!(f, "A design is legal only if it does better than {cutoff}.")?;
         }
+        design.fixed().iter().try_for_each(|fixed| writeln!(f, "Held fixed: {fixed}."))?;
+        if !design.rules.limits.is_empty() {
+            let names = listed(design.rules.limits.iter().map(|limit| &limit.name));
+            let how =
+                if design.rules.prices.is_some() { "by prices, with a bound" } else { "exactly" };
+            writeln!(f, "Shared limits: {names}, met {how}.")?;
+        }
         if !design.rules.implicated.is_empty() {
             writeln!(f, "Its hard constraints have been used to make it smaller.")?;
         }

@@ -5,7 +5,7 @@ use std::fmt::{self, Display, Formatter};
 use sepset_api::{Number, Outcome, Status, Variable};
 use serde_json::Value;
 
-use super::{LINES, listed, write_lines};
+use super::{LINES, answers, listed, write_lines};
 use crate::Design;
 use crate::model::Objective;
 
@@ -31,12 +31,12 @@ impl Display for Explanation<'_> {
             (Status::Infeasible, _) if let Some(cutoff) = detail("cutoff") => {
                 writeln!(f, "No design is legal, as none does better than the cutoff of {cutoff}.")
             }
-            (Status::Infeasible, _) => {
-                let names = detail("conflict").and_then(Value::as_array).into_iter().flatten();
-                let names = listed(names.filter_map(Value::as_str));
-                writeln!(f, "No design is legal. The constraints that meet are those of {names}.")
+            (Status::Infeasible, _) => self.conflict(f),
+            (_, Some(assignment)) => {
+                self.choices(f, assignment)?;
+                design.fixed().iter().try_for_each(|fixed| writeln!(f, "Held fixed: {fixed}."))?;
+                answers::write(f, design, verdict)
             }
-            (_, Some(assignment)) => self.choices(f, assignment),
             _ if let Some(Value::String(reason)) = detail("reason") => {
                 writeln!(f, "No design is claimed: {reason}.")
             }
@@ -46,6 +46,46 @@ impl Display for Explanation<'_> {
 }
 
 impl Explanation<'_> {
+    fn conflict(&self, f: &mut Formatter) -> fmt::Result {
+        let Self(design, Outcome { verdict, .. }) = self;
+        let detail = |key: &str| verdict.detail.get(key).unwrap_or(&Value::Null);
+        let names = |list: &Value| -> Vec<String> {
+            list.as_array()
+                .into_iter()
+                .flatten()
+                .filter_map(Value::as_str)
+                .map(Into::into)
+                .collect()
+        };
+        let given = design.fixed().map_or(String::new(), |fixed| format!(" with {fixed}"));
+        writeln!(f, "No design is legal{given}.")?;
+        for (name, limit) in detail("limits").as_object().into_iter().flatten() {
+            match limit["nearest"].as_f64().map(Number) {
+                Some(total) => {
+                    writeln!(f, "None meets the limit on {name}: the nearest total is {total}.")?
+                }
+                None => writeln!(f, "The limit on {name} is among those that cannot all be met.")?,
+            }
+        }
+        let agents = names(detail("conflict"));
+        let spared = match detail("minimal").as_bool() {
+            Some(true) => "None of them can be spared",
+            _ => "Fewer of them may conflict too",
+        };
+        match &agents[..] {
+            [] => {}
+            [agent] => writeln!(f, "The constraints involved are those of {agent}.")?,
+            _ => writeln!(
+                f,
+                "The constraints involved are those of {}. {spared}.",
+                listed(agents.iter())
+            )?,
+        }
+        let constraints = || detail("constraints").as_object().into_iter().flatten();
+        let line = |(agent, own)| format!("{agent}: {}", names(own).join("; "));
+        write_lines(f, constraints().map(line), constraints().count(), "agents")
+    }
+
     fn choices(&self, f: &mut Formatter, assignment: &Value) -> fmt::Result {
         let design = self.0;
         let carriers = design.carriers();

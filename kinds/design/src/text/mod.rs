@@ -1,5 +1,6 @@
 //! A design problem and its result, for people to read.
 
+mod answers;
 mod description;
 mod explanation;
 
@@ -22,8 +23,14 @@ impl Design {
         &self.topology.agents[agent]
     }
 
+    /// The variables that are held at one state, if any are.
+    fn fixed(&self) -> Option<String> {
+        let fixed = self.rules.fixed.iter().map(|(name, state)| format!("{name} = {state}"));
+        (fixed.len() > 0).then(|| listed(fixed))
+    }
+
     /// For each variable, the agents that are told of it without holding it, in order.
-    fn carriers(&self) -> Vec<Vec<AgentId>> {
+    pub(crate) fn carriers(&self) -> Vec<Vec<AgentId>> {
         let mut carriers = vec![vec![]; self.variables.len()];
         for ([_, hearer], interface) in self.topology.directions() {
             for &Var(id) in interface.scope().iter() {

@@ -240,8 +240,8 @@ impl<'a> Problem<'a> {
             owners,
             private,
             subnets,
-            links: None,
             order,
+            ..Network::default()
         };
         check_range(&network).map(|()| network)
     }
@@ -266,9 +266,7 @@ impl<'a> Agents<'a> {
 
     fn named(&mut self, name: impl Into<Cow<'a, str>>) -> AgentId {
         *self.ids.entry(name.into()).or_insert_with_key(|name| {
-            let (design, chance, constraints, utilities) = Default::default();
-            let name = name.as_ref().to_owned();
-            self.subnets.push(Subnet { name, weight: 1.0, design, chance, constraints, utilities });
+            self.subnets.push(Subnet::holding(name.as_ref().to_owned(), vec![]));
             self.subnets.len() - 1
         })
     }

@@ -38,6 +38,20 @@ pub struct ScenarioKeys {
     /// Design variables whose names differ from another's only in case or separators, on purpose.
     #[schemars(with = "Option<Vec<Name>>")]
     pub distinct: Option<Vec<String>>,
+    /// Bounds on the sum of what the agents use of something.
+    #[schemars(with = "Option<Map<LimitKeys>>")]
+    pub limits: Option<Node>,
+    /// Design variables that are held at one state.
+    #[schemars(with = "Option<Map<Name>>")]
+    pub fix: Option<Node>,
+    /// How many of the best designs to list.
+    #[serde(rename = "top")]
+    #[schemars(with = "Option<u32>")]
+    _top: Option<IgnoredAny>,
+    /// Whether to give the best total with each state, and each agent's share.
+    #[serde(rename = "explain")]
+    #[schemars(with = "Option<bool>")]
+    _explain: Option<IgnoredAny>,
     /// The search to use. Naming one has even a narrow problem searched.
     #[serde(rename = "algorithm")]
     #[schemars(with = "Option<String>")]
@@ -66,12 +80,32 @@ pub struct SubnetKeys {
     /// What the agent values.
     #[schemars(with = "Option<Map<UtilityKeys>>")]
     pub utilities: Option<Node>,
+    /// What the agent uses of each shared limit: a table, or a list of tables that add up.
+    #[schemars(with = "Option<Map<AnyOf<UseKeys, Vec<UseKeys>>>>")]
+    pub uses: Option<Node>,
     /// A YAML, JSON or BIFXML file that holds the subnet.
     #[schemars(with = "Optional<String>")]
     pub file: Optional<Node>,
     /// Beside `file`, weights that replace those of its utilities.
     #[schemars(with = "Option<Map<Weight>>")]
     pub utility_weights: Option<Node>,
+}
+
+/// A shared limit.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct LimitKeys {
+    /// The least legal total, or a list with one for each entry.
+    #[schemars(with = "Option<AnyOf<f64, Vec<f64>>>")]
+    pub min: Option<Node>,
+    /// The greatest legal total, or a list with one for each entry.
+    #[schemars(with = "Option<AnyOf<f64, Vec<f64>>>")]
+    pub max: Option<Node>,
+    /// How many entries it has, such as one for each hour.
+    pub size: Option<usize>,
+    /// What formulas and CSV files call the number of an entry. The default is the limit's name.
+    #[schemars(with = "Option<Name>")]
+    pub index: Option<String>,
 }
 
 /// Tuples of states that are forbidden, or that alone are allowed.
@@ -183,4 +217,9 @@ with_table! {
         #[serde(default)]
         pub weight: Optional<Weight>,
     }
+}
+
+with_table! {
+    /// What an agent uses of a limit. If that has several entries, they are the table's last axis.
+    UseKeys {}
 }

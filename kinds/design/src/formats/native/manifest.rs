@@ -5,7 +5,7 @@ use std::path::Path;
 
 use sepset_api::{Document, Node, Refusal, Var, Variable, check_agent_name, suggest};
 
-use super::{Reader, links, open_subnet};
+use super::{Reader, by_name, fix, links, open_subnet};
 use crate::formats::common::{Quota, check_range};
 use crate::model::{Network, Subnet};
 
@@ -16,6 +16,10 @@ const FORMAT: u32 = 1;
 pub struct Manifest {
     /// Every subnet but the party's own holds its public variables and nothing else.
     pub network: Network,
+    /// The problem as all parties see it, in which that is so of every subnet.
+    pub public: Network,
+    /// Whether limits may be met by prices.
+    pub approximate: bool,
     /// Where the coordinator listens.
     pub coordinator: String,
     /// Where each agent listens.
@@ -43,11 +47,20 @@ pub fn manifest(
         "variables",
         "agents",
         "links",
+        "root",
+        "fix",
+        "limits",
+        "approximate",
+        "top",
+        "explain",
     ])?;
 
-    let mut reader = Reader::new(Quota::new(document.budget().fork_within(memory)));
-    let (declared, agents) =
-        (by_name(root.require("variables")?)?, by_name(root.require("agents")?)?);
+    let quota = Quota::new(document.budget().fork_within(memory));
+    let mut reader = Reader::new(quota, root.get("limits"))?;
+    let (declared, agents) = (
+        root.get("variables").map(by_name).transpose()?.unwrap_or_default(),
+        by_name(root.require("agents")?)?,
+    );
     let (mut variables, holder) = (vec![], "the manifest".into());
     for &(_, key, states) in &declared {
         let known = reader.shared.hold((key, states), &holder, &mut reader.quota)?;
@@ -58,7 +71,7 @@ pub fn manifest(
         check_agent_name(name).map_err(|refusal| key.locate(refusal))?;
         agent.check_keys(&["address", "holds"])?;
         addresses.push(address(agent.require("address")?)?);
-        subnets.push(stand_in(name, agent.require("holds")?, &variables)?);
+        subnets.push(stand_in(name, agent.get("holds"), &variables)?);
     }
     if subnets.is_empty() {
         return Err(root.at("agents").refuse("a manifest needs at least one agent"));
@@ -72,41 +85,40 @@ pub fn manifest(
     let links =
         root.get("links").map(|node| links::read(node, &subnets, &variables)).transpose()?;
 
-    if let Some((name, file)) = own {
-        let id = agents.binary_search_by_key(&name, |&(name, ..)| name).map_err(|_| {
-            let refusal = root.at("agents").refuse(format!("no agent is called `{name}`"));
+    let find = |name: &str, place: &Node| {
+        agents.binary_search_by_key(&name, |&(name, ..)| name).map_err(|_| {
+            let refusal = place.refuse(format!("no agent is called `{name}`"));
             refusal.hint(suggest(name, agents.iter().map(|&(name, ..)| name)))
-        })?;
-        let subnet = reader.agent(name, &open_subnet(file, &reader.quota.memory)?)?;
-        check_holdings(&subnet, &subnets[id], &variables)
-            .map_err(|refusal| agents[id].2.at("holds").locate(refusal))?;
-        subnets[id] = subnet;
-    }
-    // The manifest lists its variables side by side, so they may be alike. A private one may not.
-    let public: Vec<_> = variables.iter().map(|variable| variable.id).collect();
-    let holdings = subnets.iter().map(|subnet| &subnet.design[..]).chain([&public[..]]);
-    let variables = reader.shared.finish(holdings, None)?;
-    let network = Network {
+        })
+    };
+    let public = Network {
         name: Some(root.require("name")?.read()?),
         objective: root.get("objective").map(Node::read).transpose()?.unwrap_or_default(),
-        cutoff: None,
         variables,
-        owners: None,
-        private: vec![],
         subnets,
         links,
-        order: None,
+        root: root.get("root").map(|node| find(node.text()?, node)).transpose()?,
+        limits: reader.limits.limits.clone(),
+        ..Network::default()
     };
-    check_range(&network)?;
-    Ok(Manifest { network, coordinator: address(root.require("coordinator")?)?, addresses })
-}
 
-/// A map's names, keys and values. Sorting them numbers things alike in copies that differ in order.
-fn by_name(map: &Node) -> Result<Vec<(&str, &Node, &Node)>, Refusal> {
-    let entries = map.entries()?.iter().map(|(key, value)| Ok((key.text()?, key, value)));
-    let mut entries = entries.collect::<Result<Vec<_>, Refusal>>()?;
-    entries.sort_unstable_by_key(|&(name, ..)| name);
-    Ok(entries)
+    let mut network = public.clone();
+    if let Some((name, file)) = own {
+        let id = find(name, root.at("agents"))?;
+        let subnet = reader.agent(name, &open_subnet(file, &reader.quota.memory)?)?;
+        check_holdings(&subnet, &public.subnets[id], &public.variables)
+            .map_err(|refusal| agents[id].2.at("holds").locate(refusal))?;
+        network.subnets[id] = subnet;
+    }
+    // The manifest lists its variables side by side, so they may be alike. A private one may not.
+    let ids: Vec<_> = public.variables.iter().map(|variable| variable.id).collect();
+    let holdings = network.subnets.iter().map(|subnet| &subnet.design[..]).chain([&ids[..]]);
+    network.variables = reader.shared.finish(holdings, None)?;
+    fix::apply(&mut network, root.get("fix"), ids.len())?;
+    check_range(&network)?;
+    let approximate = root.get("approximate").map(Node::read).transpose()?.unwrap_or_default();
+    let coordinator = address(root.require("coordinator")?)?;
+    Ok(Manifest { network, public, approximate, coordinator, addresses })
 }
 
 fn address(node: &Node) -> Result<String, Refusal> {
@@ -123,7 +135,7 @@ fn address(node: &Node) -> Result<String, Refusal> {
 }
 
 /// All that others know of an agent's subnet.
-fn stand_in(name: &str, holds: &Node, public: &[Variable]) -> Result<Subnet, Refusal> {
+fn stand_in(name: &str, holds: Option<&Node>, public: &[Variable]) -> Result<Subnet, Refusal> {
     let id = |item: &Node| {
         let name = item.text()?;
         let position = public.binary_search_by_key(&name, |variable| &variable.name);
@@ -132,11 +144,11 @@ fn stand_in(name: &str, holds: &Node, public: &[Variable]) -> Result<Subnet, Ref
             refusal.hint(suggest(name, public.iter().map(|variable| &variable.name)))
         })
     };
-    let mut design = holds.items()?.iter().map(id).collect::<Result<Vec<Var>, _>>()?;
+    let holds = holds.map(Node::items).transpose()?.unwrap_or_default();
+    let mut design = holds.iter().map(id).collect::<Result<Vec<Var>, _>>()?;
     design.sort_unstable();
     design.dedup();
-    let (chance, constraints, utilities) = Default::default();
-    Ok(Subnet { name: name.into(), weight: 1.0, design, chance, constraints, utilities })
+    Ok(Subnet::holding(name.into(), design))
 }
 
 /// A subnet must hold just the public variables that the manifest says it does.

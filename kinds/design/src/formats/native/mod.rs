@@ -2,6 +2,7 @@
 
 mod constraints;
 mod keys;
+mod limits;
 mod links;
 mod manifest;
 mod subnet;
@@ -19,8 +20,8 @@ use sepset_api::{Budget, Document, Node, Refusal, Source, check_agent_name, sugg
 use variables::Shared;
 pub use variables::lookalikes;
 
-use super::bifxml;
 use super::common::{Quota, check_range};
+use super::{bifxml, fix};
 use crate::model::{Network, Subnet};
 
 /// Reads a scenario of `kind: design`, without its `kind` and `faults`, in `memory` bytes.
@@ -29,11 +30,12 @@ pub fn network(document: &Document, memory: u64) -> Result<Network, Refusal> {
 }
 
 pub(super) fn scenario(root: &Node, quota: Quota) -> Result<Network, Refusal> {
-    let ScenarioKeys { name, objective, cutoff, agents, links, distinct, .. } = root.read()?;
+    let ScenarioKeys { name, objective, cutoff, agents, links, distinct, limits, fix, .. } =
+        root.read()?;
     if agents.entries()?.is_empty() {
         return Err(agents.refuse("a design network needs at least one agent"));
     }
-    let mut reader = Reader::new(quota);
+    let mut reader = Reader::new(quota, limits.as_ref())?;
     let mut subnets = Vec::with_capacity(agents.entries()?.len());
     for (key, agent) in agents.entries()? {
         let name = key.text()?;
@@ -42,20 +44,22 @@ pub(super) fn scenario(root: &Node, quota: Quota) -> Result<Network, Refusal> {
         subnets
             .push(subnet.map_err(|refusal| key.locate(refusal.about(format!("agent `{name}`"))))?);
     }
+    reader.limits.check_used(&subnets)?;
     let holdings = subnets.iter().map(|subnet| &subnet.design[..]);
     let variables = reader.shared.finish(holdings, Some(&distinct.unwrap_or_default()))?;
     let links = links.map(|node| links::read(&node, &subnets, &variables)).transpose()?;
-    let network = Network {
+    let known = variables.len();
+    let mut network = Network {
         name,
         objective: objective.unwrap_or_default(),
         cutoff,
         variables,
-        owners: None,
-        private: vec![],
         subnets,
         links,
-        order: None,
+        limits: reader.limits.limits,
+        ..Network::default()
     };
+    fix::apply(&mut network, fix.as_ref(), known)?;
     check_range(&network).map_err(|refusal| agents.locate(refusal))?;
     Ok(network)
 }
@@ -64,13 +68,15 @@ pub(super) fn scenario(root: &Node, quota: Quota) -> Result<Network, Refusal> {
 struct Reader {
     shared: Shared,
     quota: Quota,
+    limits: limits::Declarations,
     /// The subnet files so far. Several agents may name one.
     files: HashMap<PathBuf, Node>,
 }
 
 impl Reader {
-    fn new(quota: Quota) -> Self {
-        Self { shared: Shared::default(), quota, files: HashMap::default() }
+    fn new(mut quota: Quota, limits: Option<&Node>) -> Result<Self, Refusal> {
+        let limits = limits::Declarations::read(limits, &mut quota)?;
+        Ok(Self { shared: Shared::default(), quota, limits, files: HashMap::default() })
     }
 
     /// An agent's subnet, which may be in the `file` that it names.
@@ -78,19 +84,18 @@ impl Reader {
         let keys: SubnetKeys = agent.read()?;
         let Some(path) = &keys.file.0 else {
             check_absent(keys.utility_weights.as_ref(), "`utility_weights` stands beside `file`")?;
-            return subnet::read(name, &keys, None, &mut self.shared, &mut self.quota);
+            return subnet::read(name, &keys, None, self);
         };
         let own = [&keys.design, &keys.chance, &keys.utilities].into_iter().flatten().next();
         check_absent(
             own,
-            "beside `file` stand only `weight`, `utility_weights` and `constraints`",
+            "beside `file` stand only `weight`, `utility_weights`, `constraints` and `uses`",
         )?;
         let filed: SubnetKeys = self.load(path)?.read()?;
         let onward = filed.file.0.as_ref().or(filed.utility_weights.as_ref());
         check_absent(onward, "a subnet's file cannot have `file` or `utility_weights`")?;
 
-        let more = keys.constraints.as_ref();
-        let mut subnet = subnet::read(name, &filed, more, &mut self.shared, &mut self.quota)?;
+        let mut subnet = subnet::read(name, &filed, Some(&keys), self)?;
         subnet.weight = keys.weight.0.map_or(subnet.weight, |weight| weight.0);
         if let Some(weights) = &keys.utility_weights {
             reweigh(&mut subnet, weights)?;
@@ -107,6 +112,14 @@ impl Reader {
             }
         })
     }
+}
+
+/// A map's names, keys and values. Sorting them numbers things alike in copies that differ in order.
+fn by_name(map: &Node) -> Result<Vec<(&str, &Node, &Node)>, Refusal> {
+    let entries = map.entries()?.iter().map(|(key, value)| Ok((key.text()?, key, value)));
+    let mut entries = entries.collect::<Result<Vec<_>, Refusal>>()?;
+    entries.sort_unstable_by_key(|&(name, ..)| name);
+    Ok(entries)
 }
 
 fn check_absent(value: Option<&Node>, rule: &str) -> Result<(), Refusal> {

@@ -3,21 +3,23 @@
 use sepset_api::{Node, Refusal, Var, check_name, quoted};
 
 use super::keys::{ChanceKeys, SubnetKeys, UtilityKeys};
-use super::variables::{Known, Shared, Variables, read_states};
-use super::{constraints, tables};
+use super::variables::{Known, Variables, read_states};
+use super::{Reader, constraints, tables};
 use crate::formats::common::{Declared, Quota};
 use crate::model::{Chance, Subnet, Utility};
 
 /// How far from 1 a row of probabilities may sum. Tools write six digits.
 const ROW_TOLERANCE: f64 = 1e-5;
 
-/// Reads the subnet of `agent`, with any constraints that stand beside its `file`.
+/// How many characters of a formula name it in a conflict.
+const LABEL: usize = 100;
+
+/// Reads the subnet of `agent`, with any constraints and uses that stand `beside` its file.
 pub fn read(
     agent: &str,
     keys: &SubnetKeys,
-    more_constraints: Option<&Node>,
-    shared: &mut Shared,
-    quota: &mut Quota,
+    beside: Option<&SubnetKeys>,
+    Reader { shared, quota, limits, .. }: &mut Reader,
 ) -> Result<Subnet, Refusal> {
     let (mut variables, holder) = (Variables::default(), agent.into());
     for (key, states) in entries(&keys.design)? {
@@ -49,15 +51,39 @@ pub fn read(
         let table = tables::read(name, &keys.table(node), None, &variables, quota)?.into_table();
         Ok(Utility { name: name.to_owned(), weight: keys.weight.0.map_or(1.0, |k| k.0), table })
     })?;
-    let mut constraints = Vec::new();
-    for list in keys.constraints.iter().chain(more_constraints) {
+    let (mut constraints, mut labels, mut uses) = (vec![], vec![], vec![]);
+    let all_keys = || [keys].into_iter().chain(beside);
+    for list in all_keys().flat_map(|keys| &keys.constraints) {
         for node in list.items()? {
             constraints
                 .push(constraints::read(node, &variables, quota).map_err(|r| node.locate(r))?);
+            labels.push(node.text().ok().map(label));
         }
     }
+    for keys in all_keys() {
+        each(entries(&keys.uses)?, |name, tables| {
+            for node in tables.one_or_more() {
+                let (part, lacking) = limits.read_use(name, node, &mut variables, quota)?;
+                uses.push(part);
+                labels.extend(lacking.iter().map(|_| Some(format!("what `{name}` rules out"))));
+                constraints.extend(lacking);
+            }
+            Ok(())
+        })?;
+    }
     let weight = keys.weight.0.map_or(1.0, |w| w.0);
-    Ok(Subnet { name: agent.to_owned(), weight, design, chance, constraints, utilities })
+    let bare = Subnet::holding(agent.to_owned(), design);
+    Ok(Subnet { weight, chance, constraints, utilities, uses, labels, ..bare })
+}
+
+/// The beginning of a formula, on one line.
+fn label(formula: &str) -> String {
+    let words = formula.split(char::is_whitespace).filter(|word| !word.is_empty());
+    let line = words.collect::<Vec<_>>().join(" ").replace(char::is_control, "?");
+    match line.char_indices().nth(LABEL) {
+        Some((end, _)) => format!("{}…", &line[..end]),
+        None => line,
+    }
 }
 
 fn entries(section: &Option<Node>) -> Result<&[(Node, Node)], Refusal> {

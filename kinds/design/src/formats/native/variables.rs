@@ -167,11 +167,17 @@ pub struct Variables {
 impl Variables {
     pub fn add(&mut self, known: Known) -> Result<(), Refusal> {
         let name = &known.variable.name;
-        if self.positions.insert(name.clone(), self.known.len()).is_some() {
+        if self.positions.contains_key(name) {
             return Err(Refusal::new(format!("`{name}` is both a design and a chance variable")));
         }
+        self.positions.insert(name.clone(), self.known.len());
         self.known.push(known);
         Ok(())
+    }
+
+    /// Forgets the variable that was added last.
+    pub fn remove_last(&mut self) {
+        self.known.pop().map(|last| self.positions.remove(&last.variable.name));
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Declared> + Clone {

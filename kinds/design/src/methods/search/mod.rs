@@ -9,7 +9,7 @@
 mod agent;
 mod anneal;
 mod baselines;
-mod links;
+pub(super) mod links;
 mod plan;
 mod policy;
 mod prove;

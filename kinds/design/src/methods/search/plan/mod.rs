@@ -116,6 +116,9 @@ pub fn plan(
             quick: needs.is_quick(agent, replicas),
             search: Some(Arc::new(search)),
             graph_memory: None,
+            analysis: None,
+            prices: None,
+            is_party: false,
         })
     });
     let parts = parts.collect();

@@ -1,0 +1,1 @@
+../kinds/design/examples/charging.yaml

@@ -1,0 +1,1 @@
+../kinds/design/examples/ebike-prices.yaml

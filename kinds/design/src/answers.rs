@@ -1,0 +1,101 @@
+//! What an agent can say of a design from its own model alone, and the form of alternatives.
+
+use std::fmt::Write;
+
+use sepset_api::engine::exact;
+use sepset_api::{Choices, Failure, Findings, Number, Table, Var, Variable};
+use serde_json::{Map, Value, json};
+
+use crate::expectation;
+use crate::methods::analysis::{AnalysisPart, Positions, Questions, alone};
+use crate::model::{Objective, Part};
+
+/// A variable's name, and a total or `null` for each of its states, in the user's sign.
+pub fn alternatives(
+    variable: &Variable,
+    utilities: &[Option<f64>],
+    objective: Objective,
+) -> (String, Value) {
+    let states = variable.domain.range().map(|value| variable.domain.label(value));
+    let totals = utilities.iter().map(|utility| json!(utility.map(|u| objective.sign() * u + 0.0)));
+    (String::from(&*variable.name), states.zip(totals).collect())
+}
+
+/// Adds the agent's share of a design's value.
+///
+/// Given the `public` variables, it also adds what that share would be with each other state of a
+/// private one, and puts both in words.
+pub fn add_own(
+    findings: &mut Findings,
+    part: &Part,
+    choices: &Choices,
+    public: Option<&[Var]>,
+) -> Result<(), Failure> {
+    let mut chosen = Positions::default();
+    for (variable, (_, state)) in part.variables.iter().zip(choices) {
+        chosen.set(variable.id, position_of(variable, state).unwrap_or(0));
+    }
+    let tables = expectation::tables(&part.subnet, part.objective)?;
+    let utility = exact::sum(tables.iter().map(|table| table.at(|id| chosen.get(id))));
+    let share = part.objective.sign() * utility + 0.0;
+    findings.detail.insert("shares".into(), json!({&part.subnet.name: share}));
+    let Some(public) = public else { return Ok(()) };
+
+    let private: Vec<_> = part.variables.iter().filter(|v| !public.contains(&v.id)).collect();
+    let tables = tables.iter().map(|table| slice(table, public, &chosen)).collect();
+    let axes = private.iter().map(|variable| (variable.id, variable.domain.size())).collect();
+    let questions = Questions { explain: true, top: None };
+    let found =
+        alone(AnalysisPart { questions, ..AnalysisPart::default() }, [tables, vec![]], axes)?;
+    let named = private.iter().filter_map(|variable| {
+        let (_, utilities) = found.iter().find(|(id, _)| *id == variable.id)?;
+        Some(alternatives(variable, utilities, part.objective))
+    });
+    let own: Map<_, _> = named.collect();
+    let text = &mut findings.text;
+    _ = writeln!(text, "Its own share of the value is {}.", Number(share));
+    if !own.is_empty() {
+        let aside = if part.subnet.uses.is_empty() { "" } else { " and the limits set aside" };
+        _ = writeln!(
+            text,
+            "Its best share with each private state, the public ones as chosen{aside}:"
+        );
+        write_alternatives(text, &own);
+    }
+    if let Some(Value::Object(all)) = findings.detail.get("alternatives")
+        && !all.is_empty()
+    {
+        _ = writeln!(text, "The best total of all the parties with each private state:");
+        write_alternatives(text, all);
+    }
+    findings.detail.insert("own_alternatives".into(), own.into());
+    Ok(())
+}
+
+/// The position of the state with this name.
+pub fn position_of(variable: &Variable, state: &str) -> Option<usize> {
+    variable.domain.range().position(|value| variable.domain.label(value) == state)
+}
+
+fn write_alternatives(text: &mut String, alternatives: &Map<String, Value>) {
+    for (name, states) in alternatives {
+        let total = |(state, total): (&String, &Value)| match total.as_f64() {
+            Some(total) => format!("{state} {}", Number(total)),
+            None => format!("{state} illegal"),
+        };
+        let totals: Vec<_> = states.as_object().into_iter().flatten().map(total).collect();
+        _ = writeln!(text, "  {name}: {}", totals.join(", "));
+    }
+}
+
+/// A table without the axes of some variables, which are at their `chosen` states.
+fn slice(table: &Table, held: &[Var], chosen: &Positions) -> Table {
+    let mut indices = vec![0];
+    for (id, size) in table.axes() {
+        let states = if held.contains(&id) { chosen.get(id)..chosen.get(id) + 1 } else { 0..size };
+        indices =
+            indices.iter().flat_map(|at| states.clone().map(move |s| at * size + s)).collect();
+    }
+    let axes = table.axes().filter(|(id, _)| !held.contains(id));
+    Table::new(axes, indices.into_iter().map(|at| table.cells()[at]).collect())
+}

@@ -1,0 +1,114 @@
+//! An agent's side of meeting limits by prices.
+
+use std::sync::Arc;
+
+use sepset_api::{Choices, Exchange, Failure, Heard, Policy, Progress, Seat};
+
+use super::agent::{Agent, Stop};
+use super::anneal::{self, Memory};
+use super::{Report, Task, Work};
+use crate::methods::round::{Links, Round};
+use crate::model::{Claim, Decision, Legality, Part};
+
+/// The policy of an agent whose limits are met by prices.
+pub struct PricesPolicy {
+    agent: Arc<Agent>,
+    /// As it was after the last round that ended. A round works on a copy.
+    memory: Memory,
+    /// The round whose design its choices are.
+    chosen: Option<u32>,
+    round: Option<Round<(Memory, Decision)>>,
+}
+
+impl Policy for PricesPolicy {
+    type Part = Arc<Part>;
+    type Observation = Task;
+    type Action = Decision;
+
+    fn new(part: Arc<Part>, seat: &Seat) -> Result<Self, Failure> {
+        let agent = Arc::new(Agent::new(part, seat)?);
+        Ok(Self { agent, memory: Memory::default(), chosen: None, round: None })
+    }
+
+    fn observe(&mut self, task: Task, exchange: &mut Exchange) -> Progress<Decision> {
+        self.memory.designs.retain(|&round, _| task.best == Some(round));
+        self.chosen = task.best;
+        let (agent, memory, number) =
+            (self.agent.clone(), self.memory.clone(), exchange.moment().step);
+        self.round = Some(Round::new(|links| round(agent, memory, links, task, number)));
+        self.advance(None, exchange)
+    }
+
+    fn plan(&mut self, heard: Heard, exchange: &mut Exchange) -> Progress<Decision> {
+        self.advance(Some(heard), exchange)
+    }
+
+    fn save(&self) -> Option<Vec<u8>> {
+        Some(postcard::to_stdvec(&self.memory).expect("memory can be encoded"))
+    }
+
+    fn restore(&mut self, saved: &[u8]) -> Result<(), Failure> {
+        self.memory = postcard::from_bytes(saved).map_err(Failure::new)?;
+        Ok(())
+    }
+
+    fn choices(&self) -> Option<Choices> {
+        Some(self.memory.designs.get(&self.chosen?)?.choices(&self.agent.part.variables))
+    }
+
+    fn is_slow(&self) -> bool {
+        !self.agent.part.quick
+    }
+}
+
+impl PricesPolicy {
+    fn advance(&mut self, heard: Option<Heard>, exchange: &mut Exchange) -> Progress<Decision> {
+        Ok(Round::advance(&mut self.round, heard, exchange)?.map(|(memory, decision)| {
+            self.memory = memory;
+            decision
+        }))
+    }
+}
+
+async fn round(
+    agent: Arc<Agent>,
+    mut memory: Memory,
+    mut links: Links,
+    task: Task,
+    number: u32,
+) -> Result<(Memory, Decision), Failure> {
+    let (report, whole) = match work(&agent, &mut memory, &mut links, &task, number).await {
+        Ok(report) => (report, true),
+        Err(Stop::Lost) => (None, false),
+        Err(Stop::Failed(failure)) => return Err(failure),
+    };
+    // Any other agent's sums are a part of the fleet's, which the coordinator is not told.
+    let claim =
+        report.filter(|_| agent.ports.parent.is_none()).map_or(Claim::Nothing, Claim::Prices);
+    let public = memory.designs.get(&number).map(|design| agent.public(design)).unwrap_or_default();
+    let forbids = agent.part.subnet.hard_tables().next().is_some();
+    let legality = Legality { forbids, ..Legality::default() };
+    Ok((memory, Decision { public, claim, whole, legality }))
+}
+
+async fn work(
+    agent: &Agent,
+    memory: &mut Memory,
+    links: &mut Links,
+    Task { work, prices, .. }: &Task,
+    number: u32,
+) -> Result<Option<Report>, Stop> {
+    let design = match work {
+        Work::Rest => None,
+        Work::Measure => return agent.measure(links, prices).await.map(Some),
+        Work::Solve => agent.solve(links, agent.priced(prices), 1, |_| None).await?.pop(),
+        Work::Anneal(epoch) => {
+            let random = &mut agent.random.at(number.into());
+            anneal::epoch(agent, memory, links, (epoch, prices), random).await?
+        }
+    };
+    let Some(design) = design else { return Ok(None) };
+    let report = agent.score(links, &design).await?;
+    memory.designs.insert(number, design);
+    Ok(Some(report))
+}
