@@ -17,6 +17,9 @@ PROGRAM = Path(os.environ.get("SEPSET", ROOT / "target/debug/sepset")).resolve()
 # Long enough for the busiest machine. A test that waits this long has found a hang.
 PATIENCE = 200
 
+# Each of the many interpreters would otherwise start a thread for each core.
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
+
 BACK_ENDS = ["local", "sim", "sim --no-record"]
 
 

@@ -1,16 +1,18 @@
-"""Follows docs/tutorial.md: writes its files, types its commands, and compares what they print."""
+"""Follows the docs: writes their files, types their commands, and compares what those print."""
 
 import re
 
+import pytest
 from conftest import ROOT
 
 
-def test_the_tutorial_goes_as_it_says(sandbox):
-    page = (ROOT / "docs/tutorial.md").read_text()
+@pytest.mark.parametrize("name", ["tutorial.md", "python.md"])
+def test_a_page_goes_as_it_says(sandbox, name):
+    page = (ROOT / "docs" / name).read_text()
     typed = 0
     for language, block in re.findall(r"^```(\w+)\n(.*?)^```", page, re.DOTALL | re.MULTILINE):
-        if language in ("python", "yaml"):
-            (sandbox.folder / re.match(r"# (\S+)", block)[1]).write_text(block)
+        if language in ("python", "yaml") and (file := re.match(r"# (\S+)", block)):
+            (sandbox.folder / file[1]).write_text(block)
         elif language == "console":
             for command, shown in re.findall(r"^\$ (.*)\n((?:[^$].*\n|\n)*)", block, re.MULTILINE):
                 # Three dots stand for some lines, or for the start of one.

@@ -14,26 +14,30 @@ def worth(users, capacity):
 
 class Congestion(sepset.World):
     def __init__(self):
-        size = len(self.agents)
-        self.choices = dict.fromkeys(self.agents, 0)
-        self.seats = {agent: seat for seat, agent in enumerate(self.agents)}
-        # Agents sit in a circle, and hear those at some random distances on both sides.
-        heard = max(1, round(self.settings["communication"] * size)) - 1
-        self.distances = set(self.random.sample(range(1, (size + 1) // 2), heard // 2))
-        if heard % 2:
-            self.distances.add(size // 2)
+        self.choices, self.time = dict.fromkeys(self.agents, 0), 0
+        # Each agent hears the same random few throughout, who need not hear it.
+        heard = max(1, round(self.settings["communication"] * len(self.agents))) - 1
+        self.listeners = {agent: [] for agent in self.agents}
+        for agent in self.agents:
+            for other in self.random.sample([a for a in self.agents if a != agent], heard):
+                self.listeners[other].append(agent)
 
     def is_up(self, a, b):
-        apart = abs(self.seats[a] - self.seats[b])
-        return min(apart, len(self.agents) - apart) in self.distances
+        return a in self.listeners[b] or b in self.listeners[a]
 
     def observe(self, agent):
-        return {"agents": len(self.agents), "capacity": self.settings["capacity"]}
+        game = {"agents": len(self.agents), "capacity": self.settings["capacity"]}
+        return game | {"listeners": self.listeners[agent]}
 
     def step(self, choices):
         self.choices |= {agent: choice for agent, choice in choices.items() if choice is not None}
+        self.time += 1
         users = Counter(self.choices.values()).values()
-        return sepset.Payoff(sum(worth(count, self.settings["capacity"]) for count in users))
+        utility = sum(worth(count, self.settings["capacity"]) for count in users)
+        # Summed over the run, this is the mean utility of its last tenth.
+        tenth = math.ceil(self.steps / 10)
+        final = utility / tenth if self.time > self.steps - tenth else 0
+        return sepset.Payoff(utility, metrics={"final_utility": final})
 
 
 class Learner(sepset.Policy):
@@ -48,10 +52,10 @@ class Learner(sepset.Policy):
         return self.random.choice(options)
 
     def learn(self, feedback):
-        own = feedback.action
-        heard = yield self.share({"resource": own})
         if self.game is None:
             return
+        own = feedback.action
+        heard = yield self.send({agent: {"resource": own} for agent in self.game["listeners"]})
         # EEU: the agent's effect on a world in which those that it hears stand for everybody.
         scale = self.game["agents"] / (len(heard) + 1)
         others = sum(values["resource"] == own for values in heard.values())

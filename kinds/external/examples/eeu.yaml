@@ -1,9 +1,10 @@
-# The congestion game of docs/congestion.md, with its EEU learner written in Python.
+# The congestion game, with the collectives paper's EEU learner written in Python.
+# Each agent is an interpreter, so it has fewer than the paper's 100.
 kind: external
-steps: 1000
+steps: 300
 broadcast: false
-world: {command: python eeu.py, settings: {capacity: 5, communication: 0.4}}
+world: {command: python eeu.py, settings: {capacity: 3, communication: 0.4}}
 policy: {command: python eeu.py, settings: {epsilon: 0.05}}
-agents: 100
-variables: {resource: 7}
+agents: 20
+variables: {resource: 3}
 links: all
