@@ -12,6 +12,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
+from conftest import PATIENCE
 
 pytestmark = pytest.mark.skipif(not shutil.which("docker"), reason="needs Docker")
 
@@ -61,7 +62,10 @@ def test_containers_give_the_history_of_the_simulator(sandbox, image):
     program = {"command": [str(PYTHON), "-m", "subjects"], "image": image}
     sandbox.scenario(world=program, policy=program | {"variables": {"own": ["low", "high"]}})
     (sandbox.folder / "subjects.py").unlink()
-    contained = sandbox.run("--outage 0.3 --on compose")
+    with sandbox.start("sepset run scenario.json --json --outage 0.3 --on compose") as launcher:
+        printed, shown = launcher.communicate(timeout=PATIENCE)
+    assert shown.count("a2 | thinking aloud") == 6, shown
+    contained = json.loads(printed)
     assert (contained["history"], contained["missing"]) == (simulated["history"], [])
 
 

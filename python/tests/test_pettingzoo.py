@@ -1,10 +1,13 @@
 """The PettingZoo adapter, on a third party's environment and on an awkward one."""
 
+import base64
 import importlib.util
+import io
 import json
 import shutil
 
 import numpy as np
+import pygame
 import pytest
 from conftest import ROOT
 from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Text, Tuple
@@ -185,3 +188,15 @@ def test_an_environment_is_found_by_its_registry_id():
 def test_a_turn_based_game_is_refused(env):
     with pytest.raises(TypeError, match="turn-based"):
         sepset.make_world(PettingZoo, 2, settings={"env": env})
+
+
+def test_an_environment_that_renders_pixels_is_drawn():
+    def world(**arguments):
+        settings = {"env": "mpe2.simple_spread_v4", "arguments": arguments}
+        return sepset.make_world(PettingZoo, 3, settings=settings)
+
+    assert world().draw() is None
+    drawn = world(render_mode="rgb_array")
+    png = base64.b64decode(drawn.draw().split("base64,")[1].split('"')[0])
+    decoded = pygame.surfarray.array3d(pygame.image.load(io.BytesIO(png))).swapaxes(0, 1)
+    assert np.array_equal(decoded, drawn.env.render())

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Mapping
 from functools import cache
+from html import escape
 from typing import Any
 
 import sepset
@@ -58,6 +59,7 @@ class Warehouse(sepset.World):
         self.at = dict(zip(self.agents, self.random.sample(FREE, len(self.agents)), strict=True))
         self.goal = {robot: self.random.choice(FREE) for robot in self.agents}
         self.crashed: set[str] = set()
+        self.tried: dict[str, tuple[Cell, Cell]] = {}
 
     def is_up(self, a: str, b: str) -> bool:
         return bool(apart(self.at[a], self.at[b]) <= self.settings["range"])
@@ -70,6 +72,8 @@ class Warehouse(sepset.World):
     def step(self, actions: Mapping[str, Any]) -> sepset.Payoff:
         at = self.at
         to = {robot: after(at[robot], move or "stay") for robot, move in actions.items()}
+
+        self.tried = {robot: (at[robot], to[robot]) for robot in at}
 
         def culprits() -> set[str]:
             pairs = ((a, b) for a in at for b in at if a != b)
@@ -87,6 +91,35 @@ class Warehouse(sepset.World):
         return sepset.Payoff(
             DELIVERY * len(arrived) + COLLISION * len(self.crashed),
             metrics={"deliveries": len(arrived), "collisions": len(self.crashed)},
+        )
+
+    def draw(self) -> str:
+        """The floor, with each robot's last move. Those that crashed in it are red."""
+        width, height = len(FLOOR[0]), len(FLOOR)
+        shapes = [f'<rect x="-.5" y="-.5" width="{width}" height="{height}" fill="#d5dae3"/>']
+        shapes += [
+            f'<rect x="{x - 0.48}" y="{y - 0.48}" width=".96" height=".96" fill="#fafbfd"/>'
+            for x, y in FREE
+        ]
+        robots = []
+        for robot, (x, y) in self.at.items():
+            colour = "#dc3545" if robot in self.crashed else "#2f6fe4"
+            (x0, y0), (x1, y1) = self.tried[robot]
+            if (x0, y0) != (x1, y1):
+                # The tip shows beyond a robot that was stopped, and the tail behind one that moved.
+                turn = {(1, 0): 0, (0, 1): 90, (-1, 0): 180, (0, -1): 270}[x1 - x0, y1 - y0]
+                arrow = "M0 -.05H.42V-.16L.68 0L.42 .16V.05H0z"
+                place = f"translate({x0} {y0}) rotate({turn})"
+                fade = 1 if robot in self.crashed else 0.3
+                shapes.append(
+                    f'<path d="{arrow}" transform="{place}" fill="{colour}" opacity="{fade}"/>'
+                )
+            robots.append(f'<circle cx="{x}" cy="{y}" r=".33" fill="{colour}"/>')
+            robots.append(f'<text x="{x}" y="{y + 0.1}" fill="white">{escape(robot)}</text>')
+        return (
+            f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="-.5 -.5 {width} {height}" '
+            'font-family="sans-serif" font-size=".28" font-weight="600" text-anchor="middle" '
+            f'text-rendering="geometricPrecision">{"".join(shapes + robots)}</svg>'
         )
 
 

@@ -7,6 +7,7 @@ mod kind;
 mod messages;
 mod planner;
 mod policy;
+mod printed;
 mod process;
 mod proposal;
 mod read;

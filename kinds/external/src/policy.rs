@@ -16,6 +16,7 @@ use serde::{Deserialize, Serialize};
 use crate::check_json;
 use crate::messages::{self, MESSAGE_WAVES};
 use crate::planner::{GraphPart, Planner};
+use crate::printed::Printed;
 use crate::process::Program;
 use crate::proposal::{AgentVariables, Proposal};
 use crate::session::Session;
@@ -50,6 +51,7 @@ pub struct Part {
 pub struct ForeignPolicy {
     /// Saving is a call too.
     session: RefCell<Session<PolicyRequest, PolicyAnswer>>,
+    printed: Printed,
     options: v1::PolicyOptions,
     frozen: bool,
     /// What the program last saved, until the run folder has it.
@@ -98,8 +100,9 @@ impl Policy for ForeignPolicy {
             frozen,
         });
         let start = PolicyRequest { request: Some(start), ..PolicyRequest::default() };
+        let printed = Printed::new(&seat.name);
         let (mut session, started): (_, PolicyAnswer) =
-            Session::open(program, "/sepset.v1.Policy/Play", start)?;
+            Session::open(program, &printed, "/sepset.v1.Policy/Play", start)?;
         let options = match started.answer {
             Some(Answer::Options(options)) => options,
             _ => v1::PolicyOptions::default(),
@@ -111,6 +114,7 @@ impl Policy for ForeignPolicy {
         }
         Ok(Self {
             session: RefCell::new(session),
+            printed,
             options,
             frozen,
             export: Cell::new(None),
@@ -189,6 +193,10 @@ impl Policy for ForeignPolicy {
         let wave = self.wave.take().expect("only a wave of messages waits after feedback");
         let answer = self.call(Some(Request::Heard(messages::incoming(heard, exchange))))?;
         self.send_or_finish(answer, wave + 1, exchange)
+    }
+
+    fn take_printed(&mut self) -> Option<Vec<u8>> {
+        self.printed.take()
     }
 
     fn default_action(&self) -> Option<String> {

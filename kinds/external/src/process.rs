@@ -17,6 +17,7 @@ use tempfile::TempDir;
 use tokio::runtime::Runtime;
 use tonic::transport::{Channel, Endpoint};
 
+use crate::printed::{OutputReader, Printed};
 use crate::reaper::ProcessTree;
 
 /// How often a program that is starting is tried.
@@ -54,15 +55,16 @@ pub fn idle(command: &[String], folder: &Path) -> Arc<Idle> {
 }
 
 impl Program {
-    /// A process that is ready for a new session.
-    pub fn process(&self) -> Result<Process, String> {
+    /// A process that is ready for a new session, and whose output goes to `printed`.
+    pub fn process(&self, printed: &Printed) -> Result<Process, String> {
         let idle = self.idle.lock().expect("no panic holds it").pop();
         if let Some(mut process) = idle
             && process.tree.exit_status(Duration::ZERO).is_none()
         {
+            process.output.redirect(printed);
             return Ok(process);
         }
-        Process::start(self)
+        Process::start(self, printed)
     }
 
     /// Keeps a process for the next session.
@@ -83,12 +85,14 @@ pub struct Process {
     /// The caller's own thread drives the connection, which saves two thread switches a call.
     pub runtime: Arc<Runtime>,
     pub tree: ProcessTree,
+    /// Dropped after the tree, so that it has the program's last words.
+    pub output: OutputReader,
     /// Dropped last, so that the runtime ends on the keep-alive thread, where it may block.
     _keep_alive: mpsc::Sender<()>,
 }
 
 impl Process {
-    fn start(program: &Program) -> Result<Self, String> {
+    fn start(program: &Program, printed: &Printed) -> Result<Self, String> {
         let unable = |error: io::Error| format!("cannot be started: {error}");
         // It is removed once the connection is made.
         let socket_folder = socket_folder().map_err(unable)?;
@@ -99,8 +103,10 @@ impl Process {
         let folder = Path::new(".").join(folder);
         let mut command = Command::new(&program.command[0]);
         command.args(&program.command[1..]).current_dir(&folder).env("SEPSET_ADDRESS", &address);
-        // Standard output is for the user's result.
-        command.stdin(Stdio::null()).stdout(io::stderr());
+        let (output, pipe) = OutputReader::start(printed).map_err(unable)?;
+        command.stdin(Stdio::null()).stdout(pipe.try_clone().map_err(unable)?).stderr(pipe);
+        // Python would hold back what it prints to a pipe.
+        command.env("PYTHONUNBUFFERED", "1");
         let mut tree = ProcessTree::spawn(command, &socket)
             .map_err(|error| format!("cannot be started in {}: {error}", folder.display()))?;
 
@@ -126,7 +132,7 @@ impl Process {
             }
         };
         let keep_alive = answer_pings(runtime.clone()).map_err(unable)?;
-        Ok(Self { channel, runtime, tree, _keep_alive: keep_alive })
+        Ok(Self { channel, runtime, tree, output, _keep_alive: keep_alive })
     }
 }
 

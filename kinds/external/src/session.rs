@@ -13,6 +13,7 @@ use tonic::codegen::http::uri::PathAndQuery;
 use tonic::{Code, Request, Status, Streaming};
 use tonic_prost::ProstCodec;
 
+use crate::printed::Printed;
 use crate::process::{Process, Program};
 use crate::reaper::GRACE;
 
@@ -35,9 +36,14 @@ struct Connection<Q, A> {
 
 impl<Q: Message + 'static, A: Message + Default + 'static> Session<Q, A> {
     /// Calls `method` with its first request.
-    pub fn open(program: Program, method: &'static str, first: Q) -> Result<(Self, A), Failure> {
+    pub fn open(
+        program: Program,
+        printed: &Printed,
+        method: &'static str,
+        first: Q,
+    ) -> Result<(Self, A), Failure> {
         let blame = |cause| Failure::new(format_args!("{program} {cause}"));
-        let mut process = program.process().map_err(blame)?;
+        let mut process = program.process(printed).map_err(blame)?;
         let (requests, queue) = mpsc::unbounded_channel();
         // A server may hold its headers back until it has an answer.
         let _ = requests.send(first);
@@ -88,7 +94,9 @@ fn wait<T>(
     process: &mut Process,
     answer: impl Future<Output = Result<Option<T>, Status>>,
 ) -> Result<T, Failure> {
-    let cause = match process.runtime.block_on(async { timeout(program.timeout, answer).await }) {
+    let answer = process.runtime.block_on(async { timeout(program.timeout, answer).await });
+    process.output.catch_up();
+    let cause = match answer {
         Ok(Ok(Some(answer))) => return Ok(answer),
         Ok(Ok(None)) => "ended its stream without an answer".into(),
         // Only a status that was made at this end has a source.

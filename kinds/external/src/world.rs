@@ -1,12 +1,15 @@
 //! A world that is another program.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use sepset_api::v1::world_request::Request;
 use sepset_api::v1::{self, WorldAnswer, WorldRequest};
-use sepset_api::{AgentId, Failure, Status, Verdict, World};
+use sepset_api::{AgentId, Failure, LinkQuality, Status, Verdict, World};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
+use crate::printed::Printed;
 use crate::process::Program;
 use crate::session::Session;
 use crate::view::{self, View};
@@ -50,6 +53,10 @@ pub struct ForeignWorld {
     latest: WorldAnswer,
     /// Those of the last step, which outlast the next episode's reset.
     metrics: BTreeMap<String, f64>,
+    picture: String,
+    /// Whether the next step is to be drawn.
+    draws: bool,
+    printed: Printed,
     /// The sum of each episode that has ended.
     episodes: Vec<f64>,
     /// The steps of the current episode so far, and their sum.
@@ -63,16 +70,27 @@ impl World for ForeignWorld {
     type Action = String;
 
     fn new(rules: Rules, seed: u64) -> Result<Self, Failure> {
+        let printed = Printed::new("world");
         let (backend, latest) = match rules.source.clone() {
             Source::Record(record) => (Backend::Record(record.into_iter()), WorldAnswer::default()),
             Source::Program(program) => {
-                let (session, answer) = rules.reset(&program, seed, 0)?;
+                let (session, answer) = rules.reset(&program, &printed, seed, 0)?;
                 (Backend::Program(program, Box::new(session)), answer)
             }
         };
-        let (metrics, episodes) = Default::default();
-        let mut world =
-            Self { rules, seed, backend, latest, metrics, episodes, steps: 0, sum: 0.0 };
+        let mut world = Self {
+            rules,
+            seed,
+            backend,
+            latest,
+            metrics: BTreeMap::new(),
+            picture: String::new(),
+            draws: false,
+            printed,
+            episodes: vec![],
+            steps: 0,
+            sum: 0.0,
+        };
         world.pass_ended_episodes()?;
         Ok(world)
     }
@@ -94,6 +112,15 @@ impl World for ForeignWorld {
         links.filter_map(|(link, up)| (!up).then_some(link)).collect()
     }
 
+    fn quality(&self, _links: &[[AgentId; 2]]) -> Vec<LinkQuality> {
+        let quality = |&v1::LinkQuality { loss, delay, rate }: &v1::LinkQuality| {
+            // One that is too long to hold is refused by the coordinator, which names the link.
+            let delay = Duration::try_from_secs_f64(delay).unwrap_or(Duration::MAX);
+            LinkQuality { loss, delay, rate }
+        };
+        self.latest.quality.iter().map(quality).collect()
+    }
+
     fn forms_trees(&self) -> bool {
         self.rules.link_weights.is_some()
     }
@@ -110,11 +137,13 @@ impl World for ForeignWorld {
             Backend::Program(_, session) => {
                 let actions =
                     actions.iter().map(|action| action.as_deref().unwrap_or("null").into());
-                let step = Request::Step(v1::JointAction { actions: actions.collect() });
+                let draw = std::mem::take(&mut self.draws);
+                let step = Request::Step(v1::JointAction { actions: actions.collect(), draw });
                 self.latest = session.call(WorldRequest { request: Some(step) })?;
                 self.rules.check(&self.latest).map_err(|cause| session.reject(cause))?;
                 rewards[..self.latest.rewards.len()].copy_from_slice(&self.latest.rewards);
                 self.metrics = self.latest.metrics.drain().collect();
+                self.picture = std::mem::take(&mut self.latest.picture);
                 self.latest.utility
             }
         };
@@ -126,6 +155,26 @@ impl World for ForeignWorld {
 
     fn metrics(&self) -> Vec<(&str, f64)> {
         self.metrics.iter().map(|(name, &number)| (name.as_str(), number)).collect()
+    }
+
+    fn expect_draw(&mut self) {
+        self.draws = true;
+    }
+
+    fn draw(&mut self) -> Result<Option<String>, Failure> {
+        Ok(Some(std::mem::take(&mut self.picture)).filter(|picture| !picture.is_empty()))
+    }
+
+    fn take_printed(&mut self) -> Option<Vec<u8>> {
+        self.printed.take()
+    }
+
+    fn observation_json(view: &View) -> Value {
+        view.clone().into_message(false).observation.parse().unwrap_or_default()
+    }
+
+    fn action_json(action: &String) -> Value {
+        action.parse().unwrap_or_default()
     }
 
     fn broadcasts(&self, _step: u32) -> bool {
@@ -160,7 +209,8 @@ impl ForeignWorld {
             if let Backend::Program(program, session) = &mut self.backend {
                 session.close()?;
                 if !is_over {
-                    (**session, self.latest) = self.rules.reset(program, self.seed, episode)?;
+                    (**session, self.latest) =
+                        self.rules.reset(program, &self.printed, self.seed, episode)?;
                 }
             }
         }
@@ -178,6 +228,7 @@ impl Rules {
     fn reset(
         &self,
         program: &Program,
+        printed: &Printed,
         seed: u64,
         episode: u32,
     ) -> Result<(Session<WorldRequest, WorldAnswer>, WorldAnswer), Failure> {
@@ -194,7 +245,7 @@ impl Rules {
             episode,
         };
         let reset = WorldRequest { request: Some(Request::Reset(reset)) };
-        let (mut session, answer) = Session::open(program.clone(), "/sepset.v1.World/Host", reset)?;
+        let (mut session, answer) = Session::open(program.clone(), printed, "/sepset.v1.World/Host", reset)?;
         self.check(&answer).map_err(|cause| session.reject(cause))?;
         Ok((session, answer))
     }
@@ -205,6 +256,7 @@ impl Rules {
             ("views", answer.views.len(), agents, answer.over),
             ("rewards", answer.rewards.len(), agents, true),
             ("links_up", answer.links_up.len(), links, true),
+            ("quality", answer.quality.len(), links, true),
         ] {
             if given != expected && !(optional && given == 0) {
                 return Err(format!(
@@ -214,6 +266,14 @@ impl Rules {
         }
         if !answer.rewards.iter().chain([&answer.utility]).all(|number| number.is_finite()) {
             return Err("the world utility and every reward must be finite".into());
+        }
+        let mut delays = answer.quality.iter().map(|quality| quality.delay).zip(&self.links);
+        if let Some((delay, ends)) = delays.find(|(delay, _)| delay.is_nan() || *delay < 0.0) {
+            let [a, b] = ends.map(|end| &self.agents[end]);
+            return Err(format!("link {a} - {b}: `delay` is 0 or more seconds, not {delay}"));
+        }
+        if !answer.picture.is_empty() && !answer.picture.contains("<svg") {
+            return Err("the picture is not an SVG document".into());
         }
         answer.views.iter().zip(&self.agents).try_for_each(|(view, agent)| view::check(view, agent))
     }
@@ -247,6 +307,11 @@ mod tests {
         assert!(check(|a| a.views.clear()).starts_with("`views` has 0 items"));
         assert!(check(|a| a.rewards = vec![0.0; 3]).starts_with("`rewards` has 3 items"));
         assert!(check(|a| a.links_up = vec![true; 2]).starts_with("`links_up` has 2 items"));
+        let early = |a: &mut WorldAnswer| {
+            a.quality = vec![v1::LinkQuality { delay: -1.0, ..Default::default() }];
+        };
+        assert!(check(early).starts_with("link a - b: `delay` is 0 or more"));
+        assert!(check(|a| a.picture = "floor.svg".into()).contains("not an SVG document"));
         assert!(check(|a| a.utility = f64::NAN).ends_with("must be finite"));
         assert!(check(|a| a.views[1].observation = "{".into()).contains("of b is not JSON"));
         assert!(check(|a| a.views[0].legal = "[]".into()).contains("legal actions of a"));

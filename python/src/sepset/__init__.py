@@ -10,13 +10,14 @@ from sepset._model import Agent, Model
 from sepset._policy import Feedback, Policy, Proposal, Table, Wave, make_policy
 from sepset._results import Result, Runs
 from sepset._serve import serve
-from sepset._world import Payoff, World, make_world
+from sepset._world import LinkQuality, Payoff, World, make_world
 
 __all__ = [
     "Agent",
     "Error",
     "Feedback",
     "InputError",
+    "LinkQuality",
     "Model",
     "Payoff",
     "Policy",

@@ -23,6 +23,18 @@ class Payoff:
     """Any other named numbers. The result has the sum of each."""
 
 
+@dataclass(frozen=True, slots=True)
+class LinkQuality:
+    """How well a link works in one step, in each direction. The default is a perfect link."""
+
+    loss: float = 0.0
+    """The chance that a transmission vanishes. At 1 the link is down."""
+    delay: float = 0.0
+    """The seconds for which a transmission is held."""
+    rate: float | None = None
+    """The bits a second that it carries, if that is limited."""
+
+
 class World(ABC):
     """An environment. Each episode gets a new instance, made with no arguments.
 
@@ -57,6 +69,17 @@ class World(ABC):
     def is_up(self, a: str, b: str) -> bool:
         """Whether the link between two agents works now."""
         return True
+
+    def quality(self, a: str, b: str) -> LinkQuality:
+        """How well the link between two agents works now."""
+        return LinkQuality()
+
+    def draw(self) -> str | None:
+        """The world after a step, as an SVG document. It must leave the world as it is.
+
+        Only a recorded run asks for it, and a long one not after every step.
+        """
+        return None
 
     def is_over(self) -> bool:
         """Whether the episode has ended before its last step."""
@@ -99,7 +122,7 @@ def host(kind: type[World], requests: Iterator[pb.WorldRequest]) -> Iterator[pb.
         kind, agents, settings=settings, steps=reset.steps, seed=reset.seed, episode=reset.episode
     )
 
-    def answer(payoff: Payoff) -> pb.WorldAnswer:
+    def answer(payoff: Payoff, *, draws: bool) -> pb.WorldAnswer:
         if not isinstance(payoff, Payoff):
             raise TypeError(f"`step` must return a Payoff, not {type(payoff).__name__}")
         if strangers := payoff.rewards.keys() - agents:
@@ -109,17 +132,35 @@ def host(kind: type[World], requests: Iterator[pb.WorldRequest]) -> Iterator[pb.
             metrics={name: float(number) for name, number in payoff.metrics.items()},
             utility=payoff.utility,
             over=bool(world.is_over()),
+            picture=_picture(world) if draws else None,
         )
         if not answer.over:
             for agent in agents:
                 _write_view(world, agent, answer.views.add())
             answer.links_up.extend(bool(world.is_up(ends.a, ends.b)) for ends in reset.links)
+            if kind.quality is not World.quality:
+                answer.quality.extend(_quality(world, ends) for ends in reset.links)
         return answer
 
-    yield answer(Payoff(0.0))
+    yield answer(Payoff(0.0), draws=False)
     for request in requests:
-        yield answer(world.step(dict(zip(agents, map(decode, request.step.actions), strict=True))))
+        actions = dict(zip(agents, map(decode, request.step.actions), strict=True))
+        yield answer(world.step(actions), draws=request.step.draw)
     world.close()
+
+
+def _picture(world: World) -> str | None:
+    picture = world.draw()
+    if not isinstance(picture, str | None):
+        raise TypeError(f"`draw` must return SVG as a str, not {type(picture).__name__}")
+    return picture
+
+
+def _quality(world: World, ends: pb.Ends) -> pb.LinkQuality:
+    quality = world.quality(ends.a, ends.b)
+    if not isinstance(quality, LinkQuality):
+        raise TypeError(f"`quality` must return a LinkQuality, not {type(quality).__name__}")
+    return pb.LinkQuality(loss=quality.loss, delay=quality.delay, rate=quality.rate)
 
 
 def _write_view(world: World, agent: str, view: pb.View) -> None:

@@ -16,6 +16,7 @@ import pettingzoo
 from pettingzoo import AECEnv, ParallelEnv
 
 from sepset import Payoff, World, serve
+from sepset._picture import pixels_as_svg
 from sepset._spaces import check_supported, legal_actions, to_member
 
 
@@ -63,6 +64,11 @@ class PettingZoo(World):
         self._assign(self.env.agents)
         rewards = {agent: float(paid.get(theirs, 0)) for agent, theirs in self.ids.items()}
         return Payoff(sum(rewards.values()), rewards)
+
+    def draw(self) -> str | None:
+        if getattr(self.env, "render_mode", None) != "rgb_array":
+            return None
+        return pixels_as_svg(self.env.render())
 
     def is_over(self) -> bool:
         return not self.env.agents

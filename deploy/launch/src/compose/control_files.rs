@@ -35,12 +35,17 @@ impl Tail {
         Ok(Self { reader: BufReader::new(File::open(path).map_err(at(path))?), line: vec![] })
     }
 
-    /// The next line, once it is whole. One that a kill has torn is passed over.
+    /// The next line without its end, once it is whole.
+    pub fn line(&mut self) -> Option<Vec<u8>> {
+        self.reader.read_until(b'\n', &mut self.line).ok()?;
+        self.line.pop_if(|last| *last == b'\n')?;
+        Some(std::mem::take(&mut self.line))
+    }
+
+    /// The next line as JSON. One that a kill has torn is passed over.
     pub fn poll<T: DeserializeOwned>(&mut self) -> Option<T> {
         loop {
-            self.reader.read_until(b'\n', &mut self.line).ok()?;
-            self.line.pop_if(|last| *last == b'\n')?;
-            if let Ok(value) = serde_json::from_slice(&std::mem::take(&mut self.line)) {
+            if let Ok(value) = serde_json::from_slice(&self.line()?) {
                 return Some(value);
             }
         }

@@ -2,6 +2,7 @@
 
 pub mod control_files;
 pub(crate) mod docker;
+mod echo;
 pub(crate) mod image;
 pub(crate) mod jaeger;
 pub(crate) mod networks;
@@ -17,6 +18,7 @@ use std::process::Stdio;
 use std::time::{Duration, SystemTime};
 
 use control_files::{NOTICES, ORDERS, POLL, Tail};
+use echo::Echo;
 use futures_util::future::join_all;
 use image::Binary;
 pub use image::build_image;
@@ -123,7 +125,12 @@ impl Compose<'_> {
             adopt_files(&output).map_err(at(&output))?;
             let notices = output.join(NOTICES);
             make_file(&notices, "")?;
-            tails.insert(deployment.container(party), (party, Tail::open(&notices)?));
+            let name = match party {
+                Party::Coordinator => "world",
+                Party::Agent(id) => &self.launch.fleet.topology().agents[id],
+            };
+            let echo = Echo::new(name, &output);
+            tails.insert(deployment.container(party), (party, Tail::open(&notices)?, echo));
         }
         // The stream may open after the first container has died.
         let since =
@@ -234,13 +241,14 @@ pub(crate) fn remove_leftovers(run: &str, folder: &RunFolder, fleet: &Fleet) -> 
 /// Passes on what the processes say, and each exit after the notices that came before it.
 async fn relay(
     exits: BufReader<process::ChildStdout>,
-    mut tails: BTreeMap<String, (Party, Tail)>,
+    mut tails: BTreeMap<String, (Party, Tail, Echo)>,
     events: UnboundedSender<ProcessEvent>,
 ) {
     let mut exits = exits.lines();
     loop {
         let exit = tokio::time::timeout(POLL, exits.next_line()).await;
-        for (party, tail) in tails.values_mut() {
+        for (party, tail, echo) in tails.values_mut() {
+            echo.show_new_lines();
             while let Some(notice) = tail.poll() {
                 let _ = events.send(ProcessEvent::Notice(*party, notice));
             }
@@ -248,7 +256,7 @@ async fn relay(
         match exit {
             Err(_quiet) => {}
             Ok(Ok(Some(name))) => {
-                _ = tails.get(&name).map(|&(who, _)| events.send(ProcessEvent::Exit(who)))
+                _ = tails.get(&name).map(|&(who, ..)| events.send(ProcessEvent::Exit(who)))
             }
             // Unless the run is over, the engine has gone, and the coordinator with it.
             Ok(_) => return drop(events.send(ProcessEvent::Exit(Party::Coordinator))),

@@ -39,13 +39,15 @@ class Ends(_message.Message):
     def __init__(self, a: _Optional[str] = ..., b: _Optional[str] = ...) -> None: ...
 
 class JointAction(_message.Message):
-    __slots__ = ("actions",)
+    __slots__ = ("actions", "draw")
     ACTIONS_FIELD_NUMBER: _ClassVar[int]
+    DRAW_FIELD_NUMBER: _ClassVar[int]
     actions: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, actions: _Optional[_Iterable[str]] = ...) -> None: ...
+    draw: bool
+    def __init__(self, actions: _Optional[_Iterable[str]] = ..., draw: _Optional[bool] = ...) -> None: ...
 
 class WorldAnswer(_message.Message):
-    __slots__ = ("views", "rewards", "utility", "links_up", "over", "metrics")
+    __slots__ = ("views", "rewards", "utility", "links_up", "over", "metrics", "quality", "picture")
     class MetricsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -59,13 +61,27 @@ class WorldAnswer(_message.Message):
     LINKS_UP_FIELD_NUMBER: _ClassVar[int]
     OVER_FIELD_NUMBER: _ClassVar[int]
     METRICS_FIELD_NUMBER: _ClassVar[int]
+    QUALITY_FIELD_NUMBER: _ClassVar[int]
+    PICTURE_FIELD_NUMBER: _ClassVar[int]
     views: _containers.RepeatedCompositeFieldContainer[View]
     rewards: _containers.RepeatedScalarFieldContainer[float]
     utility: float
     links_up: _containers.RepeatedScalarFieldContainer[bool]
     over: bool
     metrics: _containers.ScalarMap[str, float]
-    def __init__(self, views: _Optional[_Iterable[_Union[View, _Mapping]]] = ..., rewards: _Optional[_Iterable[float]] = ..., utility: _Optional[float] = ..., links_up: _Optional[_Iterable[bool]] = ..., over: _Optional[bool] = ..., metrics: _Optional[_Mapping[str, float]] = ...) -> None: ...
+    quality: _containers.RepeatedCompositeFieldContainer[LinkQuality]
+    picture: str
+    def __init__(self, views: _Optional[_Iterable[_Union[View, _Mapping]]] = ..., rewards: _Optional[_Iterable[float]] = ..., utility: _Optional[float] = ..., links_up: _Optional[_Iterable[bool]] = ..., over: _Optional[bool] = ..., metrics: _Optional[_Mapping[str, float]] = ..., quality: _Optional[_Iterable[_Union[LinkQuality, _Mapping]]] = ..., picture: _Optional[str] = ...) -> None: ...
+
+class LinkQuality(_message.Message):
+    __slots__ = ("loss", "delay", "rate")
+    LOSS_FIELD_NUMBER: _ClassVar[int]
+    DELAY_FIELD_NUMBER: _ClassVar[int]
+    RATE_FIELD_NUMBER: _ClassVar[int]
+    loss: float
+    delay: float
+    rate: float
+    def __init__(self, loss: _Optional[float] = ..., delay: _Optional[float] = ..., rate: _Optional[float] = ...) -> None: ...
 
 class View(_message.Message):
     __slots__ = ("observation", "legal", "arrays")
