@@ -12,7 +12,7 @@ fn pair(sandbox: &Sandbox, keys: &str, options: &str) -> Value {
 }
 
 /// The sum of one count of `trace --summary`, over the links between agents.
-fn counted(sandbox: &Sandbox, run: &str, key: &str) -> u64 {
+pub fn counted(sandbox: &Sandbox, run: &str, key: &str) -> u64 {
     let summary = sandbox.sepset(&format!("trace {run} --summary --peers --json")).exits(0).stdout;
     summary.lines().map(|line| line.parse::<Value>().unwrap()[key].as_u64().unwrap()).sum()
 }
@@ -57,6 +57,18 @@ fn without_resending_a_lost_message_stays_lost_and_is_counted_once() {
         assert_eq!(counts[..3], [24, 24 - lost, lost], "{run}");
         sandbox.sepset(&format!("verify {run}")).exits(0);
     }
+}
+
+#[test]
+fn without_resending_nobody_waits_for_the_answer_to_a_lost_message() {
+    let sandbox = Sandbox::new();
+    let ring = "kind: expedition, steps: 8, horizon: 1, links: [[a0, a1], [a1, a2], [a2, a0]]";
+    sandbox.write("ring.yaml", &format!("{{{ring}, resend: false, faults: [{{loss: 0.3}}]}}"));
+    let result = sandbox.sepset("run ring.yaml --on sim --patience 1h --out run --json").json();
+    assert!(result["faults"]["loss"].as_u64() > Some(3), "{result}");
+    let plays = sandbox.sepset("trace run --kind play --json").exits(0).stdout;
+    let ended = plays.lines().last().unwrap().parse::<Value>().unwrap()["time"].as_f64().unwrap();
+    assert!(ended < 1.0, "it took {ended} virtual seconds");
 }
 
 #[test]

@@ -21,6 +21,8 @@ struct Queue {
     pending: bool,
     /// What lost its message of this wait for good, if anything did.
     lost: Option<Loss>,
+    /// Whether its last message of this exchange was lost, so that it may wait for an answer.
+    is_unanswered: bool,
 }
 
 impl Queue {
@@ -83,13 +85,16 @@ impl Mailbox {
         (self.current, self.pending, self.partial) = (stamp, 0, false);
     }
 
-    /// Drops the messages that are now stale, and gives the ports that held any.
+    /// Drops the messages that are now stale, and gives the ports whose neighbours may be waiting
+    /// for an answer that will not come: to one of those, or to a message that was lost.
     pub fn drop_unread(&mut self) -> impl Iterator<Item = PortId> {
         let (attempt, current) = (self.attempt, self.current);
         self.queues.iter_mut().enumerate().filter_map(move |(port, queue)| {
             let held = queue.early.len();
             queue.drop_below(attempt, current);
-            (queue.early.len() < held).then_some(port)
+            let is_unanswered = queue.is_unanswered;
+            queue.is_unanswered &= current != Stamp::opening(current.round, current.phase);
+            (is_unanswered || queue.early.len() < held).then_some(port)
         })
     }
 
@@ -187,6 +192,7 @@ impl Mailbox {
     fn accept(&mut self, port: PortId, envelope: Envelope) {
         assert_eq!((envelope.attempt, envelope.stamp), (self.attempt, self.current));
         assert!(self.slots[port].is_none(), "a wait takes one message from each neighbour");
+        self.queues[port].is_unanswered = envelope.lost.is_some();
         if envelope.lost.is_some() {
             self.queues[port].lost = envelope.lost;
             return;
