@@ -2,10 +2,12 @@
 
 use bytes::Bytes;
 use sepset_model::{
-    Failure, InterfaceViolation, Message, Moment, PortId, Seat, Traffic, TreeReport, TreeView, Wave,
+    Failure, InterfaceViolation, Message, Moment, PortId, Seat, Traffic, TreeReport, TreeView,
+    Values, Wave,
 };
 
 use crate::Deals;
+use crate::engine::Solution;
 use crate::value_index::{ValueIndex, sole_value};
 
 /// A message on its way out.
@@ -33,6 +35,10 @@ pub struct Outbox {
     pub evaluates: bool,
     /// What the agent's own tables give for the last plan that was made on a forest.
     pub value: Option<f64>,
+    /// Whether whoever runs the policy wants `chosen`, for a trace.
+    pub wants_chosen: bool,
+    /// The values that an engine last chose for interface variables while a neighbour was away.
+    pub chosen: Option<Values>,
 }
 
 /// An agent's links during one call to its policy.
@@ -135,6 +141,18 @@ impl<'a> Exchange<'a> {
     /// [default action](crate::Policy::default_action), and the step is degraded.
     pub fn abstain(&mut self) {
         self.outbox.abstained = true;
+    }
+
+    /// Notes an agent's choices if it lacked a neighbour, who may then have chosen otherwise.
+    pub(crate) fn note_choices(&mut self, solution: &Solution) {
+        if !self.outbox.wants_chosen || solution.is_whole() && !self.up.contains(&false) {
+            return;
+        }
+        let interfaces = || self.seat.ports.iter().filter_map(|port| port.says.as_ref());
+        let shared = solution.chosen().filter(|id| !id.is_local());
+        let shared = shared.filter_map(|id| interfaces().find_map(|interface| interface.get(id)));
+        let values: Values = shared.map(|shared| (shared.id, solution.value(shared))).collect();
+        self.outbox.chosen = Some(values).filter(|values| !values.scope.is_empty());
     }
 
     /// Checks a message against the interface of one link.

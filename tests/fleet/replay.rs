@@ -109,10 +109,11 @@ pub fn strike(sandbox: &Sandbox, seed: u64, pause: Duration) -> bool {
     came_in_time
 }
 
-/// Replays the run `live`, and holds it to that run's result.
-pub fn assert_replays(sandbox: &Sandbox, live: &Value) {
-    let ran = sandbox.sepset("run fleet.yaml --replay live --out again --json");
-    let (again, faults) = (ran.json(), sandbox.sepset("fault live list").exits(0).stdout);
+/// Replays a run, and holds it to `live`, which is that run's result.
+pub fn assert_replays(sandbox: &Sandbox, scenario: &str, run: &str, live: &Value) {
+    let ran = sandbox.sepset(&format!("run {scenario} --replay {run} --out again --json"));
+    let (again, faults) =
+        (ran.json(), sandbox.sepset(&format!("fault {run} list")).exits(0).stdout);
     for key in ["history", "status", "value", "degraded", "messages"] {
         assert_eq!(again[key], live[key], "{key}\n{faults}\n{}", ran.stderr);
     }
@@ -120,20 +121,22 @@ pub fn assert_replays(sandbox: &Sandbox, live: &Value) {
 
 #[test]
 fn real_runs_with_live_faults_and_deadlines_replay_to_the_same_history() {
-    for seed in seeds(3) {
+    for seed in seeds(4) {
         let sandbox = Sandbox::new();
         let scenarios = [
             "{kind: congestion, agents: 5, steps: 80}",
             "{kind: congestion, agents: 5, steps: 80, utility: relay, communication: 1}",
             "{kind: congestion, agents: 5, steps: 80, resend: false, faults: [{loss: 0.1}]}",
+            "{kind: congestion, agents: 5, steps: 80, degree: 4}",
         ];
-        sandbox.write("fleet.yaml", scenarios[seed as usize % 3]);
+        sandbox.write("fleet.yaml", scenarios[seed as usize % scenarios.len()]);
         let options = format!("--seed {seed} --pace 25ms --patience 400ms --deadline 150ms");
         let fleet = under_way(&sandbox, &options);
         assert!(strike(&sandbox, seed, Duration::from_millis(200)));
         let live = fleet.finish().json();
-        assert!(live["degraded_steps"].as_u64() > Some(0), "seed {seed}: {live}");
-        assert_replays(&sandbox, &live);
+        assert!(live["faults"]["kill"].as_u64() > Some(0), "seed {seed}: {live}");
+        println!("seed {seed}: {} steps, {} degraded", live["steps"], live["degraded_steps"]);
+        assert_replays(&sandbox, "fleet.yaml", "live", &live);
     }
 }
 

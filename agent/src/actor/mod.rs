@@ -81,7 +81,7 @@ impl<P: Policy> Agent<P> {
             seat,
             gather: timing.gather,
             mailbox: Mailbox::new(ports),
-            outbox: Outbox::default(),
+            outbox: Outbox { wants_chosen: true, ..Outbox::default() },
             deals: Deals::default(),
             waves: WaveOrder::default(),
             deadlock: DeadlockDetector::default(),

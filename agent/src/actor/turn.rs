@@ -188,7 +188,7 @@ impl<P: Policy> Agent<P> {
         open.partial = open.state_loss.covers_next_exchange() || input.partial;
         open.rebase(now);
         self.up.fill(true);
-        self.outbox.abstained = false;
+        (self.outbox.abstained, self.outbox.chosen) = (false, None);
         self.waves.reset();
         self.deals = Deals::default();
         for port in input.down.iter().filter_map(|&agent| self.seat.port(agent)) {
@@ -280,8 +280,9 @@ impl<P: Policy> Agent<P> {
         let action = if abstained { self.policy.default_action() } else { action };
         let (moment, phase, partial) = (open.moment, open.stamp.phase, open.partial || abstained);
         self.pass(open.stamp.closing(), effects);
-        let value = self.outbox.value.take();
-        effects.push(Effect::Record(EventKind::Exchanged { moment, phase, partial, value }));
+        let (value, chosen) = (self.outbox.value.take(), self.outbox.chosen.take());
+        let exchanged = EventKind::Exchanged { moment, phase, partial, value, chosen };
+        effects.push(Effect::Record(exchanged));
         if let Some((_, mut report)) = open.tree.take() {
             let silent = self.neighbours.iter().zip(&self.seat.ports).filter(|(far, _)| far.silent);
             report.silent = silent.map(|(_, port)| port.peer).collect();

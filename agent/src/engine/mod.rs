@@ -199,6 +199,7 @@ impl Engine {
     ) -> Progress<Solution> {
         solution.whole = self.whole;
         solution.extend(&self.buckets);
+        exchange.note_choices(&solution);
         self.buckets.clear();
         for (index, &child) in self.children.iter().enumerate() {
             let interface = says(exchange, child)?;

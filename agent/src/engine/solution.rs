@@ -53,6 +53,11 @@ impl Solution {
         self.slot(variable).is_some()
     }
 
+    /// The variables for which a value was chosen.
+    pub(crate) fn chosen(&self) -> impl Iterator<Item = Var> {
+        self.positions.iter().map(|&(id, _)| id)
+    }
+
     /// The chosen value of a variable. For named states it is the same as the position.
     pub fn value(&self, variable: &Variable) -> i32 {
         variable.domain.range().start().wrapping_add(self.position(variable.id) as i32)

@@ -1,4 +1,4 @@
-//! `sepset report`: a run as one page.
+//! `sepset report`: a run, or two side by side, as one page.
 
 use std::io::Write;
 use std::ops::RangeInclusive;
@@ -16,6 +16,9 @@ use crate::exit::Exit;
 pub struct Args {
     /// The run folder
     run: PathBuf,
+    /// Another run of the same kind, to show beside it as the baseline
+    #[arg(long, value_name = "RUN")]
+    against: Option<PathBuf>,
     /// Where to write the page [default: report.html in the run folder]
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
@@ -31,9 +34,11 @@ pub fn main(args: &Args, kinds: &Kinds) -> Result<Exit> {
         let refusal = Refusal::new("it exists already, and only a page is overwritten");
         return Err(refusal.within(file.display()).hint("name an .html file with --out").into());
     }
-    let mut merge = folder.merge();
-    let page = folder.report_of(kinds, &mut merge, args.step.clone().unwrap_or(0..=u32::MAX))?;
+    let against = args.against.as_ref().map(RunFolder::open).transpose()?;
+    let steps = args.step.clone().unwrap_or(0..=u32::MAX);
+    let (page, merges) = folder.report_of(kinds, against.as_ref(), steps)?;
     replace(&file, page.as_bytes())?;
     writeln!(std::io::stdout(), "{}", file.display())?;
-    Ok(remark(&merge))
+    let exits: Vec<_> = merges.iter().map(remark).collect();
+    Ok(exits.into_iter().find(|exit| !matches!(exit, Exit::Done)).unwrap_or(Exit::Done))
 }

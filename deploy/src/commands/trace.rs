@@ -64,7 +64,7 @@ pub fn main(args: &Args) -> Result<Exit> {
     let filter = filter(args, topology)?;
     let mut merge = folder.merge();
     match args.summary {
-        true => summarise(&mut merge, topology, &filter, args.json)?,
+        true => summarise(&mut merge, &folder, &filter, args.json)?,
         false => list(&mut merge, &folder, &filter, args)?,
     }
     Ok(remark(&merge))
@@ -107,12 +107,10 @@ fn list(merge: &mut Merge, folder: &RunFolder, filter: &Filter, args: &Args) -> 
     }
 }
 
-fn summarise(
-    merge: &mut Merge,
-    topology: &Topology,
-    filter: &Filter,
-    json: bool,
-) -> io::Result<()> {
+fn summarise(merge: &mut Merge, folder: &RunFolder, filter: &Filter, json: bool) -> io::Result<()> {
+    let topology = &folder.manifest.topology;
+    // One party's trace does not show what reached the others.
+    let knows_losses = folder.manifest.owner.is_none();
     let mut flows = Flows::default();
     merge.drain(false, |author, event| {
         if filter.admits(author, event) {
@@ -129,6 +127,7 @@ fn summarise(
             let [from, to] = ends.map(|end| end.name(&topology.agents));
             let mut row = json!(flow);
             (row["from"], row["to"]) = (from.into(), to.into());
+            row["lost"] = json!(knows_losses.then_some(flow.lost));
             writeln!(out, "{row}")?;
         }
         return out.flush();
@@ -146,8 +145,11 @@ fn summarise(
         "bytes"
     )?;
     for (link, Flow { sent, received, lost, late, duplicate, resent, dropped, bytes }) in rows {
-        let counts =
+        let mut counts =
             [sent, received, lost, late, duplicate, resent, dropped].map(|n| format!(" {n:10}"));
+        if !knows_losses {
+            counts[2] = format!(" {:>10}", "-");
+        }
         writeln!(out, "{link:width$}{} {bytes:12}", counts.concat())?;
     }
     out.flush()

@@ -66,11 +66,12 @@ function ticks(low, high, wanted) {
 
 const count = (n) => n.toLocaleString("en");
 const figure = (x, digits = 4) => x.toLocaleString("en", { maximumSignificantDigits: digits });
+const signed = (x) => `${x > 0 ? "+" : ""}${figure(x, 6)}`;
 const plural = (n, noun) => `${count(n)} ${noun}${n === 1 ? "" : "s"}`;
 const clip = (text, length) => (text.length > length ? `${text.slice(0, length - 1)}…` : text);
 
 function inUnits(amount, base, units) {
-  const power = Math.min(units.length - 1, Math.max(0, Math.floor(Math.log(amount) / Math.log(base))));
+  const power = Math.min(units.length - 1, Math.max(0, Math.floor(Math.log(amount * 1.0005) / Math.log(base))));
   return `${figure(amount / base ** power, 3)} ${units[power]}`;
 }
 
@@ -80,6 +81,58 @@ const size = (bytes) => inUnits(bytes, 1024, ["B", "KiB", "MiB", "GiB"]);
 /** The first few items, and how many more there are. */
 const abridge = (items, room) =>
   items.length > room ? [...items.slice(0, room - 1), `and ${count(items.length - room + 1)} more`] : items;
+
+/** What `draw` makes of the first `room` items, with a button for more if there are any. */
+function foldable(items, room, draw) {
+  const holder = html("div");
+  const unfold = (shown) => refill(holder, draw(items.slice(0, shown)), shown < items.length && html("p", { class: "more" },
+    `${count(shown)} of ${count(items.length)} shown `,
+    html("button", { onclick: () => unfold(shown + 500) }, items.length - shown > 500 ? "Show 500 more" : "Show all")));
+  unfold(items.length <= room + 2 ? items.length : room);
+  return holder;
+}
+
+/** A row for `listing`. It is made only when it is shown, as a step may have thousands. */
+const tableRow = (...cells) => () => html("tr", {}, cells.map((cell) => html("td", {}, cell)));
+
+const listing = (rows, headings = []) => foldable(rows, 12, (some) =>
+  html("table", {}, headings.length > 0 && html("tr", {}, headings.map((words) => html("th", {}, words))), some.map((row) => row())));
+
+const ruler = html("canvas").getContext("2d");
+const FONT = getComputedStyle(document.body).fontFamily;
+
+function textWidth(text, pixels = 12, weight = 400) {
+  ruler.font = `${weight} ${pixels}px ${FONT}`;
+  return ruler.measureText(text).width;
+}
+
+/** As much of a text as fits in a width. */
+function fit(text, width, ...font) {
+  let length = Math.min(text.length, 80);
+  while (length > 2 && textWidth(clip(text, length), ...font) > width) length--;
+  return clip(text, length);
+}
+
+/** The room in a drawing, which is handed out so that no two labels overlap. */
+class Space {
+  #taken = [];
+
+  constructor(width, height, left = 0) {
+    Object.assign(this, { width, height, left });
+  }
+
+  take(x, y, width, height) {
+    this.#taken.push([x, y, x + width, y + height]);
+  }
+
+  /** Takes a rectangle if it is free, and says whether it was. */
+  claim(x, y, width, height) {
+    const isApart = ([left, top, right, bottom]) => x > right + 5 || x + width + 5 < left || y > bottom || y + height < top;
+    const isFree = x >= this.left && y >= 0 && x + width <= this.width && y + height <= this.height && this.#taken.every(isApart);
+    if (isFree) this.take(x, y, width, height);
+    return isFree;
+  }
+}
 
 /** At most `room` of the items, evenly spaced. */
 const sample = (items, room) => items.filter((_, i) => i % Math.ceil(items.length / room) === 0);

@@ -5,7 +5,7 @@ use sepset_link::actor::Ending;
 use sepset_link::event::{Cause, LinkChange, WorldEvent};
 use sepset_link::incident::{Incident, IncidentKind};
 use sepset_link::protocol::Phase;
-use sepset_model::{AgentId, Party};
+use sepset_model::{AgentId, Party, Var};
 use sepset_supervisor::Command;
 use serde::{Deserialize, Serialize};
 
@@ -80,6 +80,8 @@ pub enum StoredEventKind {
     LiveFaults(String),
     /// The coordinator notes something of the world.
     World(WorldEvent),
+    /// An agent chose these values of interface variables while a neighbour was away.
+    Chose(Vec<(Var, i32)>),
 }
 
 /// What became of a message at one end of its link.
@@ -152,13 +154,14 @@ impl From<&Ending> for StoredEnding {
 
 impl StoredEventKind {
     /// The name of every kind of event, as people filter by it.
-    pub const NAMES: [&'static str; 21] = [
+    pub const NAMES: [&'static str; 22] = [
         "send",
         "resend",
         "receive",
         "drop",
         "link",
         "fault",
+        "choose",
         "decide",
         "learn",
         "play",
@@ -190,6 +193,7 @@ impl StoredEventKind {
             Self::World(WorldEvent::Action { .. }) => "act",
             Self::World(WorldEvent::Metrics(_)) => "metrics",
             Self::World(WorldEvent::Picture(_)) => "picture",
+            Self::Chose(_) => "choose",
             Self::Exchanged(Phase::Plan, _) => "decide",
             Self::Exchanged(Phase::Learn, _) => "learn",
             Self::Played { .. } => "play",

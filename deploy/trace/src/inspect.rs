@@ -2,13 +2,14 @@
 
 use std::io;
 use std::ops::RangeInclusive;
+use std::path::Path;
 
 use sepset_model::Traffic;
 use sepset_scenario::{Kinds, WorldView};
 use serde_json::{Value, json};
 
 use crate::folder::{FolderError, RunFolder};
-use crate::report::{ReportData, page};
+use crate::report::{ReportData, Shown, page};
 use crate::result::RunResult;
 use crate::verify::{Check, Claim, verify};
 use crate::{Merge, Names, State, print};
@@ -39,26 +40,53 @@ impl RunFolder {
     ///
     /// The run's kind draws its world, if it is among `kinds`.
     pub fn report(&self, kinds: &Kinds) -> Result<String, FolderError> {
-        self.report_of(kinds, &mut self.merge(), 0..=u32::MAX)
+        Ok(self.report_of(kinds, None, 0..=u32::MAX)?.0)
     }
 
-    /// The page with the messages of some steps only. `merge` then shows what could not be read.
+    /// One page for this run and another of its kind, as `sepset report --against` writes it.
+    ///
+    /// Both must have ended. Differences are this run's figures less the other's.
+    pub fn report_against(&self, other: &Self, kinds: &Kinds) -> Result<String, FolderError> {
+        Ok(self.report_of(kinds, Some(other), 0..=u32::MAX)?.0)
+    }
+
+    /// The page with the messages of some steps only, and each run's traces as they were read.
     #[doc(hidden)]
     pub fn report_of(
         &self,
         kinds: &Kinds,
-        merge: &mut Merge,
+        against: Option<&Self>,
         steps: RangeInclusive<u32>,
-    ) -> Result<String, FolderError> {
+    ) -> Result<(String, Vec<Merge>), FolderError> {
         let view = kinds.view(&self.manifest.kind);
-        let about = self.about(view)?;
-        let mut data = ReportData::new(steps);
+        let diff = against.map(|other| other.diff(self)).transpose()?;
+        let mut merges = vec![];
+        let mut run = self.shown(view, steps.clone(), &mut merges)?;
+        let mut other = against.map(|other| other.shown(view, steps, &mut merges)).transpose()?;
+        if let (Some(mut diff), Some(other), Some(folder)) = (diff, &mut other, against) {
+            [diff.b.run, diff.a.run] = labels([&self.path, &folder.path]);
+            other.about["label"] = json!(diff.a.run);
+            run.about["label"] = json!(diff.b.run);
+            run.about["diff"] = json!(diff);
+        }
+        Ok((page(&run, other.as_ref(), view.script), merges))
+    }
+
+    fn shown(
+        &self,
+        view: WorldView,
+        steps: RangeInclusive<u32>,
+        merges: &mut Vec<Merge>,
+    ) -> Result<Shown<'_>, FolderError> {
+        let (about, mut merge, mut data) =
+            (self.about(view)?, self.merge(), ReportData::new(steps));
         merge.drain(false, |author, event| {
             data.take(author, event);
             Ok(())
         })?;
         data.finish();
-        Ok(page(&about, view.script, Some(&data)))
+        merges.push(merge);
+        Ok(Shown { about, traces: Some((&self.manifest, data)) })
     }
 
     /// Checks the traces against the links, their interfaces and the result, as `sepset verify` does.
@@ -83,6 +111,14 @@ impl RunFolder {
             "result": result,
             "picture": self.picture(),
         }))
+    }
+}
+
+/// What a page calls two runs. It may be passed on, so it has the folders' names without their paths.
+fn labels(folders: [&Path; 2]) -> [String; 2] {
+    match folders.map(|path| Some(path.canonicalize().ok()?.file_name()?.display().to_string())) {
+        [Some(run), Some(other)] if run != other => [run, other],
+        _ => ["A", "B"].map(String::from),
     }
 }
 

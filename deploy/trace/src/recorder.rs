@@ -161,7 +161,10 @@ impl Recorder {
                 self.push(self.step, StoredEventKind::Link(peer, change))
             }
             EventKind::Exchanged { .. } if self.span.is_some() => {}
-            &EventKind::Exchanged { moment, phase, partial, .. } => {
+            &EventKind::Exchanged { moment, phase, partial, ref chosen, .. } => {
+                if let Some(chosen) = chosen {
+                    self.push(moment.step, StoredEventKind::Chose(chosen.iter().collect()));
+                }
                 self.push(moment.step, StoredEventKind::Exchanged(phase, partial));
             }
             &EventKind::Played { moment, utility, broadcast, ref absent } => {

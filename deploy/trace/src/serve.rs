@@ -19,7 +19,7 @@ use sepset_wire::accept;
 use subtle::ConstantTimeEq;
 
 use crate::folder::{FolderError, RunFolder};
-use crate::report::{ReportData, page};
+use crate::report::{ReportData, Shown, page};
 use crate::{Merge, Metrics};
 
 const JSON: &str = "application/json";
@@ -128,22 +128,22 @@ impl RunServer {
                 Some(("text/plain; version=0.0.4; charset=utf-8", text))
             }
             (_, None) => None,
-            ("/", _) => Some((
-                "text/html; charset=utf-8",
-                page(&self.folder.about(self.view)?, self.view.script, None),
-            )),
+            ("/", _) => {
+                let run = Shown { about: self.folder.about(self.view)?, traces: None };
+                Some(("text/html; charset=utf-8", page(&run, None, self.view.script)))
+            }
             ("/run", _) => Some((JSON, self.folder.about(self.view)?.to_string())),
             ("/overview", Some(data)) => {
                 if ended {
                     data.finish();
                 }
-                let mut overview = data.overview();
+                let mut overview = data.overview(&self.folder.manifest);
                 (overview["ended"], overview["has_result"]) = (ended.into(), has_result.into());
                 Some((JSON, overview.to_string()))
             }
             (_, Some(data)) => {
                 let step = path.strip_prefix("/step/").and_then(|step| step.parse().ok());
-                step.map(|step| (JSON, data.turns(step)))
+                step.map(|step| (JSON, data.step(step)))
             }
         })
     }

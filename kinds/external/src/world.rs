@@ -245,7 +245,8 @@ impl Rules {
             episode,
         };
         let reset = WorldRequest { request: Some(Request::Reset(reset)) };
-        let (mut session, answer) = Session::open(program.clone(), printed, "/sepset.v1.World/Host", reset)?;
+        let (mut session, answer) =
+            Session::open(program.clone(), printed, "/sepset.v1.World/Host", reset)?;
         self.check(&answer).map_err(|cause| session.reject(cause))?;
         Ok((session, answer))
     }

@@ -1,6 +1,6 @@
 //! What a process can put on record.
 
-use sepset_model::{AgentId, Moment, Party};
+use sepset_model::{AgentId, Moment, Party, Values};
 use serde::{Deserialize, Serialize};
 
 use crate::actor::Time;
@@ -49,6 +49,8 @@ pub enum EventKind {
         /// What its own tables give for a plan that was made on a forest. It is private, so only
         /// the simulator's checker reads it.
         value: Option<f64>,
+        /// What it chose for interface variables, if it did so while a neighbour was away.
+        chosen: Option<Values>,
     },
     /// The coordinator applied a joint action.
     Played {

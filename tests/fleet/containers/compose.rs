@@ -10,6 +10,8 @@ use serde_json::Value;
 use super::{
     AWKWARD, EBIKE, Links, assert_as_simulated, assert_optimal, call, items, run, with_scenario,
 };
+use crate::radio::counted;
+use crate::replay::assert_replays;
 use crate::support::{PATIENCE, Ran, Running, Sandbox, wait_for, wait_within};
 
 fn docker(words: &str) -> String {
@@ -55,9 +57,13 @@ struct Held {
 
 impl Held {
     fn starting(scenario: &str) -> Self {
+        Self::starting_with(scenario, "--patience 100s")
+    }
+
+    fn starting_with(scenario: &str, options: &str) -> Self {
         let sandbox = with_scenario(scenario);
-        let launcher =
-            sandbox.start("run scenario.yaml --on compose --hold --patience 100s --out run --json");
+        let launcher = sandbox
+            .start(&format!("run scenario.yaml --on compose --hold --out run --json {options}"));
         let project = wait_for("the project's name", || {
             Some(launcher.stderr().split_once("Compose project ")?.1.split_once('\n')?.0.into())
         });
@@ -65,11 +71,14 @@ impl Held {
     }
 
     fn connected(scenario: &str) -> Self {
-        let held = Self::starting(scenario);
+        Self::starting(scenario).once_connected()
+    }
+
+    fn once_connected(self) -> Self {
         wait_within(4 * PATIENCE, "the fleet", || {
-            held.launcher.stderr().contains("is connected").then_some(())
+            self.launcher.stderr().contains("is connected").then_some(())
         });
-        held
+        self
     }
 
     fn fault(&self, words: &str) {
@@ -177,6 +186,30 @@ fn the_optimum_outlives_a_disconnected_network_and_a_killed_container() {
     assert_optimal(&result);
     sandbox.sepset("verify run").exits(0);
     assert_eq!(result["faults"], serde_json::json!({"cut": 1, "kill": 2, "pause": 1}));
+}
+
+#[test]
+#[ignore = "needs Docker"]
+fn a_real_cut_is_counted_and_a_run_of_live_faults_replays_to_the_same_history() {
+    let options = "--patience 2s --deadline 1s --pace 100ms";
+    let held = Held::starting_with("{kind: congestion, agents: 3, steps: 40}", options);
+    let held = held.once_connected();
+    held.fault("cut a0 a1");
+    held.fault("go");
+    wait_for("a step without the link", || {
+        let degraded = held.sandbox.sepset("trace run --kind degrade").stdout;
+        (degraded.lines().count() >= 2).then_some(())
+    });
+    // The fleet waits for a paused coordinator, however long the engine takes over the rest.
+    for words in ["pause coordinator", "heal a0 a1", "kill a2", "restart a2", "resume coordinator"]
+    {
+        held.fault(words);
+    }
+    let (live, sandbox) = held.finish(0);
+    let [sent, received, lost, late] =
+        ["sent", "received", "lost", "late"].map(|key| counted(&sandbox, "run --link a0 a1", key));
+    assert!(lost + late >= 2 && sent == received + lost + late, "{sent} {received} {lost} {late}");
+    assert_replays(&sandbox, "scenario.yaml", "run", &live);
 }
 
 #[test]

@@ -62,7 +62,7 @@ pub fn describe(fault: &Fault, agents: &[String]) -> String {
             Value::Object(keys) => {
                 joined(keys.iter().map(|(k, v)| format!("{k}: {}", plain(v))).collect())
             }
-            other => other.to_string(),
+            other => other.to_string().trim_end_matches(".0").into(),
         }
     }
     plain(&write(fault, agents))

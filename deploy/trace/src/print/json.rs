@@ -33,6 +33,10 @@ pub fn json(line: &mut String, names: &Names, author: Author, event: &StoredEven
             other(line, "change", "down");
             agents(line, "peers", names, down);
         }
+        StoredEventKind::Chose(values) => {
+            array(key(line, "variables"), values, |line, &(v, _)| line.text(names.variable(v)));
+            array(key(line, "values"), values, |line, &(v, value)| line.value(names, v, value));
+        }
         StoredEventKind::Exchanged(_, partial) => flag(line, "partial", *partial),
         StoredEventKind::Played { round, utility, absent } => {
             key(line, "round").number(*round);

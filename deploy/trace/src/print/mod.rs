@@ -7,6 +7,7 @@ mod text;
 use std::ops::RangeInclusive;
 
 pub use json::json;
+pub(crate) use record::clipped;
 use sepset_model::{Party, Var};
 pub(crate) use text::describe;
 pub use text::text;

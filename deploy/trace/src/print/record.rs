@@ -13,6 +13,11 @@ use crate::Names;
 /// The most characters of an observation or an action in a line of text.
 const MOST_SHOWN: usize = 120;
 
+/// At most this many characters of a text, and a mark if it has more.
+pub fn clipped(text: &str, most: usize) -> String {
+    format!("{text:.most$}{}", if text.chars().nth(most).is_some() { "…" } else { "" })
+}
+
 /// Appends what a process lacked, after its name.
 pub fn incident_text<'a>(
     line: &'a mut String,
@@ -80,10 +85,7 @@ pub fn world_text<'a>(line: &'a mut String, names: &Names, event: &WorldEvent) -
             .number(by_faults.len() as u64)
             .text(" by faults"),
         WorldEvent::Action { agent, observation, action, reward } => {
-            let [observation, action] = [observation, action].map(|json| {
-                let more = if json.chars().nth(MOST_SHOWN).is_some() { "…" } else { "" };
-                format!("{json:.MOST_SHOWN$}{more}")
-            });
+            let [observation, action] = [observation, action].map(|json| clipped(json, MOST_SHOWN));
             let rest =
                 format!(" does {action} and earns {}, having seen {observation}", Number(*reward));
             line.agents(names, &[*agent], "").text(&rest)

@@ -2,6 +2,7 @@
 
 use sepset_link::event::LinkChange;
 use sepset_link::protocol::Phase;
+use sepset_model::Var;
 
 use super::{Line, record};
 use crate::{Author, Flow, Names, StoredEvent, StoredEventKind, StoredMessage, StoredPayload};
@@ -41,6 +42,9 @@ pub fn describe(line: &mut String, names: &Names, author: Author, kind: &StoredE
         }
         StoredEventKind::Down(agents) => {
             line.text(name).text(" has no link to ").agents(names, agents, ", ")
+        }
+        StoredEventKind::Chose(values) => {
+            assignment(line.text(name).text(" chooses "), names, values)
         }
         StoredEventKind::Exchanged(phase, partial) => line
             .text(name)
@@ -95,12 +99,16 @@ pub fn describe(line: &mut String, names: &Names, author: Author, kind: &StoredE
     };
 }
 
+fn assignment<'a>(line: &'a mut String, names: &Names, values: &[(Var, i32)]) -> &'a mut String {
+    line.list(values, " ", |line, &(variable, value)| {
+        line.text(names.variable(variable)).text("=").value(names, variable, value)
+    })
+}
+
 fn message(line: &mut String, names: &Names, payload: &StoredPayload) {
     match payload {
         StoredPayload::Envelope { message: StoredMessage::Values(values), .. } => {
-            line.text("values ").list(values, " ", |line, &(variable, value)| {
-                line.text(names.variable(variable)).text("=").value(names, variable, value)
-            })
+            assignment(line.text("values "), names, values)
         }
         StoredPayload::Envelope { message: StoredMessage::Reals(reals), .. } => {
             line.text("values ").list(reals, " ", |line, &(variable, number)| {

@@ -29,14 +29,23 @@ impl Scopes {
             number
         })
     }
+
+    /// The number of the variables' list, and then their values.
+    fn values(&mut self, values: &[(Var, i32)]) -> Detail {
+        let scope: SmallVec<[Var; 16]> = values.iter().map(|&(variable, _)| variable).collect();
+        let values = values.iter().map(|&(_, value)| value.into());
+        std::iter::once(self.number(&scope)).chain(values).collect()
+    }
 }
 
 /// Sender, addressee, when it was sent, when it arrived, its type, its size, and its detail.
 #[derive(Serialize)]
-struct Arrow(i64, i64, u64, Option<u64>, u8, u64, SmallVec<[i64; 10]>);
+struct Arrow(i64, i64, u64, Option<u64>, u8, u64, Detail);
+
+type Detail = SmallVec<[i64; 10]>;
 
 /// Added to the type of a partial message.
-const PARTIAL: u8 = 8;
+const PARTIAL: u8 = 16;
 
 #[derive(Serialize)]
 pub struct TurnDiagram {
@@ -50,8 +59,11 @@ pub struct TurnDiagram {
     retries: Vec<(usize, u64, Option<Cause>)>,
     /// For a process: a time, what happened there, and whom it concerned.
     marks: Vec<(i64, u64, &'static str, i64)>,
-    /// The links that were announced as down, each with the step.
+    /// The links that were announced as down, each with the step. Only the first release's traces
+    /// lack the coordinator's own list of them.
     down: Vec<(i64, usize, u32)>,
+    /// For an agent that lacked a neighbour: what it chose, as the detail of a message of values.
+    choices: Vec<(i64, Detail)>,
     #[serde(skip)]
     step: u32,
     #[serde(skip)]
@@ -82,6 +94,7 @@ impl TurnDiagram {
             retries: vec![],
             marks: vec![],
             down: vec![],
+            choices: vec![],
             step,
             feedback,
             learns: false,
@@ -138,6 +151,9 @@ impl TurnDiagram {
             StoredEventKind::Down(ref agents) => {
                 self.down.extend(agents.iter().map(|&peer| (lane(local), peer, step)))
             }
+            StoredEventKind::Chose(ref values) => {
+                self.choices.push((lane(local), scopes.values(values)))
+            }
             StoredEventKind::Played { .. } => self.closed = since,
             _ => {}
         }
@@ -169,13 +185,8 @@ impl TurnDiagram {
             StoredPayload::Envelope { message: StoredMessage::Tables(tables), partial, .. } => {
                 (2, *partial, tables.iter().map(|(scope, _)| scopes.number(scope)).collect())
             }
-            StoredPayload::Envelope {
-                message: message @ StoredMessage::Values(values),
-                partial,
-                ..
-            } => {
-                let scope = std::iter::once(scopes.number(&message.variables()));
-                (3, *partial, scope.chain(values.iter().map(|&(_, x)| x.into())).collect())
+            StoredPayload::Envelope { message: StoredMessage::Values(values), partial, .. } => {
+                (3, *partial, scopes.values(values))
             }
             StoredPayload::Envelope {
                 message: message @ StoredMessage::Reals(reals),
@@ -194,12 +205,11 @@ impl TurnDiagram {
                 partial,
                 ..
             } => (2, *partial, smallvec![scopes.number(variables)]),
-            // The page draws a list as it does the tables that it prepares for.
             StoredPayload::Envelope {
                 message: StoredMessage::Variables { named, .. },
                 partial,
                 ..
-            } => (2, *partial, smallvec![scopes.number(named)]),
+            } => (8, *partial, smallvec![scopes.number(named)]),
             StoredPayload::Envelope { message: StoredMessage::Sealed, partial, .. } => {
                 (6, *partial, smallvec![])
             }

@@ -1,6 +1,7 @@
 //! The report: a summary of a run's traces, and the page that shows it.
 
 mod diagram;
+mod notes;
 mod page;
 mod timeline;
 
@@ -8,14 +9,18 @@ use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
 use diagram::{Scopes, TurnDiagram};
-pub use page::page;
-use sepset_link::event::LinkChange;
-use sepset_model::Party;
+pub use page::{Shown, page};
+use sepset_link::event::{LinkChange, WorldEvent};
+use sepset_link::fault::FaultKind;
+use sepset_link::incident::IncidentKind;
+use sepset_model::{AgentId, Party};
 use sepset_supervisor::Command;
 use serde::Serialize;
 use serde_json::{Value, json};
 use timeline::Timeline;
 
+use crate::folder::Manifest;
+use crate::struck::{Reading, Struck};
 use crate::{Author, Flow, Flows, MessageOp, StoredEvent, StoredEventKind, StoredPayload};
 
 /// The room for steps' messages in a page. Past it only a sample of the steps is drawn.
@@ -42,19 +47,41 @@ struct FaultPeriod {
     to: Option<(u64, u32)>,
 }
 
-/// One step's turn diagrams, as JSON with commas between.
+/// One step's turn diagrams and its notes, each as JSON with commas between.
 #[derive(Default)]
 struct Drawn {
     turns: String,
+    notes: String,
     faulty: bool,
 }
 
-/// All that the page shows of the traces. Its size is bounded, however long the run.
+impl Drawn {
+    fn bytes(&self) -> usize {
+        self.turns.len() + self.notes.len()
+    }
+}
+
+/// Adds an item to a list, and says by how much that has grown.
+fn append(list: &mut String, item: &str) -> usize {
+    let comma = if list.is_empty() { "" } else { "," };
+    list.extend([comma, item]);
+    comma.len() + item.len()
+}
+
+/// All that the page shows of the traces. Of a long run it keeps a sample of the steps.
 pub struct ReportData {
     wanted: RangeInclusive<u32>,
     flows: Flows,
     timeline: Timeline,
     faults: Vec<FaultPeriod>,
+    /// The step from which there was no room for more of them.
+    faults_until: Option<u32>,
+    struck: Reading,
+    /// The last step in which each agent was absent, or each link failed to bring a message.
+    /// An agent is a pair of itself.
+    missed: BTreeMap<[AgentId; 2], u32>,
+    /// Whether the coordinator has listed the links that are down, so that agents need not.
+    lists_down: bool,
     scopes: Scopes,
     diagram: Option<TurnDiagram>,
     /// Whether agents have been seen to exchange messages after their feedback.
@@ -80,6 +107,10 @@ impl ReportData {
             flows: Flows::default(),
             timeline: Timeline::new(),
             faults: vec![],
+            faults_until: None,
+            struck: Reading::default(),
+            missed: BTreeMap::new(),
+            lists_down: false,
             scopes: Scopes::default(),
             diagram: None,
             learners: false,
@@ -101,6 +132,13 @@ impl ReportData {
         self.now = self.now.max(time);
         self.flows.take(author, event);
         Flow::of(author, kind, |_, flow| self.timeline.count(*step, flow));
+        if !matches!(kind, StoredEventKind::Message(..)) {
+            // A list of live faults that cannot be read only leaves them out of the heading.
+            let _ = self.struck.take(author, event);
+            self.timeline.take(*step, kind);
+            self.note_missed(author, *step, kind);
+            self.note(*step, kind);
+        }
         match (author, kind) {
             // A launcher hears of a run's progress only now and then.
             (_, StoredEventKind::Fault(command)) => {
@@ -113,12 +151,11 @@ impl ReportData {
             (Some(local), &StoredEventKind::Link(peer, LinkChange::Healed)) => {
                 self.command(&Command::Heal([local, peer]), (time, *step));
             }
-            (_, StoredEventKind::Degraded) => self.timeline.row(*step).degraded += 1,
-            (_, StoredEventKind::Played { utility, .. }) => {
+            (_, StoredEventKind::World(WorldEvent::LinksDown { .. })) => self.lists_down = true,
+            (_, StoredEventKind::Down(_)) if self.lists_down => return,
+            (_, StoredEventKind::Played { .. }) => {
                 let since = time.saturating_sub(std::mem::replace(&mut self.played, time));
-                let row = self.timeline.row(*step);
-                row.utility = Some(*utility);
-                row.micros += if self.diagram.is_none() { since } else { 0 };
+                self.timeline.row(*step).micros += if self.diagram.is_none() { since } else { 0 };
             }
             // A diagram that lacks one process's messages would show the others' as lost.
             (_, StoredEventKind::Budget(_)) => {
@@ -159,17 +196,29 @@ impl ReportData {
         self.drawn.keys().copied().chain(open).collect()
     }
 
-    /// The diagrams of a step's turns, as a JSON array.
-    pub fn turns(&self, step: u32) -> String {
+    /// The diagrams of a step's turns, and its notes, as JSON.
+    pub fn step(&self, step: u32) -> String {
         let open = self.diagram.as_ref().filter(|diagram| diagram.step(self.learners) == step);
         let (closed, open) = (self.drawn.get(&step), open.map(TurnDiagram::to_json));
-        let turns: Vec<&str> =
-            closed.map(|d| &*d.turns).into_iter().chain(open.as_deref()).collect();
-        format!("[{}]", turns.join(","))
+        let (mut turns, notes) =
+            closed.map_or((String::new(), ""), |drawn| (drawn.turns.clone(), &drawn.notes));
+        if let Some(open) = open {
+            append(&mut turns, &open);
+        }
+        format!(r#"{{"turns":[{turns}],"notes":[{notes}]}}"#)
     }
 
     /// What the page shows of the run as a whole.
-    pub fn overview(&self) -> Value {
+    pub fn overview(&self, manifest: &Manifest) -> Value {
+        let is_left_out = |struck: &Struck| {
+            struck.fault.as_ref().is_some_and(|fault| fault.period.until == Some(0))
+        };
+        let struck = self.struck.clone().finish(manifest, None).struck;
+        let struck = struck.iter().filter(|struck| !is_left_out(struck)).map(|struck| {
+            let steps = struck.steps.iter().map(|steps| [*steps.start(), *steps.end()]);
+            let text = struck.describe(&manifest.topology.agents);
+            json!({"text": text, "steps": steps.collect::<Vec<_>>()})
+        });
         let flow = |(
             [from, to],
             Flow { sent, received, lost, late, duplicate, resent, dropped, bytes },
@@ -191,11 +240,52 @@ impl ReportData {
             "flows": self.flows.sorted().into_iter().map(flow).collect::<Value>(),
             "timeline": self.timeline,
             "faults": self.faults,
+            "faults_until": self.faults_until,
+            "struck": struck.collect::<Value>(),
+            "best_effort": manifest.faults.iter().any(|fault| fault.kind == FaultKind::BestEffort),
+            "missed": self.missed.iter().collect::<Vec<_>>(),
             "scopes": self.scopes.listed,
             "drawn": self.drawn(),
             "spent": self.spent,
             "micros": self.now,
         })
+    }
+
+    fn note_missed(&mut self, author: Author, step: u32, kind: &StoredEventKind) {
+        let mut miss = |a: AgentId, b: AgentId| self.missed.insert([a.min(b), a.max(b)], step);
+        match (author, kind) {
+            (_, StoredEventKind::Played { absent, .. }) => {
+                absent.iter().for_each(|&agent| _ = miss(agent, agent));
+            }
+            (Some(Party::Agent(local)), StoredEventKind::Incident(incident)) => {
+                match &incident.kind {
+                    &IncidentKind::Missed(peer, _) => _ = miss(local, peer),
+                    IncidentKind::Silent(_, peers) => {
+                        peers.iter().for_each(|&p| _ = miss(local, p))
+                    }
+                    _ => {}
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn note(&mut self, step: u32, kind: &StoredEventKind) {
+        // Past the budget there are no diagrams, and these alone are not worth a step's room.
+        let is_in_timeline = matches!(
+            kind,
+            StoredEventKind::Played { .. }
+                | StoredEventKind::Degraded
+                | StoredEventKind::World(WorldEvent::Metrics(_))
+        );
+        if !self.wanted.contains(&step) || self.spent.is_some() && is_in_timeline {
+            return;
+        }
+        let Some(note) = notes::note(kind) else { return };
+        self.bytes += append(&mut self.drawn.entry(step).or_default().notes, &note.to_string());
+        if self.spent.is_some() {
+            self.thin(step);
+        }
     }
 
     fn command(&mut self, command: &Command, when: (u64, u32)) {
@@ -210,8 +300,11 @@ impl ReportData {
             Some(period) => period.to = Some(when),
             None => {}
         }
-        if let Some(fault) = fault.filter(|_| self.faults.len() < MOST_FAULTS) {
+        let Some(fault) = fault else { return };
+        if self.faults.len() < MOST_FAULTS {
             self.faults.push(FaultPeriod { fault, lanes, from: when, to: None });
+        } else {
+            self.faults_until.get_or_insert(when.1);
         }
     }
 
@@ -225,9 +318,8 @@ impl ReportData {
             return;
         }
         let (drawn, json) = (self.drawn.entry(step).or_default(), diagram.to_json());
-        drawn.turns.extend([if drawn.turns.is_empty() { "" } else { "," }, &json]);
         drawn.faulty |= faulty;
-        self.bytes += json.len();
+        self.bytes += append(&mut drawn.turns, &json);
         self.thin(step);
     }
 
@@ -240,13 +332,13 @@ impl ReportData {
         if let Some((&step, drawn)) = self.drawn.range(..latest).next_back()
             && rank(step, drawn) < self.thinning
         {
-            self.bytes = self.bytes.saturating_sub(drawn.turns.len());
+            self.bytes = self.bytes.saturating_sub(drawn.bytes());
             self.drawn.remove(&step);
         }
         while self.bytes > MOST_BYTES && self.thinning < u32::BITS {
             self.thinning += 1;
-            self.drawn.retain(|&step, drawn| step == latest || rank(step, drawn) >= self.thinning);
-            self.bytes = self.drawn.values().map(|drawn| drawn.turns.len()).sum();
+            self.drawn.retain(|&step, drawn| step >= latest || rank(step, drawn) >= self.thinning);
+            self.bytes = self.drawn.values().map(Drawn::bytes).sum();
         }
     }
 }
@@ -267,7 +359,7 @@ mod tests {
     }
 
     fn diagram(data: &ReportData) -> Value {
-        serde_json::from_str::<Value>(&data.turns(0)).unwrap()[0].take()
+        serde_json::from_str::<Value>(&data.step(0)).unwrap()["turns"][0].take()
     }
 
     #[test]
@@ -295,7 +387,8 @@ mod tests {
     fn a_long_run_is_sampled_within_its_room_and_keeps_its_last_step() {
         let mut data = ReportData::new(0..=u32::MAX);
         for step in 0..=200 {
-            data.drawn.insert(step, Drawn { turns: " ".repeat(1 << 20), faulty: step == 6 });
+            let half = || " ".repeat(1 << 19);
+            data.drawn.insert(step, Drawn { turns: half(), notes: half(), faulty: step == 6 });
             data.bytes += 1 << 20;
             data.thin(step);
         }

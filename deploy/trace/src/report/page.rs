@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::ReportData;
+use crate::folder::Manifest;
 
 const HTML: &str = include_str!("../../page/index.html");
 const STYLE: &str = include_str!("../../page/style.css");
@@ -11,6 +12,8 @@ const SCRIPT: &str = concat!(
     include_str!("../../page/data.js"),
     include_str!("../../page/heading.js"),
     include_str!("../../page/timeline.js"),
+    include_str!("../../page/story.js"),
+    include_str!("../../page/layout.js"),
     include_str!("../../page/topology.js"),
     include_str!("../../page/sequence.js"),
     include_str!("../../page/exchange.js"),
@@ -18,10 +21,16 @@ const SCRIPT: &str = concat!(
     include_str!("../../page/main.js"),
 );
 
-/// The page for `run`, which holds the manifest and any result, with its kind's own script.
-///
-/// With `data` the page is self-contained. Without, it asks its server as the run goes on.
-pub fn page(run: &Value, kind_script: &str, data: Option<&ReportData>) -> String {
+/// One run on a page.
+pub struct Shown<'a> {
+    /// Its manifest, and any result and picture.
+    pub about: Value,
+    /// With these the page is self-contained. Without, it asks its server as the run goes on.
+    pub traces: Option<(&'a Manifest, ReportData)>,
+}
+
+/// The page for a run, and perhaps one to compare it with, with their kind's own script.
+pub fn page(run: &Shown, against: Option<&Shown>, kind_script: &str) -> String {
     let mut scripts = String::new();
     let mut embed = |id: &str, json: &str| {
         // Inside a script element only `<` can end it, and JSON has that only in strings.
@@ -34,10 +43,13 @@ pub fn page(run: &Value, kind_script: &str, data: Option<&ReportData>) -> String
             "</script>\n",
         ]);
     };
-    embed("run", &run.to_string());
-    if let Some(data) = data {
-        embed("overview", &data.overview().to_string());
-        data.drawn().into_iter().for_each(|step| embed(&format!("step/{step}"), &data.turns(step)));
+    for (prefix, run) in [("", run)].into_iter().chain(against.map(|run| ("against-", run))) {
+        embed(&format!("{prefix}run"), &run.about.to_string());
+        let Some((manifest, data)) = &run.traces else { continue };
+        embed(&format!("{prefix}overview"), &data.overview(manifest).to_string());
+        for step in data.drawn() {
+            embed(&format!("{prefix}step/{step}"), &data.step(step));
+        }
     }
     // A function keeps the script's names apart from the page's.
     let script = format!(

@@ -7,7 +7,7 @@ use std::fmt::Write;
 use std::ops::RangeInclusive;
 
 use blame::Blame;
-use reading::Reading;
+pub(crate) use reading::Reading;
 use sepset_link::fault::{Fault, FaultKind};
 use sepset_link::incident::Incident;
 use sepset_model::{Party, Status};
@@ -82,7 +82,8 @@ impl RunFolder {
         if let Some(error) = crate::inspect::damage(&merge) {
             return Err(error.into());
         }
-        let cut_short = self.result()?.filter(|result| result.status == Status::Incomplete);
+        let was_stopped = |status| matches!(status, Status::Incomplete | Status::Bounded);
+        let cut_short = self.result()?.filter(|result| was_stopped(result.status));
         Ok(reading.finish(&self.manifest, cut_short.map(|result| result.steps as u32)))
     }
 }

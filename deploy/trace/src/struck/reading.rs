@@ -14,7 +14,7 @@ use super::{Blame, FaultRecord, Struck, add_step};
 use crate::folder::Manifest;
 use crate::{Author, StoredEvent, StoredEventKind};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Reading {
     incidents: Vec<(Party, u32, Incident)>,
     live: Vec<Fault>,
