@@ -148,7 +148,8 @@ impl<'a> GraphChecker<'a> {
 
     /// Whether these choices are among those of the last plan in which every agent took part.
     pub fn has_chosen(&self, choices: &Choices) -> bool {
-        let last = self.plans.iter().rfind(|plan| plan.decisions.len() == self.topology.agents.len());
+        let last =
+            self.plans.iter().rfind(|plan| plan.decisions.len() == self.topology.agents.len());
         let decisions = last.into_iter().flat_map(|plan| plan.decisions.values());
         let chosen: BTreeSet<_> = decisions.flat_map(|own| own.choices.iter().flatten()).collect();
         choices.iter().all(|choice| chosen.contains(choice))
