@@ -3,13 +3,13 @@
 # Each price list is a CSV file beside this one. The numbers are invented. Try:
 #   sepset run ebike-prices.yaml --top 3 --explain
 #   sepset run ebike-prices.yaml --fix material=steel
-#   sepset run ebike-prices.yaml --set limits.mass.max=15000
+#   sepset run ebike-prices.yaml --set limits.mass.max=14000
 kind: design
 name: e-bike
 objective: min
 
 limits:
-  mass: {max: 17000}    # grams
+  mass: {max: 16000}    # grams
 
 agents:
   frame:

@@ -22,4 +22,4 @@ agents:
 
 root: frame
 limits:
-  mass: {max: 17000}    # grams
+  mass: {max: 16000}    # grams
