@@ -228,7 +228,7 @@ fn results_and_refusals_say_what_matters() {
         (["max: 0.3", "size: 3, max: [1]"], "", "1 numbers, not 3"),
         (["max: 0.3", ""], "", "needs a `max`"),
         (["0.3}", "0.3}, cash: {max: 1}"], "", "no agent uses `cash`"),
-        (["mass: {formula", "mas: {formula"], "", "did you mean `mass`"),
+        (["mass: {formula", "mas: {formula"], "", "`mas`: no limit has this name"),
         ([rig, "{formula: '1'}}\n  spare: {"], "links: [[hull, rig]]", "none lead from"),
     ] {
         let said = said(change, keys);

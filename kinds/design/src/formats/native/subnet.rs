@@ -65,7 +65,7 @@ pub fn read(
             for node in tables.one_or_more() {
                 let (part, lacking) = limits.read_use(name, node, &mut variables, quota)?;
                 uses.push(part);
-                labels.extend(lacking.iter().map(|_| Some(format!("what `{name}` rules out"))));
+                labels.extend(lacking.iter().map(|_| Some(format!("the combinations that `{name}` lacks"))));
                 constraints.extend(lacking);
             }
             Ok(())

@@ -142,7 +142,8 @@ impl<A: Cells> Tape<A> {
             marginals.push((axis, self.project(&context, &[axis])));
         }
         self.algebra.check()?;
-        Ok(Outside { given: known.into_values().collect(), marginals })
+        // One of the agent's own factors may have been left as it was.
+        Ok(Outside { given: known.split_off(&wanted.start).into_values().collect(), marginals })
     }
 
     /// Finds each node's outside from the `context` and the other nodes, by halves. Subtracting
