@@ -110,7 +110,7 @@ fn cars_charge_under_the_limit_even_if_a_home_restarts() {
     sandbox.sepset("init charging").exits(0);
     let mut command =
         sandbox.command("run charging.yaml --on sim --no-record --json --set rounds=6");
-    command.args(["--set", "faults=[{kill: home2, at: 204, for: 20s}]"]);
+    command.args(["--set", "faults=[{kill: home2, at: 0, after: 200ms, for: 15s}]"]);
     let result = crate::support::Running::new(command).finish().exits(0).json();
     let [value, bound] = ["value", "bound"].map(|key| result[key].as_f64().unwrap());
     assert!(bound <= value && value < 1.03 * bound && result["degraded_steps"] != 0, "{result}");

@@ -16,7 +16,10 @@ fn each_object_of_the_schema_has_the_keys_that_its_reader_offers() {
         ("ChanceKeys", subnet("chance: {c: {zzz: 0}}")),
         ("UtilityKeys", subnet("utilities: {u: {zzz: 0}}")),
         ("ConstraintKeys", subnet("constraints: [{zzz: 0}]")),
-        ("UseKeys", "{kind: design, limits: {m: {max: 1}}, agents: {a: {uses: {m: {zzz: 0}}}}}".into()),
+        (
+            "UseKeys",
+            "{kind: design, limits: {m: {max: 1}}, agents: {a: {uses: {m: {zzz: 0}}}}}".into(),
+        ),
         ("LimitKeys", "{kind: design, limits: {m: {zzz: 0}}, agents: {a: {}}}".into()),
         ("expedition", "{kind: expedition, zzz: 0}".into()),
         ("MapKeys", "{kind: expedition, map: {zzz: 0}}".into()),

@@ -65,7 +65,9 @@ pub fn read(
             for node in tables.one_or_more() {
                 let (part, lacking) = limits.read_use(name, node, &mut variables, quota)?;
                 uses.push(part);
-                labels.extend(lacking.iter().map(|_| Some(format!("the combinations that `{name}` lacks"))));
+                labels.extend(
+                    lacking.iter().map(|_| Some(format!("the combinations that `{name}` lacks"))),
+                );
                 constraints.extend(lacking);
             }
             Ok(())

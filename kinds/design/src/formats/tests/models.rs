@@ -99,6 +99,13 @@ fn a_combination_that_a_sheet_lacks_is_named_or_filled() {
     assert!(refusal.cause().contains("when voltage = 48, magnet = ferrite"), "{refusal}");
     assert_eq!(costs(", missing: forbid", &sparse).unwrap()[2], ILLEGAL);
     assert_eq!(costs(", missing: 7", &sparse).unwrap()[2], 7.0);
+    assert_eq!(costs(", missing: 7", &PRICES.replace("neo", "ｎｅｏ")), costs("", PRICES));
+    let renamed = costs("", &PRICES.replace("neo", "rare earth")).unwrap_err().to_string();
+    assert!(renamed.contains("`magnet` has no state `rare earth`"), "{renamed}");
+    let header = PRICES.trim().lines().next().unwrap();
+    assert!(
+        costs(", missing: forbid", header).unwrap_err().to_string().contains("none of its rows")
+    );
 }
 
 #[test]

@@ -4,6 +4,7 @@
 
 use foldhash::HashMap;
 use sepset_api::{Node, Numbers, Refusal, Row, Sheet, Source, nearest, quoted};
+use unicode_normalization::UnicodeNormalization;
 
 use super::{check_is_over_design, ending_in};
 use crate::formats::common::{Declared, ILLEGAL, Quota, Scope, extend_scope, when};
@@ -143,25 +144,30 @@ fn check_names(
     Ok(())
 }
 
+/// A name in lower case, with full-width and other variant letters in their usual form.
+fn plain(name: &str) -> String {
+    name.nfkc().flat_map(char::to_lowercase).collect()
+}
+
 /// A column whose cells are a variable's states.
 struct KeyColumn<'a> {
     at: usize,
     variable: &'a Declared,
     numbers: Numbers,
-    /// The states by their names in lower case. `None` marks a name that several have.
-    lower_case: HashMap<String, Option<usize>>,
+    /// The states by their [`plain`] names. `None` marks a name that several have.
+    by_plain_name: HashMap<String, Option<usize>>,
 }
 
 impl<'a> KeyColumn<'a> {
     fn new(at: usize, variable: &'a Declared, numbers: Numbers) -> Self {
-        let mut lower_case = HashMap::default();
+        let mut by_plain_name = HashMap::default();
         for (state, name) in variable.states.names().iter().enumerate() {
-            lower_case
-                .entry(name.to_lowercase())
+            by_plain_name
+                .entry(plain(name))
                 .and_modify(|rival| *rival = None)
                 .or_insert(Some(state));
         }
-        Self { at, variable, numbers, lower_case }
+        Self { at, variable, numbers, by_plain_name }
     }
 
     /// The state in a row. A spreadsheet may have changed its case, or the form of its number.
@@ -170,7 +176,7 @@ impl<'a> KeyColumn<'a> {
         if let Some(state) = states.position(cell) {
             return Ok(Some(state));
         }
-        match self.lower_case.get(&cell.to_lowercase()) {
+        match self.by_plain_name.get(&plain(cell)) {
             Some(None) => {
                 let cause =
                     format!("`{cell}` may be any of several states that differ only in case");
@@ -266,9 +272,21 @@ impl<'a> Filling<'a> {
             return Ok(self.cells);
         };
         self.check_spelling()?;
-        let Some(missing) = missing else {
+        // A file of which no row fits is the wrong file, whatever `missing` says.
+        let is_unused = self.cells.iter().all(|cell| cell.is_nan());
+        let Some(missing) = missing.filter(|_| !is_unused) else {
             let refusal = Refusal::new(format!("`{}` gives no number", path.text()?));
-            let hint = "add a row, or say `missing: forbid` or `missing: NUMBER`";
+            let mut hint = String::from(match is_unused {
+                true => "none of its rows fits",
+                false => "add a row, or say `missing: forbid` or `missing: NUMBER`",
+            });
+            if let Some(&(row, key)) = self.skipped.first() {
+                let KeyColumn { at, variable, .. } = &self.keys[key];
+                let (line, name, cell) = (row.line(), &variable.name, row.cell(*at));
+                hint += &format!(
+                    "; line {line} was passed over, as `{name}` has no state `{cell:.60}`"
+                );
+            }
             return Err(when(scope, gap, refusal).hint(hint));
         };
         self.cells.iter_mut().filter(|cell| cell.is_nan()).for_each(|cell| *cell = missing);
