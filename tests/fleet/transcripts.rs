@@ -9,6 +9,7 @@
 //! | `show KIND...` | Prints only these kinds of event from now on. |
 //! | `run SPAN` | Lets virtual time pass. |
 //! | `start A...`, `kill A`, `pause A`, `resume A`, `cut A B`, `heal A B` | As `sepset fault` does. |
+//! | `drain A` | Has an agent stop between two turns, as the deletion of its pod does. |
 //! | `edit A` | Changes the model of an agent that is not running. |
 //! | `tear N` | Keeps only the first N entries of the journal. |
 //! | `result` | Prints the coordinator's last outcome. |
@@ -19,7 +20,7 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use sepset_link::actor::{Notice, Time, Timing};
+use sepset_link::actor::{Notice, Order, Time, Timing};
 use sepset_link::attempt::Token;
 use sepset_link::event::Event;
 use sepset_model::{Failure, Outcome, Party};
@@ -124,6 +125,7 @@ impl<'a> Session<'a> {
             (["resume", _], &[party]) => self.carry_out(Command::Resume(party)),
             (["cut", ..], &[a, b]) => self.carry_out(Command::Cut([a, b])),
             (["heal", ..], &[a, b]) => self.carry_out(Command::Heal([a, b])),
+            (["drain", _], &[party]) => self.cluster().tell(party, Order::Drain),
             (["edit", _], &[party]) => {
                 self.edited.insert(party);
                 Ok(())

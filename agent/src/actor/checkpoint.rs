@@ -41,6 +41,12 @@ enum Progress {
     Settled,
 }
 
+/// A checkpoint from before `turn`, if the policy remembers anything.
+pub fn take(policy: &impl Policy, turn: u32) -> Option<Vec<u8>> {
+    let number = postcard::to_stdvec(&turn).expect("a number can be encoded");
+    policy.save().map(|state| [number, state].concat())
+}
+
 pub struct Checkpoints {
     /// The turn before which the last was taken, or would have been.
     turn: u32,
@@ -96,10 +102,14 @@ impl Checkpoints {
             _ if !is_due => (StateLoss::None, None),
             _ => {
                 (self.turn, self.time) = (turn, now);
-                let number = postcard::to_stdvec(&turn).expect("a number can be encoded");
-                (StateLoss::None, policy.save().map(|state| [number, state].concat()))
+                (StateLoss::None, take(policy, turn))
             }
         }
+    }
+
+    /// Whether the next turn has yet to report that a restart lost state.
+    pub fn has_loss_to_report(&self) -> bool {
+        self.progress == Progress::FirstTurn { partial: true }
     }
 
     /// Notes that an exchange lacked something.

@@ -55,6 +55,8 @@ pub struct Agent<P: Policy> {
     turn: Option<u32>,
     /// That turn, until it is reported.
     open: Option<OpenTurn>,
+    /// Whether it is to stop when its next turn comes.
+    is_draining: bool,
     /// When it stops waiting for a coordinator that it cannot hear.
     orphaned_at: Option<Time>,
     alarm: Option<Time>,
@@ -89,6 +91,7 @@ impl<P: Policy> Agent<P> {
             neighbours: vec![Neighbour::default(); ports],
             turn: None,
             open: None,
+            is_draining: false,
             orphaned_at: None,
             alarm: None,
         })
@@ -169,6 +172,10 @@ impl<P: Policy> Agent<P> {
                 self.outbox.evaluates = true;
             }
             Input::Checkpoint => self.checkpoints.is_asked_for = true,
+            Input::Drain if self.turn.is_none() => {
+                effects.push(Effect::Host(Request::Exit(Ending::Stopped)))
+            }
+            Input::Drain => self.is_draining = true,
             Input::Hold
             | Input::Faults(_)
             | Input::Replay(_)
@@ -199,6 +206,10 @@ impl<P: Policy> Agent<P> {
             return self.begin_turn(now, turn, true, effects);
         }
         match Some(turn.number).cmp(&self.turn) {
+            // A new turn shows that nobody needs anything more of the last one.
+            Ordering::Greater if self.is_draining && self.is_settled() => {
+                self.stop_before(turn.number, effects)
+            }
             Ordering::Greater => self.begin_turn(now, turn, false, effects)?,
             // The coordinator has lost the end of its journal, and a report on a later turn tells it.
             Ordering::Less => effects.extend(self.open.as_ref().map(|open| {
@@ -208,6 +219,19 @@ impl<P: Policy> Agent<P> {
             Ordering::Equal => {}
         }
         Ok(())
+    }
+
+    /// Whether a checkpoint would hold all that the agent's next process needs to know.
+    fn is_settled(&self) -> bool {
+        self.open.is_none() && !self.checkpoints.has_loss_to_report()
+    }
+
+    /// Leaves a turn to the agent's next process, to which the coordinator will send it again.
+    fn stop_before(&mut self, turn: u32, effects: &mut Vec<Effect>) {
+        let saved = checkpoint::take(&self.policy, turn);
+        effects.extend(saved.map(Request::Checkpoint).map(Effect::Host));
+        effects.extend(self.policy.take_export().map(Notice::Export).map(Effect::from));
+        effects.push(Effect::Host(Request::Exit(Ending::Stopped)));
     }
 
     /// Forgets all that was done in any earlier attempt.

@@ -71,6 +71,8 @@ pub enum Input {
     Proceed(u32),
     /// The launcher wants the next step to wait for it.
     Hold,
+    /// The agent is to stop between two turns, with a checkpoint from which another can go on.
+    Drain,
     /// The launcher has added faults, or ended some.
     Faults(LiveFaults),
     /// The process has a trace. This comes before [`Start`](Self::Start).
@@ -191,6 +193,8 @@ pub enum Order {
     Gone(Party),
     /// Wait for [`Proceed`](Self::Proceed) before the next step.
     Hold,
+    /// Stop between two turns, so that the agent's next process loses nothing.
+    Drain,
     /// Inject these faults too.
     Faults(LiveFaults),
 }

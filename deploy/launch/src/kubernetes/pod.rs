@@ -24,12 +24,13 @@ use super::mirror::{Connection, Receiver, Scope, Sender, TIMEOUT};
 use super::protocol::{Hello, Phase, ProcessOrder, ProcessState, Status, Welcome, storage_name};
 use crate::cancel::stop_signals;
 use crate::compose::control_files::{NOTICES, ORDERS, Tail};
-use crate::containers::{OUTPUT, ROLE, subcommand};
+use crate::containers::{OUTPUT, PROGRAM, ROLE, subcommand};
 use crate::role::stored;
 use crate::{Cancel, Error, random_id};
 
-/// How long the child has to stop, and then how long its last output has to reach the storage
-/// pod. Kubernetes allows 30 s for both.
+/// How long an agent has to reach its next turn, how long any child then has to stop, and how long
+/// its last output has to reach the storage pod. Kubernetes cuts them short after 30 s in all.
+const DRAIN_GRACE: Duration = Duration::from_secs(15);
 const STOP_GRACE: Duration = Duration::from_secs(10);
 const SAVE_GRACE: Duration = Duration::from_secs(15);
 
@@ -257,7 +258,7 @@ impl<'a> Pod<'a> {
     }
 
     fn start_child(&mut self) -> io::Result<()> {
-        let mut command = Command::new(std::env::current_exe()?);
+        let mut command = Command::new(PROGRAM);
         command.args([subcommand(self.party), "--role", ROLE, "--out"]).arg(output());
         // An external program starts in its image's working directory.
         command.env("SEPSET_FOLDER", ".");
@@ -285,11 +286,25 @@ impl<'a> Pod<'a> {
     fn stop_child(&mut self) -> io::Result<()> {
         self.signal(Signal::TERM)?;
         self.signal(Signal::CONT)?;
+        self.wait_for_child(STOP_GRACE)?;
+        self.kill_child()
+    }
+
+    /// Lets an agent stop between two turns, so that the next pod's loses nothing.
+    fn drain_child(&mut self) -> io::Result<()> {
+        if self.party == Party::Coordinator || self.status.process != ProcessState::Running {
+            return Ok(());
+        }
+        self.signal(Signal::USR1)?;
+        self.wait_for_child(DRAIN_GRACE)
+    }
+
+    fn wait_for_child(&mut self, limit: Duration) -> io::Result<()> {
         let began = Instant::now();
-        while self.child.is_some() && self.exit().is_none() && began.elapsed() < STOP_GRACE {
+        while self.child.is_some() && self.exit().is_none() && began.elapsed() < limit {
             self.sleep(SLOW)?;
         }
-        self.kill_child()
+        Ok(())
     }
 
     /// The child's wait status, if it has just ended. Every orphan in the pod is reaped here too.
@@ -318,6 +333,7 @@ impl<'a> Pod<'a> {
     fn leave(&mut self) -> io::Result<()> {
         self.reap();
         let is_saved = self.saved.is_none_or(|saved| saved == self.status && saved.has_ended());
+        self.drain_child()?;
         self.stop_child()?;
         self.status.is_vacant = true;
         let began = Instant::now();

@@ -4,8 +4,10 @@ use std::fs;
 use std::io::{self, ErrorKind, Read, Write};
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use sepset_link::actor::{Ending, Notice};
+use sepset_link::actor::{Ending, Notice, Order};
 use sepset_model::{Choices, Findings, Outcome, Status};
 use sepset_scenario::Refusal;
 use sepset_trace::folder::{FORMAT, RESULT, at, read_versioned};
@@ -13,6 +15,7 @@ use sepset_trace::result::RunResult;
 use sepset_wire::Orders;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
+use signal_hook::consts::SIGUSR1;
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
 
@@ -61,15 +64,26 @@ impl Chosen {
 }
 
 /// Orders that end at a signal to stop, which a container's first process would otherwise ignore.
+///
+/// SIGUSR1 stands for [`Order::Drain`].
 pub(super) fn orders(mut inbox: Option<Inbox>) -> io::Result<Orders> {
     let (mut signals, handler) = UnixStream::pair()?;
-    for signal in stop_signals() {
+    let is_drained = Arc::new(AtomicBool::new(false));
+    // Handlers run in this order, so the flag is set before the signal's byte arrives.
+    signal_hook::flag::register(SIGUSR1, is_drained.clone())?;
+    for signal in stop_signals().chain([SIGUSR1]) {
         signal_hook::low_level::pipe::register(signal, handler.try_clone()?)?;
     }
     signals.set_read_timeout(inbox.as_ref().map(|_| POLL))?;
     let (sender, receiver) = mpsc::channel(16);
     std::thread::Builder::new().name("orders".into()).spawn(move || {
-        while !inbox.as_mut().is_some_and(Inbox::is_abandoned) && signals.read(&mut [0]).is_err() {
+        while !inbox.as_mut().is_some_and(Inbox::is_abandoned) {
+            if signals.read(&mut [0]).is_ok() {
+                if !is_drained.swap(false, Ordering::SeqCst) {
+                    break;
+                }
+                let _ = sender.blocking_send(Order::Drain);
+            }
             while let Some(order) = inbox.as_mut().and_then(Inbox::poll) {
                 let _ = sender.blocking_send(order);
             }

@@ -189,7 +189,8 @@ impl<'a> Cluster<'a> {
         }
     }
 
-    pub(super) fn tell(&mut self, party: Party, order: Order) -> Result<(), Failure> {
+    /// Gives a process an order, if it is running.
+    pub fn tell(&mut self, party: Party, order: Order) -> Result<(), Failure> {
         self.deliver(self.id(party), SimEvent::Order(order))
     }
 
