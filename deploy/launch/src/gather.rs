@@ -95,7 +95,11 @@ fn from_events(folder: &RunFolder, events: Vec<ProcessEvent>) -> Result<Outcome>
             supervisor.handle_notice(Time::ZERO, party, notice);
         }
     }
-    let unfinished = "the run did not end, and its output so far is fetched\n  hint: carry it on with `sepset run SCENARIO --resume RUN`";
+    if !supervisor.is_over() {
+        supervisor.interrupt();
+    }
+    let unfinished = "the run did not end, and its output so far is fetched\n  \
+                      hint: carry it on with `sepset run SCENARIO --resume RUN`";
     let Conclusion { mut outcome, choices } =
         supervisor.conclude(|| Err(Failure::new(unfinished)))?;
     if outcome.verdict.assignment().is_some() {

@@ -178,18 +178,23 @@ fn a_fleet_under_outage_and_its_policies_has_the_simulators_history() {
 #[test]
 #[ignore = "needs the cluster"]
 fn learners_outlive_the_deletion_of_each_kind_of_pod_with_no_degraded_step() {
-    let cluster = Namespace::new("deleted", "{kind: congestion, agents: 3, steps: 150}");
-    let launcher = cluster.hold("--pace 100ms");
+    let cluster = Namespace::new("deleted", "{kind: congestion, agents: 3, steps: 400}");
+    let launcher = cluster.hold("");
     cluster.replace_pod("fleet.storage");
+    // The run lasts for as long as the deletions take, and they fall in the middle of exchanges.
+    let mut slow = cluster.sandbox.command("fault run add");
+    slow.arg("delay: 200ms");
+    Running::new(slow).finish().exits(0);
     cluster.fault("go");
     cluster.wait_for_step(3);
     cluster.replace_pod("a1");
     cluster.replace_pod("coordinator");
+    cluster.fault("clear");
     let result = cluster.finish(launcher, 0).json();
     assert_eq!(result["degraded"], json!([]));
     assert_eq!(result["history"], simulated(&cluster.sandbox)["history"]);
     cluster.sandbox.sepset("verify run").exits(0);
-    let restarts = cluster.events("--kind start --step 1..148");
+    let restarts = cluster.events("--kind start --step 1..");
     let restarted: Vec<_> = restarts.iter().map(|event| &event["process"]).collect();
     assert_eq!(restarted, ["a1", "coordinator"]);
 }
@@ -216,8 +221,8 @@ fn the_optimum_outlives_faults_from_the_script_and_by_hand() {
 #[test]
 #[ignore = "needs the cluster"]
 fn a_watched_run_that_is_interrupted_keeps_its_steps_and_can_be_resumed() {
-    let cluster = Namespace::new("interrupted", "{kind: congestion, agents: 2, steps: 2000}");
-    let launcher = cluster.start("--pace 100ms");
+    let cluster = Namespace::new("interrupted", "{kind: congestion, agents: 2, steps: 300}");
+    let launcher = cluster.start("--pace 500ms");
     cluster.wait_for_step(3);
     let watch = cluster.sandbox.start("watch run");
     let url = wait_for("its address", || {
@@ -243,7 +248,7 @@ fn a_watched_run_that_is_interrupted_keeps_its_steps_and_can_be_resumed() {
         .start("run scenario.yaml --resume run --on kubernetes --namespace interrupted --json");
     let resumed = cluster.finish(resumed, 0).json();
     assert!(
-        items(&resumed["history"]).len() == 2000
+        items(&resumed["history"]).len() == 300
             && items(&resumed["history"]).starts_with(items(&kept["history"]))
     );
 }
@@ -251,12 +256,21 @@ fn a_watched_run_that_is_interrupted_keeps_its_steps_and_can_be_resumed() {
 #[test]
 #[ignore = "needs the cluster"]
 fn gather_fetches_and_removes_a_fleet_whose_launcher_was_killed() {
-    let cluster = Namespace::new("orphan", "{kind: congestion, agents: 2, steps: 50}");
+    let cluster = Namespace::new("orphan", "{kind: congestion, agents: 2, steps: 100}");
     let launcher = cluster.start("--pace 100ms");
     cluster.wait_for_step(1);
     drop(launcher);
     let result = cluster.finish(cluster.sandbox.start("gather run --json"), 0).json();
     assert_as_simulated(&result, &cluster.sandbox);
+}
+
+#[test]
+#[ignore = "needs the cluster"]
+fn gather_stops_a_fleet_that_cannot_go_on_without_its_launcher() {
+    let cluster = Namespace::new("held", "{kind: congestion, agents: 2}");
+    drop(cluster.hold("--storage-class none"));
+    let ran = cluster.finish(cluster.sandbox.start("gather run"), 1);
+    assert!(ran.stderr.contains("--resume"), "{ran:?}");
 }
 
 #[test]
