@@ -262,6 +262,21 @@ fn a_fleet_stops_when_its_launcher_is_killed() {
     wait_for("the containers to stop", || project.list("ps").is_empty().then_some(()));
 }
 
+#[test]
+#[ignore = "needs Docker"]
+fn an_image_with_sepset_added_starts_it_as_kubernetes_does() {
+    let (sandbox, base) = (Sandbox::new(), format!("sepset-test-shell:{}", std::process::id()));
+    let linked = run("ldd", "/bin/sh").exits(0).stdout;
+    let libraries: Vec<_> = linked.split_whitespace().filter(|w| w.starts_with('/')).collect();
+    let archive = sandbox.path("shell.tar").display().to_string();
+    run("tar", &format!("-chf {archive} /bin/sh {}", libraries.join(" "))).exits(0);
+    docker(&format!("import {archive} {base}"));
+    let image = sandbox.sepset(&format!("image --from {base}")).exits(0).stdout;
+    let ran = run("docker", &format!("run --rm --network none {image} /sepset --version"));
+    docker(&format!("rmi {image} {base}"));
+    assert_eq!(ran.exits(0).stdout, sandbox.sepset("--version").stdout);
+}
+
 /// A deployed project, and a way to run Compose in its folder.
 fn deploy(sandbox: &Sandbox) -> (Project, impl Fn(&str) -> Ran) {
     sandbox.sepset("deploy scenario.yaml --to compose --out project").exits(0);

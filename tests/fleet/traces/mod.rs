@@ -252,4 +252,7 @@ fn jaeger_joins_no_two_processes() {
     assert_eq!(members("jaeger__viewer"), 1);
     let viewer = file.split_once("jaeger__viewer: {ipv4_address: ").unwrap().1.split('}').next();
     assert!(sandbox.read("out/jaeger.yaml").contains(&format!("{}:16686", viewer.unwrap())));
+    // Jaeger has a user of its own.
+    let settings = sandbox.path("out/jaeger.yaml").metadata().unwrap();
+    assert_eq!(std::os::unix::fs::MetadataExt::mode(&settings) & 0o777, 0o644);
 }

@@ -89,13 +89,17 @@ pub(crate) fn reach_engine() -> Result<Engine> {
 
 /// The Compose plugin, or else `docker-compose`, with these words.
 pub(crate) fn compose(words: &[&str]) -> Result<Command> {
-    let forms = [("docker", &["compose"][..]), ("docker-compose", &[])];
-    let form = |(program, first): (_, &[_]), rest| detached(program, [first, rest].concat());
-    let answers = |&found: &_| form(found, &["version"]).output().is_ok_and(|o| o.status.success());
-    let neither =
-        "neither `docker compose` nor `docker-compose` runs\n  hint: install the Compose plugin";
-    let found = forms.into_iter().find(answers).ok_or_else(|| Failure::new(neither))?;
-    Ok(form(found, words))
+    if run(&["compose", "version"]).is_ok() {
+        return Ok(command([&["compose"], words].concat()));
+    }
+    // It is only looked for, as it takes half a second to tell its version.
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    if std::env::split_paths(&path).any(|folder| folder.join("docker-compose").is_file()) {
+        return Ok(detached("docker-compose", words));
+    }
+    Err(Failure::new(
+        "there is neither `docker compose` nor `docker-compose`\n  hint: install the Compose plugin",
+    ))
 }
 
 /// The IPv4 subnets of the engine's networks.

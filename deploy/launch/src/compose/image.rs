@@ -79,11 +79,15 @@ impl Binary {
         if base.is_none() {
             return Image::named(tag);
         }
-        // The base may have another C library, or none, so a guest is started by its own loader.
+        Image { tag, command: self.guest_command() }
+    }
+
+    /// The base may have another C library, or none, so a guest is started by its own loader.
+    fn guest_command(&self) -> Vec<String> {
         let loader = self.loader.iter().flat_map(|loader| {
             [format!("{GUEST}{loader}"), "--library-path".into(), format!("{GUEST}{LIBRARIES}")]
         });
-        Image { tag, command: loader.chain([format!("{GUEST}{PROGRAM}")]).collect() }
+        loader.chain([format!("{GUEST}{PROGRAM}")]).collect()
     }
 
     /// Has the engine build [that image](Self::image), unless it is there already.
@@ -122,6 +126,8 @@ impl Binary {
             archive.append_data(&mut header, path, contents)
         };
         add("Dockerfile".as_ref(), tar::EntryType::Regular, self.dockerfile(is_guest).as_bytes())?;
+        let script = format!("#!/bin/sh\nexec {} \"$@\"\n", self.guest_command().join(" "));
+        add("script".as_ref(), tar::EntryType::Regular, script.as_bytes())?;
         let within = |path: &Path| Path::new("root").join(path.strip_prefix("/").unwrap_or(path));
         let folders = self.files.iter().flat_map(|(path, _)| path.ancestors().skip(1));
         for folder in BTreeSet::from_iter(folders) {
@@ -136,7 +142,10 @@ impl Binary {
     fn dockerfile(&self, is_guest: bool) -> String {
         if is_guest {
             // Its commands start in the image's working directory, and not the scenario's folder.
-            return format!("ARG BASE\nFROM $BASE\nCOPY root {GUEST}\nENV SEPSET_FOLDER=.\n");
+            // The script is for Kubernetes, where every image is started in the same way.
+            return format!(
+                "ARG BASE\nFROM $BASE\nCOPY root {GUEST}\nCOPY script {PROGRAM}\nENV SEPSET_FOLDER=.\n"
+            );
         }
         let search = self.loader.as_ref().map(|_| format!("ENV LD_LIBRARY_PATH={LIBRARIES}\n"));
         let search = search.unwrap_or_default();

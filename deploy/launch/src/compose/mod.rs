@@ -180,6 +180,9 @@ impl Compose<'_> {
         let mut stop = process::Command::from(docker::command(["container", "stop"]));
         // Their last spans pass through this thread, so it must not block.
         stop.args(containers.lines()).output().await?;
+        // Networks are slow to go, so they go meanwhile. Any that is still in use is removed later.
+        let networks = docker::run(&["network", "ls", "--quiet", &self.filter()])?;
+        let removal = std::thread::spawn(move || docker::run_on(&["network", "rm"], &networks));
         for batch in containers.lines().collect::<Vec<_>>().chunks(16) {
             let logs = |id| process::Command::from(docker::command(["logs", id])).output();
             for log in join_all(batch.iter().copied().map(logs)).await.into_iter().flatten() {
@@ -189,8 +192,14 @@ impl Compose<'_> {
                 }
             }
         }
-        Ok(remove_all(&self.filter())?)
+        let had_networks = removal.join().is_ok_and(|names| names.is_ok_and(|n| !n.is_empty()));
+        Ok(remove_all(&self.filter())? || had_networks)
     }
+}
+
+/// The process group of a `docker` command that has not been waited for.
+fn group(command: &Child) -> Option<Pid> {
+    Pid::from_raw(command.id()? as i32)
 }
 
 /// Picks out all that one run has made, and nothing else.
@@ -277,7 +286,7 @@ impl Processes for Compose<'_> {
         (self.launch.notify)(Update::Info(info));
         let up = self.up.current_dir(&self.project.folder).env("COMPOSE_PROJECT_NAME", name);
         let up = up.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
-        let group = up.id().and_then(|id| Pid::from_raw(id as i32)).expect("it was just started");
+        let group = group(&up).expect("it was just started");
         let mut ended = std::pin::pin!(up.wait_with_output());
         while !self.launch.cancel.is_cancelled() {
             if let Ok(output) = tokio::time::timeout(TICK, &mut ended).await {
@@ -340,7 +349,9 @@ impl Processes for Compose<'_> {
             }
         }
         if let Some((mut events, relay)) = self.exits.take() {
-            events.kill().await?;
+            // Where `docker` is a script, its child would otherwise keep the stream open.
+            let _ = group(&events).map(|group| kill_process_group(group, Signal::KILL));
+            events.wait().await?;
             relay.await.map_err(Failure::from_error)?;
         }
         let folder_name = self.project.folder.display();
