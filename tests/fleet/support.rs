@@ -88,6 +88,9 @@ impl Running {
 impl Drop for Running {
     fn drop(&mut self) {
         let _ = self.child.kill().and_then(|()| self.child.wait());
+        if std::thread::panicking() {
+            eprintln!("a command that was running had said:\n{}", self.stderr());
+        }
     }
 }
 

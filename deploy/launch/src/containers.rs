@@ -9,6 +9,7 @@ use sepset_scenario::Fleet;
 use sepset_trace::folder::slug;
 use sepset_wire::Authority;
 
+use crate::random_id;
 use crate::role::{self, Role, RunSettings, stored};
 
 /// The port on which every process in a container listens.
@@ -44,6 +45,7 @@ pub(crate) enum Starter {
 pub(crate) struct Deployment<'a> {
     pub fleet: &'a Fleet,
     pub settings: RunSettings,
+    name: String,
     /// Each agent's.
     services: Vec<String>,
 }
@@ -56,12 +58,18 @@ pub(crate) struct Member {
 
 impl<'a> Deployment<'a> {
     pub fn new(fleet: &'a Fleet, settings: RunSettings) -> Self {
-        Self { fleet, settings, services: service_names(&fleet.topology().agents) }
+        let (name, services) = (name(&settings.run), service_names(&fleet.topology().agents));
+        Self { fleet, settings, name, services }
+    }
+
+    /// The same, under a name that no earlier deployment of this run had.
+    pub fn renamed(self) -> std::io::Result<Self> {
+        Ok(Self { name: name(&random_id()?), ..self })
     }
 
     /// Begins the name of all that the engine makes for this run.
     pub fn name(&self) -> String {
-        format!("sepset-{}", &self.settings.run[..8])
+        self.name.clone()
     }
 
     /// A party's name among the services of the run.
@@ -105,6 +113,10 @@ impl<'a> Deployment<'a> {
         let credentials = authority.issue(self.party_name(party)).map_err(Failure::from_error)?;
         Ok(stored::files(role, credentials))
     }
+}
+
+fn name(id: &str) -> String {
+    format!("sepset-{}", &id[..8])
 }
 
 /// The subcommand that plays a party.

@@ -101,9 +101,8 @@ impl Drop for Namespace {
 /// Waits for something that takes a process to look at.
 fn slowly(what: &str, mut is_ready: impl FnMut() -> bool) {
     wait_for(what, || {
-        let found = is_ready().then_some(());
-        std::thread::sleep(Duration::from_millis(200));
-        found
+        std::thread::sleep(Duration::from_millis(500));
+        is_ready().then_some(())
     });
 }
 

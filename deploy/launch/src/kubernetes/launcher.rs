@@ -47,7 +47,8 @@ pub(crate) fn run(
     Prepared { cluster, image, kubectl }: Prepared,
 ) -> Result<Outcome> {
     let run = launch.state.expect("pods have output folders");
-    let deployment = Deployment::new(launch.fleet, launch.settings.clone());
+    // If the run is resumed, caches of DNS still have addresses for its last fleet's names.
+    let deployment = Deployment::new(launch.fleet, launch.settings.clone()).renamed()?;
     let image = super::image(image.as_deref(), launch.notify);
     let manifests = Manifests::new(&deployment, &cluster, &image, Starter::Launcher)?;
     launch.supervise(|events| {
@@ -77,8 +78,9 @@ struct Pods<'a> {
     run: &'a Path,
     manifests: Manifests,
     remote: Arc<Mutex<Remote>>,
-    /// How many orders each role has been sent, and the same for those not known to be in force.
+    /// How many orders each role has been sent.
     sent: BTreeMap<Party, usize>,
+    /// The same, for the roles whose last order is not known to be in force.
     unconfirmed: BTreeMap<Party, usize>,
     /// The thread that keeps in touch while the fleet runs.
     poller: Option<JoinHandle<()>>,

@@ -26,6 +26,7 @@ use crate::cancel::stop_signals;
 use crate::compose::control_files::{NOTICES, ORDERS, Tail};
 use crate::containers::{OUTPUT, PROGRAM, ROLE, subcommand};
 use crate::role::stored;
+use crate::role::unsupervised::SIGNALLED;
 use crate::{Cancel, Error, random_id};
 
 /// How long an agent has to reach its next turn, how long any child then has to stop, and how long
@@ -216,8 +217,9 @@ impl<'a> Pod<'a> {
         let before = self.status;
         while let Some(line) = self.next_order()? {
             // Any other line is for the child, which reads the same file.
-            if let Ok(order) = ProcessOrder::deserialize(line) {
-                self.carry_out(order)?;
+            match ProcessOrder::deserialize(line) {
+                Ok(order) => self.carry_out(order)?,
+                Err(_) => self.signal(Signal::URG)?,
             }
         }
         if self.phase == Phase::Over && !self.status.has_ended() {
@@ -265,7 +267,7 @@ impl<'a> Pod<'a> {
         if self.is_launched {
             let notices = output().join(NOTICES);
             private::options().append(true).create(true).open(&notices).map_err(at(&notices))?;
-            command.arg("--orders").arg(orders());
+            command.env(SIGNALLED, "1").arg("--orders").arg(orders());
         }
         self.child = Some(Pid::from_child(&command.spawn()?));
         if self.status.process == ProcessState::Paused { self.signal(Signal::STOP) } else { Ok(()) }

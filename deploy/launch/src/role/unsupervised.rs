@@ -15,13 +15,13 @@ use sepset_trace::result::RunResult;
 use sepset_wire::Orders;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
-use signal_hook::consts::SIGUSR1;
+use signal_hook::consts::{SIGURG, SIGUSR1};
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
 
 use super::store::replace_durably;
 use super::{NoticeSink, Participant};
-use crate::cancel::stop_signals;
+use crate::cancel::{Cancel, stop_signals};
 use crate::compose::control_files::{Inbox, POLL};
 
 /// In an agent's output folder.
@@ -63,30 +63,33 @@ impl Chosen {
     }
 }
 
+/// Set for a process that is sent SIGURG whenever it has new orders. It then need not poll for
+/// them, which costs a hundred processes a quarter of a core.
+pub(crate) const SIGNALLED: &str = "SEPSET_ORDERS_ARE_SIGNALLED";
+
 /// Orders that end at a signal to stop, which a container's first process would otherwise ignore.
 ///
 /// SIGUSR1 stands for [`Order::Drain`].
 pub(super) fn orders(mut inbox: Option<Inbox>) -> io::Result<Orders> {
-    let (mut signals, handler) = UnixStream::pair()?;
-    let is_drained = Arc::new(AtomicBool::new(false));
-    // Handlers run in this order, so the flag is set before the signal's byte arrives.
+    // Handlers run in this order, so a flag is set before its signal's byte arrives.
+    let (stop, is_drained) = (Cancel::on_signals()?, Arc::new(AtomicBool::new(false)));
     signal_hook::flag::register(SIGUSR1, is_drained.clone())?;
-    for signal in stop_signals().chain([SIGUSR1]) {
+    let (mut signals, handler) = UnixStream::pair()?;
+    for signal in stop_signals().chain([SIGUSR1, SIGURG]) {
         signal_hook::low_level::pipe::register(signal, handler.try_clone()?)?;
     }
-    signals.set_read_timeout(inbox.as_ref().map(|_| POLL))?;
+    let polls = inbox.is_some() && std::env::var_os(SIGNALLED).is_none();
+    signals.set_read_timeout(polls.then_some(POLL))?;
     let (sender, receiver) = mpsc::channel(16);
     std::thread::Builder::new().name("orders".into()).spawn(move || {
-        while !inbox.as_mut().is_some_and(Inbox::is_abandoned) {
-            if signals.read(&mut [0]).is_ok() {
-                if !is_drained.swap(false, Ordering::SeqCst) {
-                    break;
-                }
-                let _ = sender.blocking_send(Order::Drain);
-            }
+        while !stop.is_cancelled() && !inbox.as_mut().is_some_and(Inbox::is_abandoned) {
             while let Some(order) = inbox.as_mut().and_then(Inbox::poll) {
                 let _ = sender.blocking_send(order);
             }
+            if is_drained.swap(false, Ordering::SeqCst) {
+                let _ = sender.blocking_send(Order::Drain);
+            }
+            let _timed_out = signals.read(&mut [0; 64]);
         }
     })?;
     Ok(Box::pin(ReceiverStream::new(receiver)))
