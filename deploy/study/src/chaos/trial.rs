@@ -139,6 +139,8 @@ impl<'a> Trial<'a> {
         reference.compare(&outcome, tie)?;
         let is_fixed = is_answer(outcome.verdict.status) && !reference.may_differ(&outcome, tie);
         let is_chosen = match tie {
+            // There is no design, and agents may have been stopped while they narrowed the conflict.
+            _ if outcome.verdict.status == Status::Infeasible => true,
             Some(_) => checker.graph.has_chosen(&choices),
             None => choices == reference.choices,
         };
