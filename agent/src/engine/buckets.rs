@@ -103,6 +103,7 @@ impl<F: Factor> Buckets<F> {
                 continue;
             }
             let mut parts = split(std::mem::take(bucket), &ranks, cap);
+            overlap(&mut parts, &axes[1..], &ranks, cap);
             reconcile(algebra, &mut parts, cap);
             for Part { axes, factors } in parts {
                 pass_on(algebra.contract(&factors, &axes[1..], &[*axis]));
@@ -211,6 +212,25 @@ fn split<F: Factor>(mut factors: Vec<F>, ranks: &Ranks, cap: f64) -> Vec<Part<F>
         }
     }
     parts
+}
+
+/// Gives mini-buckets that have room some of each other's variables, those that go last first.
+///
+/// They are then made to agree on these too, which tightens the bound far more than on one.
+fn overlap<F: Factor>(parts: &mut [Part<F>], axes: &[Axis], ranks: &Ranks, cap: f64) {
+    /// They grow to this share of the cap. Larger tables would split more of the later buckets.
+    const SHARE: f64 = 1.0 / 8.0;
+    for &axis in axes.iter().rev() {
+        let has_room = |part: &Part<F>| {
+            part.axes.contains(&axis)
+                || cells(part.axes[1..].iter().copied().chain([axis])) <= SHARE * cap
+        };
+        if parts.iter().all(has_room) {
+            for part in &mut *parts {
+                part.axes = ranks.union([&part.axes, &Axes::from_slice(&[axis])].into_iter());
+            }
+        }
+    }
 }
 
 /// Makes mini-buckets agree on the variables that they share, which tightens the bound.

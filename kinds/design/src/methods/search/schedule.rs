@@ -5,8 +5,7 @@ use serde::{Deserialize, Serialize};
 /// How many sweeps make an epoch of annealing.
 pub const SWEEPS: u32 = 10;
 
-/// The epochs of annealing in a run, and the cycles of a baseline, unless the user says otherwise.
-const EPOCHS: u32 = 50;
+/// The cycles of a baseline, unless the user says otherwise.
 const CYCLES: u32 = 200;
 
 /// The epochs of the short run that comes first, to have a design early.
@@ -76,6 +75,8 @@ pub struct Effort {
     pub algorithm: Algorithm,
     /// The epochs or cycles that the user asked for.
     pub rounds: Option<u32>,
+    /// The epochs of annealing if the user asked for none.
+    pub epochs: u32,
     /// Whether it goes on until it is stopped.
     pub endless: bool,
     /// The temperature at which the problem's finest costs count.
@@ -90,8 +91,19 @@ pub struct Effort {
 pub struct Passes {
     pub quick: Pass,
     pub full: Pass,
+    /// The most rows for a pass that follows one which came near a proof.
+    pub deep_rows: usize,
     /// The most rows that the memory holds, for a search that has the time.
     pub most_rows: usize,
+}
+
+impl Passes {
+    /// A pass with more rows, if the last one closed most of the gap between design and bound.
+    pub fn deeper(&self, last: Pass, [gap_before, gap_after]: [f64; 2]) -> Option<Pass> {
+        let rows = last.rows.saturating_mul(8).min(self.deep_rows);
+        let is_promising = last.cells == self.full.cells && 3.0 * gap_after < gap_before;
+        (is_promising && rows > last.rows).then_some(Pass { rows, ..last })
+    }
 }
 
 impl Work {
@@ -114,32 +126,28 @@ impl Effort {
         Box::new(std::iter::repeat_n(cycle, self.rounds.unwrap_or(usual) as usize))
     }
 
-    /// How many rounds that is, with those that end a search, unless it is endless.
+    /// How many rounds that is, unless it is endless.
     pub fn length(&self) -> Option<u32> {
-        let rounds = self.schedule().size_hint().1?;
-        u32::try_from(rounds + 2).ok()
+        let is_endless = self.endless && self.rounds.is_none();
+        (!is_endless).then(|| self.schedule().count() as u32)
     }
 
     fn annealing(self) -> impl Iterator<Item = Work> + Send {
         let Self { passes, coldest, .. } = self;
-        let epochs = self.rounds.unwrap_or(EPOCHS);
+        let epochs = self.rounds.unwrap_or(self.epochs);
         let first = FIRST_EPOCHS.min(epochs);
         let quick = passes.map(|passes| Work::Prove(passes.quick));
         // Each later run is twice as long as the last, and is followed by a pass with more rows.
         let later = move |run: u32| {
             let pass = |Passes { full, most_rows, .. }| {
-                Work::Prove(Pass { rows: (full.rows << (2 * run).min(20)).min(most_rows), ..full })
+                Work::Prove(Pass { rows: (full.rows << (2 * run.min(10))).min(most_rows), ..full })
             };
             let fuse = passes.map(|passes| Work::Fuse(passes.quick));
             cooling((epochs - first) << run.min(6), coldest).chain(fuse).chain(passes.map(pass))
         };
-        let endless = (self.endless && self.rounds.is_none()).then(|| (1..).flat_map(later));
+        let runs = if self.endless && self.rounds.is_none() { u32::MAX } else { 1 };
         let opening = cooling(first, coldest).chain([Work::Tighten(self.tightening_sweeps)]);
-        let more: Box<dyn Iterator<Item = Work> + Send> = match endless {
-            Some(runs) => Box::new(runs),
-            None => Box::new(std::iter::empty()),
-        };
-        opening.chain(quick).chain(later(0)).chain(more)
+        opening.chain(quick).chain((0..runs).flat_map(later))
     }
 }
 

@@ -10,5 +10,6 @@ pub fn allow_rows(design: &mut Design, rows: usize) {
     let passes = search.effort.passes.as_mut().unwrap();
     (passes.quick.rows, passes.full.rows, passes.quick.cells, passes.full.cells) =
         (rows, rows, 3, 3);
+    passes.deep_rows = 0;
     search.effort.tightening_sweeps = 0;
 }

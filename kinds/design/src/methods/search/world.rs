@@ -11,6 +11,12 @@ use crate::model::{Claim, Decision, Rules};
 /// How many rounds of bounds and proofs are done again, in a whole run, because a fault spoilt them.
 const RETRIES: u32 = 3;
 
+/// How many passes can follow a promising one, in a whole run.
+const DEEPER_PASSES: u32 = 3;
+
+/// The rounds that score the last design, and tell the agents whether it won.
+const CLOSING_ROUNDS: u32 = 2;
+
 /// A search as a world, with one round in each step.
 pub struct SearchWorld {
     rules: Arc<Rules>,
@@ -20,6 +26,7 @@ pub struct SearchWorld {
     work: Option<Work>,
     steps: u32,
     retries: u32,
+    deeper_passes: u32,
     is_degraded: bool,
     /// Parts of the problem that share nothing are searched side by side.
     trees: Vec<Tree>,
@@ -81,8 +88,12 @@ impl World for SearchWorld {
         Ok(Self {
             work: schedule.next(),
             schedule,
-            steps: search.effort.length().map_or(u32::MAX, |steps| steps.saturating_add(RETRIES)),
+            steps: search
+                .effort
+                .length()
+                .map_or(u32::MAX, |steps| steps + RETRIES + DEEPER_PASSES + CLOSING_ROUNDS),
             retries: RETRIES,
+            deeper_passes: DEEPER_PASSES,
             is_degraded: false,
             forbids: vec![false; tree_of.len()],
             trees,
@@ -127,11 +138,12 @@ impl World for SearchWorld {
         for (forbids, action) in self.forbids.iter_mut().zip(actions) {
             *forbids |= action.as_ref().is_some_and(|decision| decision.legality.forbids);
         }
+        let gap_before = self.gap();
         for number in 0..self.trees.len() {
             let work = self.work_of(&self.trees[number]);
             self.trees[number].take(actions, (round, work), is_whole, &self.search);
         }
-        self.work = self.next_work(is_whole);
+        self.work = self.next_work(is_whole, gap_before);
         let value = self.value(|tree| &tree.best);
         self.progress.push((value, self.rules.in_users_sign(&self.bound_terms())));
         Ok(value.unwrap_or(0.0))
@@ -181,7 +193,12 @@ impl SearchWorld {
         self.work.filter(|_| !self.is_settled(tree)).unwrap_or(Work::Rest)
     }
 
-    fn next_work(&mut self, was_whole: bool) -> Option<Work> {
+    /// How far the bounds are above the best designs.
+    fn gap(&self) -> f64 {
+        self.trees.iter().map(|tree| tree.bound - tree.relative_best()).sum()
+    }
+
+    fn next_work(&mut self, was_whole: bool, gap_before: f64) -> Option<Work> {
         let last = self.work?;
         if self.is_cut_off() || self.trees.iter().any(|tree| tree.bound == f64::NEG_INFINITY) {
             return None;
@@ -190,6 +207,13 @@ impl SearchWorld {
             if !was_whole && self.retries > 0 && matches!(last, Work::Tighten(_) | Work::Prove(_)) {
                 self.retries -= 1;
                 return Some(last);
+            }
+            if let (Work::Prove(pass), Some(passes)) = (last, self.search.effort.passes)
+                && self.deeper_passes > 0
+                && let Some(deeper) = passes.deeper(pass, [gap_before, self.gap()])
+            {
+                self.deeper_passes -= 1;
+                return Some(Work::Prove(deeper));
             }
             if let Some(work) = self.schedule.next() {
                 return Some(work);

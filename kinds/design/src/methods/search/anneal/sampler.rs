@@ -48,6 +48,7 @@ struct Conditional {
     size: usize,
     /// The cost that each lane starts from.
     lanes: Vec<f32>,
+    /// Those over one other variable come first.
     terms: Vec<Term>,
 }
 
@@ -97,6 +98,7 @@ impl Sampler {
                 let others = others.map(|(id, n)| (slot_of(routes, id).expect("it has one"), n));
                 terms.push(Term { cells: start..energies.len(), others: others.collect() });
             }
+            terms.sort_by_key(|term| term.others.len() != 1);
             Conditional { size, lanes, terms }
         };
         let variables = routes.iter().zip(tables).map(&mut conditional).collect();
@@ -167,19 +169,22 @@ impl Job<'_> {
     fn add<const L: usize>(&self, first: usize, costs: &mut [f32]) {
         let Conditional { size, lanes, terms } = self.variable;
         let (vectors, count) = (lanes.len() / L, costs.len() / lanes.len());
-        for Term { cells, others } in terms {
-            let (rows, _) = self.cells[cells.clone()].as_chunks::<L>();
-            let (sums, _) = costs.as_chunks_mut::<L>();
-            let add = |sum: &mut [f32; L], row: &[f32; L]| {
-                *sum = std::array::from_fn(|lane| sum[lane] + row[lane]);
-            };
-            let column = |slot: Slot| &self.replicas[slot][first..][..count];
-            if let (&[(other, _)], 1) = (&others[..], vectors) {
-                for (sum, &x) in sums.iter_mut().zip(column(other)) {
-                    add(sum, &rows[usize::from(x)]);
-                }
-                continue;
+        let rows_of = |term: &Term| self.cells[term.cells.clone()].as_chunks::<L>().0;
+        let column = |slot: Slot| &self.replicas[slot][first..][..count];
+        let add = |a: &[f32; L], b: &[f32; L]| std::array::from_fn(|lane| a[lane] + b[lane]);
+        let (sums, _) = costs.as_chunks_mut::<L>();
+        // The usual terms are taken two at a time, which halves the loads and stores of the sums.
+        let usual = if vectors == 1 { terms.partition_point(|t| t.others.len() == 1) } else { 0 };
+        let (pairs, _) = terms[..usual].as_chunks::<2>();
+        for [one, other] in pairs {
+            let (ones, others) = (rows_of(one), rows_of(other));
+            let values = column(one.others[0].0).iter().zip(column(other.others[0].0));
+            for (sum, (&x, &y)) in sums.iter_mut().zip(values) {
+                *sum = add(sum, &add(&ones[usize::from(x)], &others[usize::from(y)]));
             }
+        }
+        for term in &terms[2 * pairs.len()..] {
+            let (rows, others) = (rows_of(term), &term.others);
             let mut contexts = [0; BLOCK];
             for &(other, size) in others {
                 for (context, &x) in contexts.iter_mut().zip(column(other)) {
@@ -188,7 +193,7 @@ impl Job<'_> {
             }
             for (sums, context) in sums.chunks_exact_mut(vectors).zip(contexts) {
                 for (sum, row) in sums.iter_mut().zip(&rows[context * vectors..]) {
-                    add(sum, row);
+                    *sum = add(sum, row);
                 }
             }
         }

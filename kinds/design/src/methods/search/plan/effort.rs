@@ -12,10 +12,15 @@ use crate::methods::search::schedule::{Algorithm, Pass, Passes, SWEEPS};
 use crate::sizes::{Estimate, Own};
 
 /// The replicas of a small problem, and the fewest that a large one gets for the sake of time.
-const REPLICAS: [usize; 2] = [512, 32];
+const REPLICAS: [usize; 2] = [1024, 32];
 
-/// The vector operations of one sweep over all replicas: some milliseconds.
-const SWEEP_WORK: f64 = 4e6;
+/// The messages of all annealing, and the most and fewest epochs that it has.
+const MESSAGES: f64 = 1.4e6;
+const EPOCHS: [f64; 2] = [100.0, 30.0];
+
+/// The vector operations of all annealing. Constraints make a problem rugged, and so worth more.
+const WORK: f64 = 8e8;
+const CONSTRAINED_WORK: f64 = 2e9;
 
 /// The cells that tightening reads in all, and the most and fewest sweeps that it makes.
 const TIGHTENING_CELLS: f64 = 3e7;
@@ -26,6 +31,12 @@ const CELLS: [u64; 2] = [1 << 10, 1 << 20];
 
 /// The rows of the quick pass and of the full one, added up over all buckets.
 const ROWS: [usize; 2] = [100_000, 4_000_000];
+
+/// A problem of up to so many variables may get a pass with so many rows, if a proof seems near.
+const DEEP: (usize, usize) = (64, 200_000_000);
+
+/// The bytes for the rows of the full pass.
+const ROW_BYTES: u64 = 512 << 20;
 
 /// The bytes for the tables of a pass. More cost much time, and tighten little.
 const TABLE_BYTES: u64 = 512 << 20;
@@ -38,6 +49,9 @@ pub struct Needs {
     agents: Vec<Need>,
     /// The most values of a variable whose costs travel for every replica.
     widest_message: usize,
+    /// The messages of one sweep.
+    messages: usize,
+    is_constrained: bool,
 }
 
 #[derive(Clone, Default)]
@@ -80,7 +94,10 @@ impl Needs {
                 need.bytes_for_replica += (4 + SWEEPS as usize * (2 + 8 * sent)) as f64;
             }
         }
-        Self { agents, widest_message }
+        let hops = routing.routes.iter().flatten().filter_map(|route| route.up);
+        let messages = hops.map(|hop| 1 + usize::from(hop.audience == Audience::Private)).sum();
+        let is_constrained = tables.iter().flatten().any(|table| table.cell_kinds().illegal);
+        Self { agents, widest_message, messages, is_constrained }
     }
 
     pub fn bytes_of(&self, agent: AgentId, replicas: usize) -> u64 {
@@ -98,6 +115,10 @@ impl Needs {
         cells < 1e5 && work * (replicas as f64) < 1e6
     }
 
+    pub fn epochs(&self) -> u32 {
+        (MESSAGES / (f64::from(SWEEPS) * self.messages as f64)).clamp(EPOCHS[1], EPOCHS[0]) as u32
+    }
+
     /// As many replicas as time and the limits allow.
     pub fn replicas(&self, algorithm: Algorithm, limits: &Limits) -> Result<usize, Refusal> {
         if self.bytes(1) > limits.memory {
@@ -106,8 +127,10 @@ impl Needs {
             return Err(Refusal::new(cause).hint("raise the limit"));
         }
         let work: f64 = self.agents.iter().map(|need| need.work).sum();
+        let work = work * f64::from(SWEEPS * self.epochs());
+        let most_work = if self.is_constrained { CONSTRAINED_WORK } else { WORK };
         let is_too_many = |replicas: usize| {
-            replicas > REPLICAS[1] && work * replicas as f64 > SWEEP_WORK
+            replicas > REPLICAS[1] && work * replicas as f64 > most_work
                 || self.bytes(replicas) - self.bytes(0) > (limits.memory - self.bytes(0)) / 2
                 || limits
                     .max_cells
@@ -165,13 +188,17 @@ impl Proofs {
         let row_bytes = interfaces.iter().zip(&buckets);
         let row_bytes: Vec<u64> =
             row_bytes.map(|(carried, n)| (n + 1) * (2 * (carried.len() as u64 + n) + 32)).collect();
-        let most_rows = (room - estimate.bytes as u64) / row_bytes.iter().sum::<u64>();
+        let row: u64 = row_bytes.iter().sum();
+        let most_rows = (room - estimate.bytes as u64) / row;
         let most_rows = most_rows.min(limits.max_cells.unwrap_or(u64::MAX)).min(1 << 28) as usize;
         let buckets = buckets.iter().sum::<u64>().max(1) as usize;
-        let pass = |cells, rows: usize| Pass { cells, rows: rows.div_ceil(buckets).min(most_rows) };
+        let usual_rows = most_rows.min(ROW_BYTES.div_ceil(row) as usize);
+        let pass =
+            |cells, rows: usize| Pass { cells, rows: rows.div_ceil(buckets).min(usual_rows) };
         let (quick, full) = (pass(cells.min(CELLS[0]), ROWS[0]), pass(cells, ROWS[1]));
-        let rows = full.rows as u64;
-        let passes = Passes { quick, full, most_rows };
+        let deep_rows = if buckets <= DEEP.0 { most_rows.min(DEEP.1 / buckets) } else { 0 };
+        let rows = full.rows.max(deep_rows) as u64;
+        let passes = Passes { quick, full, deep_rows, most_rows };
         (most_rows > 0).then_some(Self { passes, interfaces, estimate, row_bytes, rows })
     }
 

@@ -50,6 +50,7 @@ pub fn plan(
     let effort = Effort {
         algorithm,
         rounds: request.rounds,
+        epochs: needs.epochs(),
         endless: false,
         coldest: finest_cost / scale.unit,
         tightening_sweeps: needs.tightening_sweeps(),
