@@ -13,6 +13,7 @@ mod models;
 mod peers;
 mod problems;
 mod traces;
+mod wide;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -29,6 +30,7 @@ const SECTIONS: &[(&str, Section)] = &[
     ("long", fleet::long),
     ("graphs", graphs::graphs),
     ("peers", peers::peers),
+    ("wide", wide::wide),
     ("commands", commands::commands),
     ("models", models::models),
     ("compose", containers::compose),

@@ -49,9 +49,15 @@ pub struct ScenarioArgs {
     /// Memory for tables and messages, over all that runs on this machine
     #[arg(long, value_name = "SIZE", default_value = MEMORY)]
     pub memory: ByteSize,
-    /// Solve a problem that is too wide approximately, with a bound on the optimum
+    /// Search a problem that is too wide, for its best design and a bound on the optimum
     #[arg(long)]
     pub approximate: bool,
+    /// Search with this algorithm, even if the problem is narrow
+    #[arg(long, value_name = "NAME", value_parser = ["anneal", "dsa", "mgm", "max-sum"])]
+    pub algorithm: Option<String>,
+    /// Give a search this many rounds [default: by the size of the problem]
+    #[arg(long, value_name = "N")]
+    pub rounds: Option<u32>,
     /// The most cells in any table that is sent or stored
     #[arg(long, value_name = "N")]
     pub max_cells: Option<u64>,
@@ -66,6 +72,7 @@ impl ScenarioArgs {
             memory: self.memory.0,
             approximate: self.approximate,
             max_cells: self.max_cells,
+            time: None,
         };
         Input {
             files: self.files.clone(),
@@ -88,8 +95,10 @@ impl ScenarioArgs {
         };
         let top = self.top.map(|count| ("top".into(), count.to_string()));
         let explain = self.explain.then(|| ("explain".into(), "true".into()));
+        let algorithm = self.algorithm.clone().map(|name| ("algorithm".into(), name));
+        let rounds = self.rounds.map(|count| ("rounds".into(), count.to_string()));
         let set = self.set.iter().cloned().chain(self.fix.iter().map(fix));
-        set.chain([load, frozen, top, explain].into_iter().flatten()).collect()
+        set.chain([load, frozen, top, explain, algorithm, rounds].into_iter().flatten()).collect()
     }
 
     /// Reads the scenario, and passes on its note.

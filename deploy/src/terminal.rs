@@ -50,9 +50,12 @@ impl Write for Printout {
     }
 }
 
-/// A bar that counts `things` on standard error, if that is a terminal.
+/// A bar that counts `things` on standard error, if that is a terminal. `u32::MAX` is no end.
 pub fn progress(count: u64, things: &str) -> ProgressBar {
-    let template = format!("{{wide_bar}} {{pos}} of {{len}} {things}, {{eta}} left");
+    let template = match count == u64::from(u32::MAX) {
+        true => format!("{{pos}} {things} in {{elapsed}}{{msg}}"),
+        false => format!("{{wide_bar}} {{pos}} of {{len}} {things}, {{eta}} left{{msg}}"),
+    };
     let style = ProgressStyle::with_template(&template).expect("the template is valid");
     ProgressBar::new(count).with_style(style)
 }
@@ -63,17 +66,23 @@ pub struct Updates {
     noun: &'static str,
     folder: String,
     bar: Option<ProgressBar>,
+    /// What follows the bar.
+    status: String,
 }
 
 impl Updates {
     pub fn of(noun: &'static str) -> Self {
-        Self { noun, folder: String::new(), bar: None }
+        Self { noun, folder: String::new(), bar: None, status: String::new() }
     }
 
     pub fn show(&mut self, update: Update) {
         let text = match update {
             Update::Steps { done, total } => return self.count(done.into(), total.into(), "steps"),
             Update::Runs { done, total } => return self.count(done as u64, total as u64, "runs"),
+            Update::Status(status) => {
+                self.status = format!("; {status}");
+                return self.bar.iter().for_each(|bar| bar.set_message(self.status.clone()));
+            }
             Update::Folder(path) => {
                 self.folder = path.display().to_string();
                 format!("{} folder: {}", self.noun, self.folder)
@@ -101,7 +110,8 @@ impl Updates {
     fn count(&mut self, done: u64, total: u64, things: &str) {
         if total > 1 {
             // What was done before it began must not count towards its speed.
-            let start = || progress(total, things).with_position(done);
+            let start =
+                || progress(total, things).with_position(done).with_message(self.status.clone());
             self.bar.get_or_insert_with(start).set_position(done);
         }
     }

@@ -177,6 +177,7 @@ impl<P: Policy> Agent<P> {
             }
             Input::Drain => self.is_draining = true,
             Input::Hold
+            | Input::Finish
             | Input::Faults(_)
             | Input::Replay(_)
             | Input::Received(..)

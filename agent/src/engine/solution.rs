@@ -41,6 +41,18 @@ impl Solution {
         solution
     }
 
+    /// A legal plan that the agents agreed on by other means, such as [pruning](super::prune).
+    ///
+    /// Only a root has the `total`.
+    pub fn agreed(
+        positions: impl Iterator<Item = (Var, usize)>,
+        total: Option<f64>,
+        whole: bool,
+    ) -> Self {
+        let terms = total.map(|total| [total].into_iter().collect());
+        Self { terms, whole, ..Self::following(positions, Vec::new()) }
+    }
+
     /// The chosen position on a variable's axis: the first, if no table cares.
     #[inline]
     pub fn position(&self, variable: Var) -> usize {

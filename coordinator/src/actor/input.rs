@@ -42,6 +42,7 @@ impl<W: World> Coordinator<W> {
                 self.expect_returns(step, effects);
             }
             Input::Hold => self.held = true,
+            Input::Finish => self.is_last_step = true,
             Input::Faults(live) => {
                 if let Some(record) = self.committed.set_live_faults(&live) {
                     effects.push(Effect::Record(EventKind::LiveFaults(live.faults)));

@@ -23,7 +23,7 @@ use sepset_link::event::EventKind;
 use sepset_link::fault::Fault;
 use sepset_link::incident::{Opening, Openings};
 use sepset_link::protocol::{Payload, Report, Turn};
-use sepset_model::{AgentId, Failure, Outcome, Status};
+use sepset_model::{AgentId, Failure, Moment, Outcome, Status};
 
 use crate::{Setup, World};
 
@@ -67,6 +67,10 @@ pub struct Coordinator<W: World> {
     cleared: Option<u32>,
     /// Whether the launcher wants the next step to wait for it.
     held: bool,
+    /// Whether the launcher wants no further step to begin.
+    is_last_step: bool,
+    /// What the launcher was last told of how the run stands.
+    status: Option<String>,
     /// `None` unless the run is recorded.
     record: Option<Record>,
     /// `None` unless the run is a replay.
@@ -115,6 +119,8 @@ impl<W: World> Coordinator<W> {
             neighbours,
             cleared: None,
             held: false,
+            is_last_step: false,
+            status: None,
             record: None,
             replay: None,
             early: BTreeMap::new(),
@@ -218,13 +224,17 @@ impl<W: World> Coordinator<W> {
     fn next(&mut self, now: Time, effects: &mut Vec<Effect>) -> Result<State<W::Action>, Failure> {
         let runner = &self.committed.runner;
         let owes = self.committed.owed.is_some();
-        let Some(moment) = runner.upcoming() else {
+        let begins_step =
+            |next: &Moment| next.round.is_multiple_of(runner.world().rounds_per_step());
+        let Some(moment) =
+            runner.upcoming().filter(|next| !(self.is_last_step && begins_step(next)))
+        else {
             return if owes { self.open(now, false, effects) } else { Ok(self.finish(effects)) };
         };
         if self.replay.as_ref().is_some_and(|replay| replay.end == Some(moment.step)) {
             return Ok(self.finish(effects));
         }
-        if moment.round.is_multiple_of(runner.world().rounds_per_step()) {
+        if begins_step(&moment) {
             let changing =
                 || runner.setup().faults.iter().filter(|fault| changes_at(fault, moment.step));
             // The last step's feedback goes alone, so that it does not meet this step's faults.
@@ -371,6 +381,11 @@ impl<W: World> Coordinator<W> {
             let utility = runner.history()[moment.step as usize];
             let broadcast = runner.broadcast().is_some();
             effects.push(Effect::Record(EventKind::Played { moment, utility, broadcast, absent }));
+            let status = runner.world().status();
+            if status != self.status {
+                effects.extend(status.clone().map(Notice::Status).map(Effect::from));
+                self.status = status;
+            }
             if now >= self.progress_due {
                 self.progress_due = now + PROGRESS;
                 effects.push(Notice::Progress(moment.step + 1, runner.world().steps()).into());

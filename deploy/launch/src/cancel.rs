@@ -8,8 +8,9 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 /// A flag that stops the runs and sweeps that were given it. Its clones are the same flag.
 ///
-/// A cancelled run ends as `incomplete`, with the steps so far. A simulator looks at the flag
-/// between calls of the world and the policies, so a long call is not cut short.
+/// A cancelled run ends as `incomplete` with the steps so far, and a search with its best design.
+/// A simulator looks at the flag between calls of the world and the policies, so a long call is not
+/// cut short.
 #[derive(Clone, Debug, Default)]
 pub struct Cancel(Arc<AtomicBool>);
 

@@ -20,6 +20,7 @@ use crate::fault_server::{FaultServer, Request};
 use crate::launcher_trace::LauncherTrace;
 use crate::resume::Start;
 use crate::role::{HEARTBEAT, RunSettings, Store};
+use crate::stop::Stop;
 use crate::{Cancel, Update};
 
 /// How often a launcher looks whether it has been cancelled.
@@ -35,6 +36,7 @@ pub(crate) struct Launch<'a> {
     pub state: Option<&'a Path>,
     pub start: &'a Start,
     pub cancel: &'a Cancel,
+    pub stop: Stop<'a>,
     pub notify: &'a dyn Fn(Update),
 }
 
@@ -141,8 +143,10 @@ impl Launch<'_> {
 
     /// Tells the caller at once of what they would otherwise sit and wait through.
     pub fn report(&self, party: Party, notice: &Notice) {
+        self.stop.handle_notice(notice);
         match notice {
             &Notice::Progress(done, total) => (self.notify)(Update::Steps { done, total }),
+            Notice::Status(status) => (self.notify)(Update::Status(status.clone())),
             Notice::Ended(Ending::Failed(cause)) => {
                 let name = party.name(&self.fleet.topology().agents);
                 (self.notify)(Update::Failure(format!("{name} failed: {cause}")));
@@ -188,9 +192,12 @@ impl<P: Processes> Launcher<'_, P> {
         let mut ticks = tokio::time::interval(TICK);
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
         while !self.supervisor.is_over() {
-            if self.launch.cancel.is_cancelled() {
+            if self.launch.stop.at_once() {
                 self.supervisor.interrupt();
                 break;
+            }
+            if self.launch.stop.after_step() {
+                self.supervisor.finish();
             }
             let due = self.supervisor.poll_timeout();
             let due = due.map(|time| tokio::time::sleep_until(self.began + time));

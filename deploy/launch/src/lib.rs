@@ -20,6 +20,7 @@ pub mod role;
 mod run;
 mod sim;
 mod snapshot;
+mod stop;
 mod update;
 mod worker;
 

@@ -17,6 +17,7 @@ use crate::launch::Launch;
 use crate::replay::Replay;
 use crate::resume::{Resume, Resumption, Start, record_identity};
 use crate::role::RunSettings;
+use crate::stop::Stop;
 use crate::{Cancel, Cluster, Error, Observer, Update, Worker, compose, kubernetes, local, sim};
 
 /// Where a fleet runs. A seed gives the same history on each.
@@ -347,10 +348,16 @@ impl<'a> Run<'a> {
         start: &Start,
         notify: &dyn Fn(Update),
     ) -> Result<Outcome> {
+        // A replay ends where its run did, unless it leaves faults out.
+        let has_end = self.replay.as_ref().is_some_and(|(_, without)| without.is_empty());
+        let time = self.scenario.limits().time.filter(|_| !has_end);
+        let stop = Stop::new(&self.cancel, time, self.scenario.is_anytime());
         if self.back_end == BackEnd::Sim && folder.is_none() {
             return Ok(match replay {
-                Some(replay) => fleet.replay(replay.script.clone(), &mut ())?,
-                None => sim::unrecorded(fleet, &self.timing, &self.cancel, notify)?,
+                Some(replay) => {
+                    fleet.replay(replay.script.clone(), &mut sim::Reporter::new(&stop, notify))?
+                }
+                None => sim::unrecorded(fleet, &self.timing, &stop, notify)?,
             });
         }
         // A real coordinator's journal is all that is left of a run that is stopped.
@@ -368,8 +375,16 @@ impl<'a> Run<'a> {
             memory: self.scenario.limits().memory,
             recording: folder.map(|_| self.trace.recording(&fleet, &self.timing)),
         };
-        let launch =
-            Launch { fleet: &fleet, settings, folder, state, start, cancel: &self.cancel, notify };
+        let launch = Launch {
+            fleet: &fleet,
+            settings,
+            folder,
+            state,
+            start,
+            cancel: &self.cancel,
+            stop,
+            notify,
+        };
         let mut outcome = match prepared {
             Prepared::Sim => {
                 let folder = folder.expect("it is recorded");

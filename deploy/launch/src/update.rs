@@ -14,9 +14,11 @@ pub enum Update {
     Steps {
         /// How many it has played.
         done: u32,
-        /// How many it has at most.
+        /// How many it has at most. It is `u32::MAX` if only the time limits them.
         total: u32,
     },
+    /// How a run stands, such as a search's best value and gap. It says so when that changes.
+    Status(String),
     /// A sweep has finished some of its runs, counting those that it reuses.
     Runs {
         /// How many it has finished.

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use sepset_coordinator::Setup;
-use sepset_link::actor::{Notice, Timing};
+use sepset_link::actor::Timing;
 use sepset_link::fault::{Fault, FaultKind};
 use sepset_model::{AgentId, Failure, Outcome, Party, Topology};
 use sepset_sim::replay::{Replayer, Script};
@@ -13,7 +13,7 @@ use sepset_supervisor::Conclusion;
 use serde_json::value::RawValue;
 
 use crate::Refusal;
-use crate::registry::{AnyKind, AnyPlan, GoOn};
+use crate::registry::{AnyKind, AnyPlan};
 
 /// A scenario divided between processes, for one seed.
 pub struct Fleet {
@@ -101,36 +101,34 @@ impl Fleet {
 
     /// Runs it in the quickest simulator that gives the same outcome as its actors would.
     pub fn simulate(self, timing: &Timing) -> Result<Outcome, Failure> {
-        self.simulate_while(timing, |_, _| true)
+        self.simulate_watched(timing, &mut ())
     }
 
-    /// As [`simulate`](Self::simulate), but keeps asking `go_on`, telling it how many steps are
-    /// done and how many there are. If it says no, the run ends as incomplete.
-    pub fn simulate_while(
+    /// As [`simulate`](Self::simulate), while `observer` is told of its progress and may end it.
+    #[doc(hidden)]
+    pub fn simulate_watched(
         self,
         timing: &Timing,
-        mut go_on: impl FnMut(u32, u32) -> bool,
+        observer: &mut dyn Observer,
     ) -> Result<Outcome, Failure> {
         let Self { kind, mut plan, seed, faults } = self;
         // A foreign program's failure is one more unannounced fault.
         let is_predictable = !kind.is_foreign() && !faults.iter().any(Fault::needs_actors);
         if is_predictable && timing.deadline.is_none() {
-            match plan.lockstep(&faults, seed, &mut go_on) {
+            match plan.lockstep(&faults, seed, observer) {
                 Ok(conclusion) => return Ok(complete(&*kind, conclusion)),
                 // What follows a failure or a missing message is for the actors to say.
                 Err(_) => plan = kind.plan(seed),
             }
         }
-        let progress = (0, kind.steps().unwrap_or(1));
-        Self { kind, plan, seed, faults }
-            .observe(timing, &mut Asker { go_on: &mut go_on, progress })
+        Self { kind, plan, seed, faults }.observe(timing, observer)
     }
 
     /// Runs it by direct calls, with only its announced faults.
     ///
     /// It fails if a policy or the world does, or if an agent waits for a message that never comes.
     pub fn lockstep(self) -> Result<Outcome, Failure> {
-        let conclusion = self.plan.lockstep(&self.faults, self.seed, &mut |_, _| true)?;
+        let conclusion = self.plan.lockstep(&self.faults, self.seed, &mut ())?;
         Ok(complete(&*self.kind, conclusion))
     }
 
@@ -169,25 +167,6 @@ impl Fleet {
     #[doc(hidden)]
     pub fn complete(&self, conclusion: Conclusion) -> Outcome {
         complete(&*self.kind, conclusion)
-    }
-}
-
-/// Asks a caller of the timed simulator whether to go on.
-struct Asker<'a> {
-    go_on: GoOn<'a>,
-    progress: (u32, u32),
-}
-
-impl Observer for Asker<'_> {
-    fn notice(&mut self, _party: Party, notice: &Notice) -> Result<(), Failure> {
-        if let Notice::Progress(done, steps) = *notice {
-            self.progress = (done, steps);
-        }
-        Ok(())
-    }
-
-    fn interrupts(&mut self) -> bool {
-        !(self.go_on)(self.progress.0, self.progress.1)
     }
 }
 

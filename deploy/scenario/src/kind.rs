@@ -1,6 +1,7 @@
 //! Kinds of scenario: what ties a world and a policy to the keys of a file.
 
 use std::path::Path;
+use std::time::Duration;
 
 use schemars::{Schema, SchemaGenerator};
 use sepset_agent::Policy;
@@ -20,11 +21,13 @@ pub struct Limits {
     pub approximate: bool,
     /// The most cells in any one table that is sent or stored.
     pub max_cells: Option<u64>,
+    /// How long a search goes on, in real time. Without this it makes its usual effort.
+    pub time: Option<Duration>,
 }
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { memory: 4 << 30, approximate: false, max_cells: None }
+        Self { memory: 4 << 30, approximate: false, max_cells: None, time: None }
     }
 }
 
@@ -102,6 +105,14 @@ pub trait Kind: Sized + Send + Sync + 'static {
     /// How many steps a run has at most, so that a fault that begins too late can be pointed out.
     fn steps(&self) -> Option<u32> {
         None
+    }
+
+    /// Whether it is a search, which has many steps and can give its best so far after any.
+    ///
+    /// Given [`Limits::time`], its world need not end by itself: the launcher ends the run between
+    /// two steps, and [`World::interrupted`] judges it.
+    fn is_anytime(&self) -> bool {
+        false
     }
 
     /// The bytes that its tables need, over the whole fleet.

@@ -8,11 +8,11 @@ use std::sync::Arc;
 
 use sepset_agent::{Agent, Policy};
 use sepset_coordinator::{Coordinator, Setup, World};
-use sepset_link::actor::{Actor, Timing};
+use sepset_link::actor::{Actor, Notice, Timing};
 use sepset_link::fault::Fault;
 use sepset_model::{AgentId, Choices, Failure, Outcome, Party, Seat, Topology};
 use sepset_sim::lockstep::Lockstep;
-use sepset_sim::timed::ActorFactory;
+use sepset_sim::timed::{ActorFactory, Observer};
 use sepset_supervisor::Conclusion;
 use serde_json::value::{RawValue, to_raw_value};
 
@@ -29,9 +29,6 @@ type Erased = Arc<dyn AnyKind>;
 type Joined = (Fleet, Agreement);
 type Made = Result<Box<dyn Actor>, Failure>;
 type Journal<'a> = Option<&'a [Vec<u8>]>;
-
-/// Asked whether a run should go on, given how many steps are done and how many there are.
-pub(crate) type GoOn<'a> = &'a mut dyn FnMut(u32, u32) -> bool;
 
 /// A scenario, and its `faults` as they were written.
 pub(crate) type Read = (Arc<dyn AnyKind>, Option<Node>);
@@ -149,6 +146,7 @@ pub(crate) trait AnyKind: Any + Send + Sync {
     fn name(&self) -> &'static str;
     fn shape(&self) -> Shape;
     fn is_foreign(&self) -> bool;
+    fn is_anytime(&self) -> bool;
     fn value_label(&self) -> &'static str;
     fn plan(&self, seed: u64) -> Box<dyn AnyPlan>;
     fn steps(&self) -> Option<u32>;
@@ -168,11 +166,16 @@ impl<K: Kind> AnyKind for K {
     }
 
     fn shape(&self) -> Shape {
-        Shape { one_step: K::ONE_STEP, spare_links: Kind::has_spare_links(self) }
+        let one_step = K::ONE_STEP && !Kind::is_anytime(self);
+        Shape { one_step, spare_links: Kind::has_spare_links(self) }
     }
 
     fn is_foreign(&self) -> bool {
         K::FOREIGN
+    }
+
+    fn is_anytime(&self) -> bool {
+        Kind::is_anytime(self)
     }
 
     fn value_label(&self) -> &'static str {
@@ -230,7 +233,7 @@ pub(crate) trait AnyPlan: ActorFactory + Send + Sync {
         self: Box<Self>,
         faults: &[Fault],
         seed: u64,
-        go_on: GoOn,
+        observer: &mut dyn Observer,
     ) -> Result<Conclusion, Failure>;
 }
 
@@ -256,12 +259,18 @@ impl<K: Kind> AnyPlan for Plan<K> {
         self: Box<Self>,
         faults: &[Fault],
         seed: u64,
-        go_on: GoOn,
+        observer: &mut dyn Observer,
     ) -> Result<Conclusion, Failure> {
         let Plan { topology, rules, parts } = *self;
         panics::catch(|| {
             let fleet =
                 Lockstep::<K::World, K::Policy>::new(&topology, rules, parts, faults, seed)?;
+            let go_on = |done, world: &K::World| {
+                let progress = Notice::Progress(done, world.steps());
+                let mut notices = world.status().map(Notice::Status).into_iter().chain([progress]);
+                notices.all(|notice| observer.notice(Party::Coordinator, &notice).is_ok())
+                    && !(observer.finishes() || observer.interrupts())
+            };
             let (outcome, choices) = fleet.run_while(go_on)?;
             Ok(Conclusion { outcome, choices })
         })

@@ -95,6 +95,10 @@ impl Input {
             None => self.read_native(files.native()?, kinds)?,
         };
         let faults = Faults::read(faults.as_ref(), resend.as_ref(), self, kind.shape())?;
+        if self.limits.time.is_some() && !kind.is_anytime() && !kind.shape().one_step {
+            let cause = format_args!("`{}` is no search, and takes no --time", kind.name());
+            return Err(Refusal::new(cause).hint("set its number of steps"));
+        }
         let name = self.path().file_stem().unwrap_or_default().to_string_lossy().into();
         Ok(Scenario { name, kind, faults, limits: self.limits })
     }
@@ -251,6 +255,11 @@ impl Scenario {
     /// Whether a run is one decision.
     pub fn is_one_step(&self) -> bool {
         self.kind.shape().one_step
+    }
+
+    /// Whether it is a search, which can give its best so far.
+    pub fn is_anytime(&self) -> bool {
+        self.kind.is_anytime()
     }
 
     /// What a run's value stands for.

@@ -15,7 +15,7 @@ use sepset_trace::folder::RunFolder;
 use sepset_trace::result::RunResult;
 use sepset_trace::serve::RunServer;
 
-use crate::args::{ClusterArgs, ScenarioArgs, TraceArgs, WaitArgs, duration};
+use crate::args::{ClusterArgs, ScenarioArgs, TraceArgs, WaitArgs, duration, wait};
 use crate::exit::Exit;
 use crate::signals::quit_on_second_signal;
 use crate::terminal::{Printout, Updates, say};
@@ -38,6 +38,9 @@ pub struct Args {
     /// Leave a fault out of the replay, by its kind or its number in `sepset fault RUN list`
     #[arg(long, value_name = "FAULT", requires = "replay", value_delimiter = ',')]
     without: Vec<String>,
+    /// Search a problem that is too wide for this long, such as 30s, unless a proof comes first
+    #[arg(long, value_name = "DURATION", value_parser = wait)]
+    time: Option<Duration>,
     /// Print the result as JSON
     #[arg(long)]
     json: bool,
@@ -125,7 +128,9 @@ impl From<On> for BackEnd {
 }
 
 pub fn main(args: &Args, kinds: &Kinds) -> Result<Exit> {
-    let scenario = args.scenario.input().read(kinds)?;
+    let mut input = args.scenario.input();
+    input.limits.time = args.time;
+    let scenario = input.read(kinds)?;
     let listen = |address| {
         TcpListener::bind(address).map_err(|error| Refusal::from_error(error).within("--metrics"))
     };

@@ -41,6 +41,7 @@ impl Run {
                 status: Status::Optimal,
                 history: vec![2.5],
                 degraded: vec![],
+                has_missing: false,
                 traffic,
             }),
             traces: BTreeMap::new(),

@@ -122,8 +122,11 @@ fn labels(folders: [&Path; 2]) -> [String; 2] {
     }
 }
 
-fn claim(RunResult { status, history, degraded, messages, bytes, .. }: RunResult) -> Claim {
-    Claim { status, history, degraded, traffic: Traffic { messages, bytes } }
+fn claim(
+    RunResult { status, history, degraded, messages, bytes, missing, .. }: RunResult,
+) -> Claim {
+    let has_missing = !missing.is_empty();
+    Claim { status, history, degraded, has_missing, traffic: Traffic { messages, bytes } }
 }
 
 pub(crate) fn damage(merge: &Merge) -> Option<io::Error> {

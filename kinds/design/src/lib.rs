@@ -17,6 +17,7 @@ mod presolve;
 mod request;
 mod rules;
 mod sizes;
+mod spanning;
 #[cfg(test)]
 mod tests;
 mod text;
@@ -120,6 +121,10 @@ impl Kind for Design {
         self.rules.link_weights.is_some()
     }
 
+    fn is_anytime(&self) -> bool {
+        self.rules.search.is_some() || self.rules.prices.is_some()
+    }
+
     fn memory(&self) -> u64 {
         self.memory
     }
@@ -137,7 +142,7 @@ impl Kind for Design {
         outcome.verdict.assign(choices);
         let Some(assignment) = outcome.verdict.assignment() else { return };
         // In a search, an agent that was stopped may have written its part of another design.
-        let may_be_stale = self.rules.search.is_some() || self.rules.prices.is_some();
+        let may_be_stale = self.is_anytime();
         if assignment.len() < self.variables.len()
             || may_be_stale && !self.bears_out(&outcome.verdict)
         {

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 pub use crate::limit::{SharedLimit, Use};
 use crate::methods::analysis::{AnalysisPart, Answers, Questions};
+use crate::methods::elimination::Attempts;
 use crate::methods::prices::{self, PricesPart, PricesRules};
 use crate::methods::search::{Report, SearchPart, SearchRules};
 
@@ -157,6 +158,9 @@ pub struct Part {
     /// of its own, and `place` is only that of the first.
     #[serde(default)]
     pub graph_memory: Option<u64>,
+    /// What it tries before it makes whole tables.
+    #[serde(default)]
+    pub pruning: Option<Arc<Attempts>>,
     /// What it needs to meet one limit exactly, or to answer questions.
     #[serde(default)]
     pub analysis: Option<Arc<AnalysisPart>>,

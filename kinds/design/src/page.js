@@ -1,10 +1,12 @@
 // The report's view of a design, or of why there is none.
 
-function drawWorld({ result, show }) {
-  const { assignment, cutoff, conflict } = result;
-  if (assignment) return show("The chosen design", assignmentList(assignment), answers(result));
+function drawWorld({ result, timeline, width, show, setLegend }) {
+  const { assignment, cutoff, conflict, progress, reason } = result;
+  const plot = progress?.length > 0 && searchPlot(progress, timeline, width, setLegend);
+  if (assignment) return show(plot ? "The search, and its best design" : "The chosen design", plot, assignmentList(assignment), answers(result));
   if (cutoff != null) return show("No design is legal", note(`None does better than the cutoff of ${cutoff}.`));
   if (conflict) return show("No design is legal", conflictNotes(result));
+  if (plot) return show("The search", plot, reason && note(`No design is claimed: ${reason}.`));
 }
 
 /** The answers beside a design: its limits, the runners-up, each agent's share and the alternatives. */
@@ -57,4 +59,34 @@ function conflictNotes({ conflict, limits, constraints }) {
     conflict.length > 0 && note(`The constraints involved are those of ${conflict.join(", ")}.`),
     html("table", {}, Object.entries(constraints ?? {}).map(named)),
   ];
+}
+
+/** A search's best value and its bound against time. `progress` has the steps in which either changed. */
+function searchPlot(progress, { rows, every }, width, setLegend) {
+  let total = 0;
+  const ends = rows.map((row) => (total += row.micros));
+  const changes = progress.map(([step, value, bound]) => ({ step, value, bound, time: ends[Math.floor(step / every)] ?? total }));
+  const numbers = changes.flatMap(({ value, bound }) => [value, bound]).filter((number) => number !== null);
+  const [low, high] = [least(numbers, Number), most(numbers, Number)];
+  const [left, top, floor] = [58, 10, 150];
+  const [x, y] = [scale(0, total, left, width - 24), scale(low, high, floor - 6, top)];
+
+  const line = (key, colour) => {
+    const known = changes.filter((change) => change[key] !== null);
+    const corners = known.map((change, i) => (i ? `H${x(change.time)}V` : `M${x(change.time)} `) + y(change[key]));
+    return known.length > 0 && stroke(`${corners.join("")}H${x(total)}`, key, { style: `stroke: var(--${colour}); stroke-width: 1.8; fill: none` });
+  };
+  const tip = (event) => {
+    const offset = event.clientX - byId("world").getBoundingClientRect().left;
+    const { step, time, value, bound } = changes.findLast((change) => x(change.time) <= offset) ?? changes[0];
+    const best = value === null ? "no legal design" : `best value ${figure(value, 10)}`;
+    return [`From step ${count(step)}, at ${duration(time)}`, best, bound !== null && `bound ${figure(bound, 10)}`].filter(Boolean).join("\n");
+  };
+  setLegend(["tables", "best value"], ["values", "bound"]);
+  return drawing(width, floor + 24, "The best value and the bound against time",
+    ticks(low, high, 4).map((tick) => [stroke(`M${left} ${y(tick)}H${width}`, "grid"), label(left - 8, y(tick), "axis end", figure(tick, 6))]),
+    ticks(0, total, 6).map((tick) => label(x(tick), floor + 12, "axis middle", tick ? duration(tick) : "0")),
+    line("bound", "values"),
+    line("value", "tables"),
+    box(left, 0, width - left, floor, { fill: "transparent", tip }));
 }

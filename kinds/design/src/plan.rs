@@ -6,16 +6,19 @@ use sepset_api::graph::has_cycle;
 use sepset_api::{Interface, Limits, Link, Refusal, Rows, Topology, Var, Variable, rooted_at};
 
 use crate::hypertree::{self, Carried, Holders, Hypertree};
-use crate::methods::elimination::Graph;
+use crate::methods::elimination::{Attempts, Graph};
 use crate::methods::search::{self, Algorithm};
 use crate::methods::{analysis, prices};
 use crate::model::{Network, Part, Rules, SharedLimit};
 use crate::presolve::{self, Reduced};
 use crate::sizes::{self, Estimate, Own};
-use crate::{Design, Request};
+use crate::{Design, Request, spanning};
 
 /// Tables of fewer bytes in all are solved so quickly that making them smaller would not pay.
-const SMALL: f64 = (64 << 20) as f64;
+const SMALL: f64 = (1 << 20) as f64;
+
+/// Tables of fewer bytes in all can be solved many times over, to narrow a conflict.
+const MODEST: f64 = (64 << 20) as f64;
 
 /// An agent that reads fewer cells than this is done in some milliseconds.
 const QUICK: f64 = 1e7;
@@ -43,12 +46,20 @@ impl Layout {
             None => exact(Hypertree::of_links(agents, links, &holders)),
         };
         let of_order = |order: &[_]| exact(Hypertree::of_order(network, order, &holders));
+        let carrying = || {
+            let ordered = of_order(&hypertree::search(network, &own.shapes, &holders));
+            let cells = (ordered.0.cost() / 8.0).min(limits.memory as f64);
+            let narrow = spanning::narrow_links(&network.variables, &holders, &ordered.1, cells);
+            let rank = |estimate: &Estimate| (!estimate.fits(limits), estimate.cost());
+            let narrow = narrow.map(|links| of_links(&links));
+            narrow.filter(|narrow| rank(&narrow.0) < rank(&ordered.0)).unwrap_or(ordered)
+        };
         // Where it can be had, a tree that shows each variable only to its holders is best.
         let built = || {
             hypertree::junction_links(network, &holders)
                 .map(|links| of_links(&links))
                 .filter(|(estimate, _)| estimate.fits(limits))
-                .unwrap_or_else(|| of_order(&hypertree::search(network, &own.shapes, &holders)))
+                .unwrap_or_else(carrying)
         };
         let ((estimate, tree), graph) = match (&network.links, &network.order) {
             (Some(links), _) if has_cycle(agents, links) => {
@@ -64,6 +75,30 @@ impl Layout {
             (None, None) => (built(), None),
         };
         Ok(Self { holders, own, tree, estimate, graph })
+    }
+
+    /// The problem as its hard constraints leave it, with the layout of that, if it is to be used.
+    fn reduced(
+        &self,
+        network: &Network,
+        request: &Request,
+        limits: &Limits,
+    ) -> Result<Option<(Reduced, Self)>, Refusal> {
+        let is_within = |bytes| self.estimate.bytes <= bytes && self.estimate.fits(limits);
+        // A baseline runs as it was published, on the problem as it was given.
+        let is_wanted = request.algorithm.map_or(!is_within(SMALL), |it| it == Algorithm::Anneal);
+        let Some(reduced) = is_wanted.then(|| presolve::reduce(network, &self.holders)).flatten()
+        else {
+            return Ok(None);
+        };
+        let layout = Self::new(&reduced.network, limits)?;
+        // With nothing left to choose there is likely a conflict, which only the whole can narrow.
+        let is_settled = reduced.network.variables.iter().all(|it| it.domain.size() == 1);
+        let pays = layout.estimate.fits(limits)
+            && layout.estimate.cost() < self.estimate.cost()
+            && !(is_settled && is_within(MODEST));
+        let is_used = pays || request.algorithm.is_some() || !self.estimate.fits(limits);
+        Ok(is_used.then_some((reduced, layout)))
     }
 
     /// The same with one fixed tree, which limits and questions need.
@@ -101,13 +136,9 @@ impl Design {
         if request.questions.any() || !network.limits.is_empty() {
             return Self::analysed(network, layout, (request, limits), false);
         }
-        let is_large = layout.estimate.bytes > SMALL || !layout.estimate.fits(limits);
-        // A baseline runs as it was published, on the problem as it was given.
-        let presolves = request.algorithm.map_or(is_large, |chosen| chosen == Algorithm::Anneal);
-        match presolves.then(|| presolve::reduce(&network, &layout.holders)).flatten() {
+        match layout.reduced(&network, request, limits)? {
             None => Self::with_layout(network, layout, request, limits),
-            Some(Reduced { network: smaller, followers, implicated }) => {
-                let smaller_layout = Layout::new(&smaller, limits)?;
+            Some((Reduced { network: smaller, followers, implicated }, smaller_layout)) => {
                 let mut design = Self::with_layout(smaller, smaller_layout, request, limits)?;
                 Arc::make_mut(&mut design.rules).implicated = implicated;
                 for (id, follower) in followers {
@@ -146,7 +177,7 @@ impl Design {
         is_party: bool,
     ) -> Result<Self, Refusal> {
         let asks = request.questions.any();
-        let may_price = limits.approximate || request.rounds.is_some();
+        let may_price = request.may_search(limits);
         let by_prices = match SharedLimit::only(&network.limits) {
             // A party cannot tell whether the totals will fit, so its manifest decides.
             Some(_) => {
@@ -217,9 +248,20 @@ impl Design {
         request: &Request,
         limits: &Limits,
     ) -> Result<Self, Refusal> {
-        let may_search = limits.approximate || request.rounds.is_some();
-        if request.algorithm.is_none() && (!may_search || layout.estimate.fits(limits)) {
-            return Self::exact(network, layout, limits);
+        if request.algorithm.is_none()
+            && (!request.may_search(limits) || layout.estimate.fits(limits))
+        {
+            let Layout { tree, holders, estimate, .. } = &layout;
+            let attempts = estimate
+                .fits(limits)
+                .then(|| Attempts::of_fleet(&network, (tree, holders), estimate));
+            let mut design = Self::exact(network, layout, limits)?;
+            for (part, attempts) in
+                design.parts.iter_mut().zip(attempts.flatten().unwrap_or_default())
+            {
+                Arc::make_mut(part).pruning = Some(attempts.into());
+            }
+            return Ok(design);
         }
         search::plan(network, (layout.holders, layout.own, layout.tree), request, limits)
     }
@@ -277,6 +319,7 @@ impl Design {
                 quick: sizes.work < QUICK,
                 search: None,
                 graph_memory: None,
+                pruning: None,
                 analysis: None,
                 prices: None,
                 is_party: false,

@@ -1,6 +1,6 @@
 //! What a user asks of a solve: how to search, and what to find out beside the best design.
 
-use sepset_api::{Document, Input, Node, Refusal};
+use sepset_api::{Document, Input, Limits, Node, Refusal};
 
 use crate::methods::analysis::Questions;
 use crate::methods::search::Algorithm;
@@ -34,6 +34,11 @@ impl Request {
                 explain: explain.map(Node::read).transpose()?.unwrap_or_default(),
             },
         })
+    }
+
+    /// Whether a problem that cannot be solved exactly is searched, and not refused.
+    pub fn may_search(&self, limits: &Limits) -> bool {
+        limits.approximate || limits.time.is_some() || self.rounds.is_some()
     }
 
     /// The request in `--set`, and the rest of the input. Other tools' files have no such keys.

@@ -140,6 +140,11 @@ impl Estimate {
         sizes.max_by(|a, b| a.1.largest.total_cmp(&b.1.largest)).expect("there is an agent")
     }
 
+    /// What trees are compared by. A byte that is sent costs far more than one that is made.
+    pub fn cost(&self) -> f64 {
+        self.bytes + 16.0 * CELL * self.sends.iter().sum::<f64>()
+    }
+
     pub fn fits(&self, limits: &Limits) -> bool {
         excess(self.bytes, self.largest().1.largest, limits).is_none()
     }

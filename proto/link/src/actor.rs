@@ -73,6 +73,8 @@ pub enum Input {
     Hold,
     /// The agent is to stop between two turns, with a checkpoint from which another can go on.
     Drain,
+    /// The launcher wants no further step to begin.
+    Finish,
     /// The launcher has added faults, or ended some.
     Faults(LiveFaults),
     /// The process has a trace. This comes before [`Start`](Self::Start).
@@ -159,6 +161,8 @@ pub enum Notice {
     Alive,
     /// This many steps are done, of this many.
     Progress(u32, u32),
+    /// How the run stands now, in the world's words.
+    Status(String),
     /// The agent's own choices, private ones included.
     Choices(Choices),
     /// What else the agent has found out. It comes before the choices that it goes with.
@@ -195,6 +199,8 @@ pub enum Order {
     Hold,
     /// Stop between two turns, so that the agent's next process loses nothing.
     Drain,
+    /// Begin no further step, and end the run.
+    Finish,
     /// Inject these faults too.
     Faults(LiveFaults),
 }

@@ -32,6 +32,7 @@ pub struct ScenarioOptions {
     #[serde(default)]
     approximate: bool,
     max_cells: Option<u64>,
+    time: Option<String>,
     distribution: Option<PathBuf>,
     deadline: Option<String>,
     patience: Option<String>,
@@ -44,6 +45,7 @@ impl ScenarioOptions {
             memory: size("memory", &self.memory)?.unwrap_or(Limits::default().memory),
             approximate: self.approximate,
             max_cells: self.max_cells,
+            time: wait("time", &self.time)?,
         };
         let input = Input {
             files: self.files.clone(),

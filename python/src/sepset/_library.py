@@ -33,6 +33,8 @@ class Options(TypedDict, total=False):
     memory: str | int
     """Bytes, or a size such as "8GiB"."""
     approximate: bool
+    algorithm: Literal["anneal", "dsa", "mgm", "max-sum"]
+    rounds: int
     max_cells: int
     distribution: PathLike
     deadline: str | float
@@ -45,6 +47,7 @@ class RunOptions(Options, total=False):
     """Those, and the options of `sepset run` alone."""
 
     on: Literal["sim", "local", "compose"]
+    time: str | float
     out: PathLike
     image: str
     trace_budget: str | int
@@ -76,7 +79,7 @@ def run(scenario: Scenario, **options: "Unpack[RunOptions]") -> Result:
 
     if "out" in given:
         return run_in(given["out"])
-    if on != "sim" or read.is_foreign():
+    if on != "sim" or read.is_foreign() or "time" in given:
         return in_temporary_folder(run_in)
     # Recording slows the simulator many times over, and the seed gives the same run later.
     began = time.monotonic()
@@ -134,11 +137,14 @@ def _scenario(scenario: Scenario, given: Mapping[str, Any]) -> dict[str, Any]:
         request["files"] = [scenario] if isinstance(scenario, str | os.PathLike) else scenario
     if "memory" in given:
         request["memory"] = str(given["memory"])
-    for name in "deadline", "patience", "gather":
+    for name in "deadline", "patience", "gather", "time":
         if name in given and not isinstance(given[name], str):
             request[name] = f"{round(given[name] * 1e6)}us"
     if (load := request.pop("load", None)) is not None:
         request["set"]["load"] = load if isinstance(load, Result) else Path(load).absolute()
+    for name in "algorithm", "rounds":
+        if name in request:
+            request["set"][name] = request.pop(name)
     if request.pop("frozen", False):
         request["set"]["frozen"] = True
     return request

@@ -224,6 +224,20 @@ fn two_runs_share_a_page_that_opens_where_they_part() {
 
 #[test]
 #[ignore = "needs Chromium"]
+fn a_search_plots_its_value_and_its_bound_against_time() {
+    let scenario = crate::search::wide(8).replacen('{', r#"{"algorithm": "dsa", "rounds": 9,"#, 1);
+    let (result, found) = inspect(
+        &scenario,
+        r##"const line = (key) => all(`#world path.${key}`)[0];
+        const [value, bound] = ["value", "bound"].map((key) => line(key).getBBox());
+        return [line("value").getAttribute("d").split("V").length, value.y + value.height < bound.y];"##,
+    );
+    let changes = result["progress"].as_array().unwrap().iter();
+    assert_eq!(found, json!([changes.filter(|change| !change[1].is_null()).count(), true]));
+}
+
+#[test]
+#[ignore = "needs Chromium"]
 fn an_expedition_is_replayed_up_to_the_step_and_an_agent_that_is_back_is_not_missing() {
     let (result, found) = inspect(
         "{kind: expedition, steps: 6, faults: [{kill: a2, at: 1, for: 2 steps}, {kill: a5, at: 4}]}",

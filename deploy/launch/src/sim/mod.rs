@@ -17,29 +17,23 @@ use sepset_supervisor::Command;
 use sepset_trace::folder::{RunFolder, write_export};
 use sepset_trace::{Recorder, StoredEnding};
 
+use crate::Update;
 use crate::error::Result;
 use crate::launch::Launch;
 use crate::launcher_trace::LauncherTrace;
 use crate::replay::Replay;
 use crate::role::keep_printed;
 use crate::snapshot::{Simulation, lock};
-use crate::{Cancel, Update};
+use crate::stop::Stop;
 
 /// Runs a fleet in the quickest simulator that suits it.
 pub(crate) fn unrecorded(
     fleet: Fleet,
     timing: &Timing,
-    cancel: &Cancel,
+    stop: &Stop,
     notify: &dyn Fn(Update),
 ) -> Result<Outcome, Failure> {
-    let (mut progress, mut reported) = (Throttle::default(), 0);
-    let outcome = fleet.simulate_while(timing, |done, total| {
-        if done != reported && progress.is_due() {
-            reported = done;
-            notify(Update::Steps { done, total });
-        }
-        !cancel.is_cancelled()
-    })?;
+    let outcome = fleet.simulate_watched(timing, &mut Reporter::new(stop, notify))?;
     for (process, cause) in &outcome.failed_processes {
         notify(Update::Failure(format!("{process} failed: {cause}")));
     }
@@ -86,6 +80,45 @@ impl Throttle {
             self.0 = Some(now);
         }
         is_due
+    }
+}
+
+/// Passes on the progress of a run that is not recorded, and ends it when it is to stop.
+pub(crate) struct Reporter<'a> {
+    stop: &'a Stop<'a>,
+    notify: &'a dyn Fn(Update),
+    progress: Throttle,
+    status: String,
+}
+
+impl<'a> Reporter<'a> {
+    pub fn new(stop: &'a Stop<'a>, notify: &'a dyn Fn(Update)) -> Self {
+        Self { stop, notify, progress: Throttle::default(), status: String::new() }
+    }
+}
+
+impl Observer for Reporter<'_> {
+    fn notice(&mut self, _party: Party, notice: &Notice) -> Result<(), Failure> {
+        self.stop.handle_notice(notice);
+        match notice {
+            &Notice::Progress(done @ 1.., total) if self.progress.is_due() => {
+                (self.notify)(Update::Steps { done, total });
+            }
+            Notice::Status(status) if *status != self.status => {
+                self.status.clone_from(status);
+                (self.notify)(Update::Status(status.clone()));
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn finishes(&mut self) -> bool {
+        self.stop.after_step()
+    }
+
+    fn interrupts(&mut self) -> bool {
+        self.stop.at_once()
     }
 }
 
@@ -200,7 +233,11 @@ impl Observer for Watcher<'_> {
         }
     }
 
+    fn finishes(&mut self) -> bool {
+        self.launch.stop.after_step()
+    }
+
     fn interrupts(&mut self) -> bool {
-        self.launch.cancel.is_cancelled()
+        self.launch.stop.at_once()
     }
 }

@@ -49,6 +49,8 @@ pub struct Supervisor {
     /// The last step that the coordinator is known to have come to.
     step: u32,
     held: bool,
+    /// Whether the coordinator has been told to begin no further step.
+    is_finishing: bool,
     /// The step at which the coordinator waits for [`Order::Proceed`].
     reached: Option<u32>,
     idle: BTreeMap<Party, Idle>,
@@ -75,6 +77,7 @@ impl Supervisor {
             changes: vec![],
             step: 0,
             held,
+            is_finishing: false,
             reached: None,
             idle: BTreeMap::new(),
             cuts: BTreeSet::new(),
@@ -102,6 +105,7 @@ impl Supervisor {
                 self.script.note_progress();
             }
             Notice::Alive
+            | Notice::Status(_)
             | Notice::Export(_)
             | Notice::Printed(_)
             | Notice::Attempt(_)
@@ -175,6 +179,9 @@ impl Supervisor {
         self.effects.push_back(SupervisorEffect::Carry(command));
         if let Command::Restart(party) = command {
             self.tell_live_faults(party);
+            if party == Party::Coordinator && self.is_finishing {
+                self.tell(party, Order::Finish);
+            }
         }
         Ok(())
     }
@@ -191,6 +198,13 @@ impl Supervisor {
         }
         self.handle_timeout(now);
         Ok(())
+    }
+
+    /// Has the run end once the step that is under way has.
+    pub fn finish(&mut self) {
+        if !std::mem::replace(&mut self.is_finishing, true) {
+            self.tell(Party::Coordinator, Order::Finish);
+        }
     }
 
     /// Ends the run where it stands.

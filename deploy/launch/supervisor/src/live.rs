@@ -81,7 +81,7 @@ impl Supervisor {
         }
     }
 
-    fn tell(&mut self, party: Party, order: Order) {
+    pub(crate) fn tell(&mut self, party: Party, order: Order) {
         if !self.is_dead(party) {
             self.effects.push_back(SupervisorEffect::Tell(party, order));
         }

@@ -114,12 +114,12 @@ impl<W: World, P: Policy<Observation = W::Observation, Action = W::Action>> Lock
     }
 
     /// As [`run`](Self::run), but asks `go_on` before each round, telling it how many steps are
-    /// done and how many there are. If it says no, the outcome is incomplete.
+    /// done. If it says no, the world judges the run as interrupted.
     pub fn run_while(
         mut self,
-        mut go_on: impl FnMut(u32, u32) -> bool,
+        mut go_on: impl FnMut(u32, &W) -> bool,
     ) -> Result<(Outcome, Choices), Failure> {
-        while self.runner.upcoming().is_some_and(|next| go_on(next.step, self.world().steps())) {
+        while self.runner.upcoming().is_some_and(|next| go_on(next.step, self.world())) {
             self.round()?;
         }
         self.agents.policies.iter_mut().try_for_each(P::finish)?;

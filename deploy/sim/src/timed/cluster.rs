@@ -92,6 +92,10 @@ impl<'a> Cluster<'a> {
         &self.setup
     }
 
+    pub(super) fn is_finishing(&mut self) -> bool {
+        self.observer.finishes()
+    }
+
     pub(super) fn is_interrupted(&mut self) -> bool {
         self.observer.interrupts()
     }

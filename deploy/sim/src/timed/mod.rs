@@ -69,6 +69,11 @@ pub trait Observer {
     /// The coordinator closed a turn.
     fn journalled(&mut self) {}
 
+    /// Whether the step that is under way is to be the last.
+    fn finishes(&mut self) -> bool {
+        false
+    }
+
     /// Whether to end the run where it stands.
     fn interrupts(&mut self) -> bool {
         false
@@ -126,6 +131,9 @@ impl<'a> Simulation<'a> {
             let due = self.supervisor.poll_timeout();
             if !self.cluster.step(due.into_iter().chain(limit).min())? {
                 self.supervisor.handle_timeout(self.cluster.now());
+            }
+            if self.cluster.is_finishing() {
+                self.supervisor.finish();
             }
             self.supervise()?;
             if self.cluster.is_interrupted() {

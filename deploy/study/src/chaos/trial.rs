@@ -78,7 +78,9 @@ impl Reference {
     /// Whether a fault may have stopped a search at another design, which is no less true.
     fn may_differ(&self, outcome: &Outcome, tie: Option<u32>) -> bool {
         let statuses = [outcome, &self.outcome].map(|outcome| outcome.verdict.status);
-        (tie.is_some() || !outcome.degraded.is_empty()) && statuses.contains(&Status::Bounded)
+        let is_search = self.outcome.verdict.detail.contains_key("progress");
+        (tie.is_some() || !outcome.degraded.is_empty())
+            && (is_search || statuses.contains(&Status::Bounded))
     }
 }
 
@@ -89,7 +91,9 @@ fn intervals_overlap(a: &Verdict, b: &Verdict) -> bool {
         let bound = verdict.detail.get("bound").and_then(|bound| bound.as_f64()).unwrap_or(value);
         Some((value.min(bound), value.max(bound)))
     };
-    interval(a).zip(interval(b)).is_some_and(|(a, b)| a.0 <= b.1 && b.0 <= a.1)
+    // A search that found no legal design rules nothing out.
+    b.status == Status::Incomplete
+        || interval(a).zip(interval(b)).is_some_and(|(a, b)| a.0 <= b.1 && b.0 <= a.1)
 }
 
 pub(super) fn is_whole(outcome: &Outcome) -> bool {

@@ -86,7 +86,13 @@ impl<'a> Runner<'a> {
                 Ok(Cell { fingerprint, is_reusable: false, scenario })
             }),
         };
-        Ok(Self { grid, cells: cells?, seeds: seed..=last, timing })
+        let cells = cells?;
+        if cells.iter().any(|cell| cell.scenario.limits().time.is_some()) {
+            let refusal =
+                Refusal::new("a sweep's runs follow from their seeds, and take no `time`");
+            return Err(refusal.hint("set `rounds`").into());
+        }
+        Ok(Self { grid, cells, seeds: seed..=last, timing })
     }
 
     /// What a run's value stands for.

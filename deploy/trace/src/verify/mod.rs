@@ -80,6 +80,8 @@ pub struct Claim {
     pub history: Vec<f64>,
     /// The steps that a fault degraded, in order.
     pub degraded: Vec<u32>,
+    /// Whether anything went missing, as the end of an interrupted run does.
+    pub has_missing: bool,
     /// What the agents sent each other.
     pub traffic: Traffic,
 }

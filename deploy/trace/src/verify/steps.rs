@@ -24,6 +24,11 @@ pub struct Steps<'a> {
     result: Check,
 }
 
+/// Whether it is an optimum from a single step. A search can prove one after a degraded step.
+fn needs_every_step(claim: &Claim) -> bool {
+    claim.status == Status::Optimal && claim.history.len() <= 1
+}
+
 impl<'a> Steps<'a> {
     pub fn new(claim: Option<&'a Claim>) -> Self {
         Self {
@@ -70,7 +75,7 @@ impl<'a> Steps<'a> {
                 MessageOp::Receive(_),
                 _,
                 StoredPayload::Report { partial: true, .. },
-            ) if !self.uncounted && self.claim.is_some_and(|c| c.status == Status::Optimal) => {
+            ) if !self.uncounted && self.claim.is_some_and(needs_every_step) => {
                 self.result.find(CheckStatus::Fail, || named.cite("the result says `optimal`"));
             }
             _ => {}
@@ -105,7 +110,7 @@ impl<'a> Steps<'a> {
         if claim.degraded.binary_search(&named.event.step).is_err() {
             self.result
                 .find(CheckStatus::Fail, || named.cite("the result counts the step as whole"));
-        } else if claim.status == Status::Optimal {
+        } else if needs_every_step(claim) {
             self.result.find(CheckStatus::Fail, || named.cite("the result says `optimal`"));
         }
     }
@@ -130,8 +135,12 @@ impl<'a> Steps<'a> {
             let finding = || format!("the traces show {steps} steps, and the result {claimed}");
             self.result.find(verdict, finding);
         }
+        // A search has an answer even if it was interrupted in the middle of a step.
+        let is_cut_short =
+            claim.has_missing && claim.history.len() > 1 && claim.status != Status::Finished;
         let all_counted = whole
             && !self.uncounted
+            && !is_cut_short
             && !matches!(claim.status, Status::Incomplete | Status::Failed);
         let flow = self.flows.between_peers();
         if all_counted

@@ -47,7 +47,7 @@ impl Trial {
             uses: if self.with_limit { uses.clone() } else { vec![] },
             ..Subnet::holding(name.clone(), design.clone())
         };
-        let mut part = Part { subnet, prices: None, ..whole.clone() };
+        let mut part = Part { subnet, prices: None, pruning: None, ..whole.clone() };
         if let Some(analysis) = part.analysis.as_mut().map(Arc::make_mut) {
             analysis.questions = Questions::default();
             analysis.limit.take_if(|_| !self.with_limit);

@@ -6,6 +6,7 @@
 pub mod analysis;
 mod conflict;
 pub mod elimination;
+pub mod pass;
 pub mod prices;
 mod round;
 pub mod search;

@@ -5,6 +5,7 @@ mod graphs;
 mod numbers;
 mod oracle;
 mod search;
+mod wide;
 
 use sepset_api::rooted_at;
 use sepset_sim::lockstep::Lockstep;

@@ -1,6 +1,8 @@
 //! Search against brute force: every value is true, every bound valid and every proof right.
 
-use sepset_api::{Stream, Table};
+use std::time::Duration;
+
+use sepset_api::{FaultKind, Length, Links, Party, Period, Scenario, Stream, Table, Timing};
 
 use super::*;
 use crate::methods::search::Algorithm;
@@ -155,6 +157,72 @@ fn the_baselines_give_true_values_and_beat_their_random_start() {
         }
         assert!(legal[1] > legal[0] && legal[1] >= 15, "{algorithm:?}: {legal:?}");
     }
+}
+
+/// Runs a fleet's actors while messages are lost for good, links fail and processes restart.
+pub fn random_faults(design: Design, seed: u64) -> Outcome {
+    let random = &mut Stream::new(seed).named("faults");
+    let (agents, steps) = (design.parts.len(), if design.is_anytime() { 8 } else { 1 });
+    let mut faults = match random.below(3) {
+        0 if steps > 1 => vec![FaultKind::Outage(0.05.into(), Links::PEERS).always()],
+        1 => vec![
+            FaultKind::Loss(0.002.into(), Links::PEERS).always(),
+            FaultKind::BestEffort.always(),
+        ],
+        _ => vec![],
+    };
+    for _ in 0..random.below(3) {
+        let agent = Party::Agent(random.below(agents));
+        let kinds =
+            [FaultKind::Kill(agent), FaultKind::Pause(agent), FaultKind::Kill(Party::Coordinator)];
+        let length = Length::Time(Duration::from_millis([1, 15_000][random.below(2)]));
+        let after = Duration::from_micros(random.below(5000) as u64);
+        let period = Period { after, ..Period::new(random.below(steps) as u32, length) };
+        faults.push(kinds[random.below(3)].clone().during(period));
+    }
+    let scenario = faults.into_iter().fold(Scenario::new(design), Scenario::with_fault);
+    let outcome = scenario.fleet(seed).unwrap().simulate(&Timing::default()).unwrap();
+    assert!(outcome.failed_processes.is_empty(), "seed {seed}: {:?}", outcome.failed_processes);
+    outcome
+}
+
+#[test]
+fn no_fault_makes_a_value_a_bound_or_a_proof_false() {
+    let mut statuses = vec![];
+    let seeds = std::env::var("SEPSET_SEEDS").map_or(240, |count| count.parse().unwrap());
+    for seed in 0..seeds {
+        let network = if seed % 5 == 0 { oracle::network(seed, true) } else { tangled(seed) };
+        let baselines = [Algorithm::Dsa, Algorithm::Mgm, Algorithm::MaxSum];
+        let algorithm = baselines.get(seed as usize % 8).copied().unwrap_or(Algorithm::Anneal);
+        let Some(mut design) = searching(&network, algorithm, 5, 27) else { continue };
+        if algorithm == Algorithm::Anneal && seed % 7 < 4 {
+            crate::methods::search::tests::allow_rows(&mut design, [1, 1000][seed as usize % 2]);
+        }
+        let outcome = random_faults(design, seed);
+        let status = assert_sound(&network, &outcome, seed);
+        statuses.extend((!outcome.degraded.is_empty()).then_some(status));
+    }
+    let counts =
+        [Status::Optimal, Status::Bounded, Status::Infeasible].map(|it| count(&statuses, it));
+    assert!(counts[0] >= 10 && counts[1] >= 10 && counts[2] >= 1, "degraded runs: {counts:?}");
+}
+
+#[test]
+fn a_search_that_is_stopped_after_any_round_claims_only_what_is_true() {
+    let mut designs = 0;
+    for seed in 0..90 {
+        let network = tangled(seed);
+        let algorithm = [Algorithm::Anneal, Algorithm::Dsa][seed as usize % 2];
+        let design = searching(&network, algorithm, 6, 27).unwrap();
+        let Plan { topology, rules, parts } = design.plan(seed);
+        let fleet = Lockstep::<DesignWorld, DesignPolicy>::new(&topology, rules, parts, &[], seed);
+        let stopped = fleet.unwrap().run_while(|done, _| u64::from(done) <= seed % 7).unwrap();
+        let mut outcome = stopped.0;
+        design.complete(&mut outcome, &stopped.1);
+        assert!(outcome.missing.is_empty(), "seed {seed}: {:?}", outcome.missing);
+        designs += usize::from(assert_sound(&network, &outcome, seed) == Status::Bounded);
+    }
+    assert!(designs > 20, "{designs}");
 }
 
 /// The problem with its constraints as costs.

@@ -244,6 +244,7 @@ impl LinkLayer {
             Order::Proceed(step) => self.inputs.push_back(Input::Proceed(step)),
             Order::Hold => self.inputs.push_back(Input::Hold),
             Order::Drain => self.inputs.push_back(Input::Drain),
+            Order::Finish => self.inputs.push_back(Input::Finish),
             Order::Gone(party) => self.disconnect(party),
             Order::Cut(party) => self.set_cut(party, true),
             Order::Heal(party) => self.set_cut(party, false),

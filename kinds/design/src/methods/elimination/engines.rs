@@ -1,13 +1,15 @@
 //! The engine for an agent's links: that of a fixed hypertree, or that of a graph.
 
-use sepset_api::{Engine, Exchange, GraphEngine, Heard, Progress, Solution, Table, Variable};
+use sepset_api::{Engine, Exchange, GraphEngine, Heard, Next, Progress, Solution, Table, Variable};
 
+use crate::methods::round::{Ports, Round};
 use crate::model::Part;
 
-#[derive(Debug)]
 pub enum AnyEngine {
     Tree(Engine),
     Graph(GraphEngine),
+    /// Attempts at pruning, with the tables for the engine that follows them if they fail.
+    Pruning(Option<Round<Option<Solution>>>, Vec<Table>),
 }
 
 impl AnyEngine {
@@ -25,6 +27,12 @@ impl AnyEngine {
         part: &Part,
         exchange: &mut Exchange,
     ) -> Progress<Solution> {
+        if let Some(attempts) = part.pruning.clone() {
+            let (own, ports) = (tables.clone(), Ports::new(&part.place, exchange.seat())?);
+            let round = Round::new(|links| attempts.run(own, part.strategy.clone(), ports, links));
+            *self = Self::Pruning(Some(round), tables);
+            return self.prune(None, part, exchange);
+        }
         if let Self::Graph(_) = self {
             // A round is tried again only on another tree, where nothing agreed so far holds.
             *self = Self::new(part);
@@ -44,13 +52,41 @@ impl AnyEngine {
                 tables.extend(unnamed.filter(is_open).map(naming));
                 engine.start(tables, 0, exchange)
             }
+            Self::Pruning(..) => unreachable!("only a part with attempts prunes"),
         }
     }
 
-    pub fn resume(&mut self, heard: Heard, exchange: &mut Exchange) -> Progress<Solution> {
+    pub fn resume(
+        &mut self,
+        heard: Heard,
+        part: &Part,
+        exchange: &mut Exchange,
+    ) -> Progress<Solution> {
         match self {
             Self::Tree(engine) => engine.resume(heard, exchange),
             Self::Graph(engine) => engine.resume(heard, exchange),
+            Self::Pruning(..) => self.prune(Some(heard), part, exchange),
+        }
+    }
+
+    fn prune(
+        &mut self,
+        heard: Option<Heard>,
+        part: &Part,
+        exchange: &mut Exchange,
+    ) -> Progress<Solution> {
+        let (Self::Pruning(round, tables), Some(attempts)) = (&mut *self, &part.pruning) else {
+            unreachable!("attempts are under way")
+        };
+        match Round::advance(round, heard, exchange)? {
+            Next::Done(None) => {
+                let mut engine = Engine::with(part.strategy.clone()).always_choosing();
+                let next =
+                    engine.start(std::mem::take(tables), &part.place, attempts.waves(), exchange);
+                *self = Self::Tree(engine);
+                next
+            }
+            next => Ok(next.map(|proved| proved.expect("it is not `None`"))),
         }
     }
 

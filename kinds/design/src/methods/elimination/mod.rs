@@ -3,8 +3,10 @@
 mod engines;
 mod graph;
 mod policy;
+mod pruning;
 mod world;
 
 pub use graph::Graph;
 pub use policy::EliminationPolicy;
+pub use pruning::Attempts;
 pub use world::EliminationWorld;

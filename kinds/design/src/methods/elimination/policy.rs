@@ -15,7 +15,6 @@ use crate::model::{Claim, Decision, Legality, Part};
 const TALLY: Wave = Engine::WAVES;
 
 /// Sums out its chance nodes, and runs the engine on what is left.
-#[derive(Debug)]
 pub struct EliminationPolicy {
     part: Arc<Part>,
     engine: AnyEngine,
@@ -44,7 +43,7 @@ impl Policy for EliminationPolicy {
         match &self.solution {
             Some(solution) => self.tally(solution, heard, exchange).map(Next::Done),
             None => {
-                let next = self.engine.resume(heard, exchange)?;
+                let next = self.engine.resume(heard, &self.part, exchange)?;
                 self.carry_on(next, exchange)
             }
         }

@@ -153,7 +153,7 @@ pub fn attach(
         return Err(Refusal::new(cause).hint("raise it, or share fewer variables"));
     }
     let rules = Arc::make_mut(&mut design.rules);
-    let endless = false;
+    let endless = limits.time.is_some() && rounds.is_none();
     rules.prices = Some(PricesRules { rounds, endless, between_parties });
     let common = Arc::new(PricesPart { limits: shared, has_public: !rules.public.is_empty() });
     for part in &mut design.parts {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use sepset_api::{Column, Failure, Message, Place, PortId, Rows, Seat, Stream, Table, Var, Wave};
+use sepset_api::{Column, Failure, Message, Rows, Seat, Stream, Table, Var, Wave};
 use serde::{Deserialize, Serialize};
 
 use super::anneal::Sampler;
@@ -11,6 +11,7 @@ use super::links::{LastHeard, Links};
 use super::routes::{Audience, Direction, Flow, Payload, Route, Slot, slot_of};
 use super::{SearchPart, Sum};
 use crate::expectation;
+use crate::methods::round::Ports;
 use crate::model::Part;
 
 /// One agent's model, laid out for search. It never changes.
@@ -33,12 +34,6 @@ pub struct Agent {
     pub tally: Ports,
     pub hypertree: Ports,
     pub random: Stream,
-}
-
-/// An agent's place in a tree.
-pub struct Ports {
-    pub parent: Option<PortId>,
-    pub children: Vec<PortId>,
 }
 
 /// Variables that are dealt with together, and their flows.
@@ -96,10 +91,6 @@ impl Agent {
         for hop in routes.iter().flat_map(|route| route.up.iter().chain(&route.down)) {
             port(hop.agent)?;
         }
-        let ports = |Place { parent, children, .. }: &Place| {
-            let children = children.iter().map(|&child| port(child)).collect::<Result<_, _>>()?;
-            Ok::<_, Failure>(Ports { parent: parent.map(port).transpose()?, children })
-        };
         let group = |(colour, slots): (u32, Vec<Slot>)| {
             let flow = |kind| {
                 let routes = slots.iter().map(|&slot| (slot, &routes[slot]));
@@ -122,8 +113,8 @@ impl Agent {
             sampler: Sampler::new(routes, &counted, scale),
             colours: colours.into_iter().map(group).collect(),
             all: group((0, (0..routes.len()).collect())),
-            tally: ports(&search.tally)?,
-            hypertree: ports(&part.place)?,
+            tally: Ports::new(&search.tally, seat)?,
+            hypertree: Ports::new(&part.place, seat)?,
             random: seat.stream("search"),
             tables,
             relative,

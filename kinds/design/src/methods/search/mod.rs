@@ -28,12 +28,13 @@ use routes::Route;
 use scale::{Rounding, Scale};
 pub use schedule::Algorithm;
 use schedule::{Effort, Work};
-use sepset_api::engine::prune::Subtree;
-use sepset_api::engine::{Axes, exact};
+use sepset_api::engine::exact;
 use sepset_api::{Place, Table, Var};
 use serde::{Deserialize, Serialize};
 pub use text::describe;
 pub use world::SearchWorld;
+
+use super::pass::Branches;
 
 /// What an agent needs for search, beside its subnet.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -55,10 +56,7 @@ pub struct SearchPart {
     depth: u32,
     /// Its place in the shallow tree along which totals are added up.
     tally: Place,
-    /// The variables that it shares with its parent in the hypertree.
-    interface: Axes,
-    /// Its children in the hypertree.
-    subtrees: Vec<Subtree>,
+    branches: Branches,
 }
 
 /// What the coordinator needs for search.
@@ -92,7 +90,7 @@ pub struct Task {
 pub struct Report {
     /// From a root, the utility of a design that its tree has agreed on.
     total: Option<Sum>,
-    /// A relative utility. No design exceeds the greatest of those that its tree reports.
+    /// From a root, a relative utility that no design of its tree exceeds.
     bound: Option<f64>,
     /// Its own tables' part of the unscored design's utility.
     share: Option<Sum>,

@@ -1,16 +1,14 @@
 //! An agent's side of a search: it runs each round's work, and keeps the best design.
 
-use std::pin::Pin;
 use std::sync::Arc;
-use std::task::{Context, Poll, Waker};
 
-use sepset_api::{Choices, Exchange, Failure, Heard, Next, Policy, Progress, Seat, Var, Variable};
+use sepset_api::{Choices, Exchange, Failure, Heard, Policy, Progress, Seat, Var, Variable};
 
 use super::agent::{Agent, Finding, Memory, Positions};
-use super::links::{Links, SharedMail};
 use super::routes::slot_of;
 use super::schedule::Work;
 use super::{Report, Sum, Task, anneal, baselines, prove, tighten};
+use crate::methods::round::{Links, Round};
 use crate::model::{Claim, Decision, Legality, Part};
 
 /// The policy of an agent in any of the search algorithms.
@@ -22,17 +20,11 @@ pub struct SearchPolicy {
     public: Vec<Variable>,
     /// The round whose design its choices are.
     chosen: Option<u32>,
-    round: Option<Round>,
-}
-
-/// A round that is under way.
-struct Round {
-    number: u32,
-    /// Whether its calls may be long.
+    round: Option<Round<Ending>>,
+    /// Whether the calls of that round may be long.
     is_heavy: bool,
+    /// Its share of the last round's design, if the world has asked for that.
     share: Option<Sum>,
-    mail: SharedMail,
-    future: Pin<Box<dyn Future<Output = Result<Ending, Failure>> + Send>>,
 }
 
 struct Ending {
@@ -59,7 +51,8 @@ impl Policy for SearchPolicy {
         public.sort_by_key(|variable| variable.id);
         public.dedup_by_key(|variable| variable.id);
         let memory = Memory::new(&agent);
-        Ok(Self { agent: Arc::new(agent), memory, public, chosen: None, round: None })
+        let agent = Arc::new(agent);
+        Ok(Self { agent, memory, public, chosen: None, round: None, is_heavy: false, share: None })
     }
 
     fn observe(&mut self, task: Task, exchange: &mut Exchange) -> Progress<Decision> {
@@ -67,18 +60,15 @@ impl Policy for SearchPolicy {
         let last = number.checked_sub(1);
         self.memory.designs.retain(|&round, _| [task.best, last].contains(&Some(round)));
         self.chosen = task.best;
-        let share = last.zip(task.unscored.as_ref()).and_then(|(last, all)| self.score(last, all));
-        let is_heavy = matches!(task.work, Work::Prove(_) | Work::Fuse(_));
-        let (mail, memory) = (SharedMail::default(), self.memory.clone());
-        let future = work(self.agent.clone(), memory, Links::new(mail.clone()), task, number);
-        self.poll(Round { number, is_heavy, share, mail, future: Box::pin(future) }, exchange)
+        self.share = last.zip(task.unscored.as_ref()).and_then(|(last, all)| self.score(last, all));
+        self.is_heavy = matches!(task.work, Work::Prove(_) | Work::Fuse(_));
+        let (agent, memory) = (self.agent.clone(), self.memory.clone());
+        self.round = Some(Round::new(|links| work(agent, memory, links, task, number)));
+        self.advance(None, exchange)
     }
 
     fn plan(&mut self, heard: Heard, exchange: &mut Exchange) -> Progress<Decision> {
-        let round = self.round.take().ok_or_else(|| Failure::new("no round is under way"))?;
-        let messages = heard.iter().map(|(port, message)| (port, message.clone()));
-        round.mail.lock().heard = Some(messages.collect());
-        self.poll(round, exchange)
+        self.advance(Some(heard), exchange)
     }
 
     fn save(&self) -> Option<Vec<u8>> {
@@ -100,7 +90,7 @@ impl Policy for SearchPolicy {
 
     /// The call that opens a round may be the one that does its heavy work.
     fn is_slow(&self) -> bool {
-        !self.agent.part.quick || self.round.as_ref().is_none_or(|round| round.is_heavy)
+        !self.agent.part.quick || self.round.is_none() || self.is_heavy
     }
 }
 
@@ -124,34 +114,28 @@ impl SearchPolicy {
         Some(Sum::of(self.agent.utilities(design)))
     }
 
-    fn poll(&mut self, mut round: Round, exchange: &mut Exchange) -> Progress<Decision> {
-        let progress = round.future.as_mut().poll(&mut Context::from_waker(Waker::noop()));
-        let wait = {
-            let mut mail = round.mail.lock();
-            for (wave, port, message) in mail.sent.drain(..) {
-                exchange.send(wave, port, message)?;
-            }
-            mail.wait.take()
-        };
-        let Poll::Ready(ending) = progress else {
-            self.round = Some(round);
-            return Ok(Next::Wait(wait.expect("a round stops only to wait")));
-        };
-        let Ending { memory, finding, total, whole } = ending?;
+    fn advance(&mut self, heard: Option<Heard>, exchange: &mut Exchange) -> Progress<Decision> {
+        let number = exchange.moment().round;
+        let next = Round::advance(&mut self.round, heard, exchange)?;
+        Ok(next.map(|ending| self.decide(ending, number)))
+    }
+
+    fn decide(&mut self, ending: Ending, round: u32) -> Decision {
+        let Ending { memory, finding, total, whole } = ending;
         self.memory = memory;
         let mut public = vec![];
         if let Some(design) = finding.design {
             public.extend(self.public.iter().map(|own| (own.id, self.value(&design, own))));
-            self.memory.designs.insert(round.number, design);
+            self.memory.designs.insert(round, design);
         }
         // The world will take this design, and the run may be stopped before it can say so.
         if finding.is_agreed && whole {
-            self.chosen = Some(round.number);
+            self.chosen = Some(round);
         }
         let forbids = self.agent.tables.iter().any(|table| table.cell_kinds().illegal);
-        let claim = Claim::Search(Report { total, bound: finding.bound, share: round.share });
+        let claim = Claim::Search(Report { total, bound: finding.bound, share: self.share });
         let legality = Legality { forbids, ..Legality::default() };
-        Ok(Next::Done(Decision { public, claim, whole, legality }))
+        Decision { public, claim, whole, legality }
     }
 }
 

@@ -2,11 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::methods::pass::Pass;
+
 /// How many sweeps make an epoch of annealing.
 pub const SWEEPS: u32 = 10;
-
-/// The cycles of a baseline, unless the user says otherwise.
-const CYCLES: u32 = 200;
 
 /// The epochs of the short run that comes first, to have a design early.
 const FIRST_EPOCHS: u32 = 4;
@@ -60,23 +59,12 @@ pub struct Epoch {
     pub is_last: bool,
 }
 
-/// The size of a pass of mini-buckets and pruning.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Pass {
-    /// The most cells in a table.
-    pub cells: u64,
-    /// The most rows at a bucket.
-    pub rows: usize,
-}
-
 /// How much a search does.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Effort {
     pub algorithm: Algorithm,
-    /// The epochs or cycles that the user asked for.
-    pub rounds: Option<u32>,
-    /// The epochs of annealing if the user asked for none.
-    pub epochs: u32,
+    /// The epochs of annealing, or the cycles of a baseline.
+    pub rounds: u32,
     /// Whether it goes on until it is stopped.
     pub endless: bool,
     /// The temperature at which the problem's finest costs count.
@@ -122,32 +110,35 @@ impl Effort {
             Algorithm::Mgm => Work::Mgm,
             Algorithm::MaxSum => Work::MaxSum,
         };
-        let usual = if self.endless { u32::MAX } else { CYCLES };
-        Box::new(std::iter::repeat_n(cycle, self.rounds.unwrap_or(usual) as usize))
+        let cycles = if self.endless { u32::MAX } else { self.rounds };
+        Box::new(std::iter::repeat_n(cycle, cycles as usize))
     }
 
     /// How many rounds that is, unless it is endless.
     pub fn length(&self) -> Option<u32> {
-        let is_endless = self.endless && self.rounds.is_none();
-        (!is_endless).then(|| self.schedule().count() as u32)
+        (!self.endless).then(|| self.schedule().count() as u32)
     }
 
     fn annealing(self) -> impl Iterator<Item = Work> + Send {
-        let Self { passes, coldest, .. } = self;
-        let epochs = self.rounds.unwrap_or(self.epochs);
-        let first = FIRST_EPOCHS.min(epochs);
+        let Self { passes, coldest, endless, .. } = self;
+        let first = FIRST_EPOCHS.min(self.rounds);
+        let epochs = self.rounds - first;
         let quick = passes.map(|passes| Work::Prove(passes.quick));
-        // Each later run is twice as long as the last, and is followed by a pass with more rows.
-        let later = move |run: u32| {
-            let pass = |Passes { full, most_rows, .. }| {
-                Work::Prove(Pass { rows: (full.rows << (2 * run.min(10))).min(most_rows), ..full })
-            };
-            let fuse = passes.map(|passes| Work::Fuse(passes.quick));
-            cooling((epochs - first) << run.min(6), coldest).chain(fuse).chain(passes.map(pass))
+        let run = move |epochs: u32| {
+            cooling(epochs, coldest).chain(passes.map(|passes| Work::Fuse(passes.quick)))
         };
-        let runs = if self.endless && self.rounds.is_none() { u32::MAX } else { 1 };
+        // A run is of little use until it has cooled, and the time may be short.
+        let short = endless.then(|| run(epochs / 4)).into_iter().flatten();
+        // Each later run has twice the epochs of the last, and the pass after it twice the rows.
+        let later = move |doublings: u32| {
+            let pass = |Passes { full, most_rows, .. }| {
+                Work::Prove(Pass { rows: (full.rows << doublings.min(20)).min(most_rows), ..full })
+            };
+            run(epochs << doublings.min(8)).chain(passes.map(pass))
+        };
         let opening = cooling(first, coldest).chain([Work::Tighten(self.tightening_sweeps)]);
-        opening.chain(quick).chain((0..runs).flat_map(later))
+        let runs = if endless { u32::MAX } else { 1 };
+        opening.chain(quick).chain(short).chain((0..runs).flat_map(later))
     }
 }
 

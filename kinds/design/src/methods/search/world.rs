@@ -33,8 +33,9 @@ pub struct SearchWorld {
     tree_of: Vec<usize>,
     /// Whether each agent has said that it has constraints.
     forbids: Vec<bool>,
-    /// After each round, the best value and the bound, in the user's sign.
-    progress: Vec<(Option<f64>, f64)>,
+    round: u32,
+    /// Each round in which the best value or the bound changed, with both in the user's sign.
+    progress: Vec<(u32, Option<f64>, f64)>,
 }
 
 struct Tree {
@@ -98,6 +99,7 @@ impl World for SearchWorld {
             forbids: vec![false; tree_of.len()],
             trees,
             tree_of,
+            round: 0,
             progress: vec![],
             rules,
             search,
@@ -132,7 +134,8 @@ impl World for SearchWorld {
 
     /// Returns the best value so far, or zero for want of a legal design.
     fn act(&mut self, actions: &[Option<Decision>], _rewards: &mut [f64]) -> Result<f64, Failure> {
-        let round = self.progress.len() as u32;
+        let round = self.round;
+        self.round += 1;
         let is_whole = !std::mem::take(&mut self.is_degraded)
             && actions.iter().all(|action| action.as_ref().is_some_and(|decision| decision.whole));
         for (forbids, action) in self.forbids.iter_mut().zip(actions) {
@@ -145,7 +148,10 @@ impl World for SearchWorld {
         }
         self.work = self.next_work(is_whole, gap_before);
         let value = self.value(|tree| &tree.best);
-        self.progress.push((value, self.rules.in_users_sign(&self.bound_terms())));
+        let bound = self.rules.in_users_sign(&self.bound_terms());
+        if self.progress.last().is_none_or(|last| (last.1, last.2) != (value, bound)) {
+            self.progress.push((round, value, bound));
+        }
         Ok(value.unwrap_or(0.0))
     }
 
@@ -177,7 +183,7 @@ impl World for SearchWorld {
     }
 
     fn status(&self) -> Option<String> {
-        let &(value, bound) = self.progress.last()?;
+        let &(_, value, bound) = self.progress.last()?;
         let Some(value) = value else { return Some("no legal design yet".into()) };
         let gap = (value - bound).abs() / value.abs().max(bound.abs()).max(f64::MIN_POSITIVE);
         Some(format!("best {}, gap {:.2}%", Number(value), 100.0 * gap))

@@ -6,13 +6,18 @@ use sepset_api::{AgentId, Limits, Refusal, Table};
 
 use super::routing::Routing;
 use crate::hypertree::{Carried, Holders, Hypertree};
+use crate::methods::pass::Pass;
 use crate::methods::search::anneal::Sampler;
 use crate::methods::search::routes::{Audience, slot_of};
-use crate::methods::search::schedule::{Algorithm, Pass, Passes, SWEEPS};
+use crate::methods::search::scale::best_cell;
+use crate::methods::search::schedule::{Algorithm, Passes, SWEEPS};
 use crate::sizes::{Estimate, Own};
 
 /// The replicas of a small problem, and the fewest that a large one gets for the sake of time.
 const REPLICAS: [usize; 2] = [1024, 32];
+
+/// The cycles of a baseline.
+const CYCLES: u32 = 200;
 
 /// The messages of all annealing, and the most and fewest epochs that it has.
 const MESSAGES: f64 = 1.4e6;
@@ -96,7 +101,9 @@ impl Needs {
         }
         let hops = routing.routes.iter().flatten().filter_map(|route| route.up);
         let messages = hops.map(|hop| 1 + usize::from(hop.audience == Audience::Private)).sum();
-        let is_constrained = tables.iter().flatten().any(|table| table.cell_kinds().illegal);
+        let all = || tables.iter().flatten();
+        let is_constrained = all().any(|table| table.cell_kinds().illegal)
+            || 2 * all().filter(|table| is_soft_constraint(table)).count() > all().count();
         Self { agents, widest_message, messages, is_constrained }
     }
 
@@ -115,7 +122,12 @@ impl Needs {
         cells < 1e5 && work * (replicas as f64) < 1e6
     }
 
-    pub fn epochs(&self) -> u32 {
+    /// The usual number of rounds.
+    pub fn rounds(&self, algorithm: Algorithm) -> u32 {
+        if algorithm == Algorithm::Anneal { self.epochs() } else { CYCLES }
+    }
+
+    fn epochs(&self) -> u32 {
         (MESSAGES / (f64::from(SWEEPS) * self.messages as f64)).clamp(EPOCHS[1], EPOCHS[0]) as u32
     }
 
@@ -149,6 +161,12 @@ impl Needs {
     }
 }
 
+/// Whether a table only charges for a few of its cells, as one that asks for different colours does.
+fn is_soft_constraint(table: &Table) -> bool {
+    let best = best_cell(table);
+    2 * table.cells().iter().filter(|&&cell| cell == best).count() >= table.cells().len()
+}
+
 /// The passes over a hypertree, and what they take.
 pub struct Proofs {
     pub passes: Passes,
@@ -174,12 +192,22 @@ impl Proofs {
     ) -> Option<Self> {
         let interfaces = tree.interfaces(holders, CARRIED_EACH * holders.len() as u64)?;
         let mut buckets = vec![0; interfaces.len()];
+        let mut sizes = vec![1.0; holders.len()];
+        // The joint states of the variables that each agent eliminates or shares with its parent.
+        let mut states = vec![1.0; interfaces.len()];
         for (shapes, routes) in own.shapes.iter_mut().zip(&routing.routes) {
             for route in routes.iter().filter(|route| route.is_owned()) {
                 shapes.push(Axes::from_slice(&[(route.variable, route.size)]));
-                buckets[tree.sites[route.variable.0 as usize]?] += 1;
+                let (id, size) = (route.variable.0 as usize, route.size as f64);
+                let site = tree.sites[id]?;
+                (buckets[site], states[site], sizes[id]) =
+                    (buckets[site] + 1, states[site] * size, size);
             }
         }
+        for (states, carried) in states.iter_mut().zip(&interfaces) {
+            *states *= carried.iter().map(|id| sizes[id.0 as usize]).product::<f64>();
+        }
+        let distinct_rows = states.into_iter().fold(1.0, f64::max) as u64;
         let room = limits.memory - used;
         let for_tables = Limits { memory: TABLE_BYTES.min(room / 2), ..*limits };
         let (estimate, cells) = Estimate::capped(&own, tree, &for_tables, CELLS[1])?;
@@ -189,7 +217,7 @@ impl Proofs {
         let row_bytes: Vec<u64> =
             row_bytes.map(|(carried, n)| (n + 1) * (2 * (carried.len() as u64 + n) + 32)).collect();
         let row: u64 = row_bytes.iter().sum();
-        let most_rows = (room - estimate.bytes as u64) / row;
+        let most_rows = ((room - estimate.bytes as u64) / row).min(distinct_rows);
         let most_rows = most_rows.min(limits.max_cells.unwrap_or(u64::MAX)).min(1 << 28) as usize;
         let buckets = buckets.iter().sum::<u64>().max(1) as usize;
         let usual_rows = most_rows.min(ROW_BYTES.div_ceil(row) as usize);

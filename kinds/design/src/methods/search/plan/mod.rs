@@ -8,8 +8,7 @@ use std::sync::Arc;
 
 use effort::{Needs, Proofs};
 use routing::Routing;
-use sepset_api::engine::prune::Subtree;
-use sepset_api::engine::{Axes, Strategy};
+use sepset_api::engine::Strategy;
 use sepset_api::{
     AgentId, Interface, Limits, Link, Place, Refusal, Rows, Table, Topology, Var, Variable,
 };
@@ -18,6 +17,7 @@ use super::scale::{self, best_cell};
 use super::schedule::{Algorithm, Effort};
 use super::{SearchPart, SearchRules, Sum};
 use crate::hypertree::{Holders, Hypertree, breadth_first};
+use crate::methods::pass::Branches;
 use crate::model::{Network, Part, Rules};
 use crate::sizes::Own;
 use crate::{Design, Request, expectation};
@@ -49,9 +49,8 @@ pub fn plan(
         .flatten();
     let effort = Effort {
         algorithm,
-        rounds: request.rounds,
-        epochs: needs.epochs(),
-        endless: false,
+        rounds: request.rounds.unwrap_or(needs.rounds(algorithm)),
+        endless: limits.time.is_some() && request.rounds.is_none(),
         coldest: finest_cost / scale.unit,
         tightening_sweeps: needs.tightening_sweeps(),
         passes: proofs.as_ref().map(|proofs| proofs.passes),
@@ -81,18 +80,14 @@ pub fn plan(
     };
 
     let agents = network.subnets.len();
-    let axes = |agent: AgentId| -> Axes {
-        let carried = proofs.iter().flat_map(|proofs| &proofs.interfaces[agent]);
-        let axes = carried.map(|&id| (id, network.variables[id.0 as usize].domain.size()));
-        axes.filter(|&(_, size)| size > 1).collect()
+    let mut branches = match &proofs {
+        Some(proofs) => Branches::of_fleet(&network.variables, &tree, &proofs.interfaces),
+        None => vec![Branches::default(); agents],
     };
-    let subtree_sizes = tree.subtree_sizes();
     let Routing { routes, known, common, colours, depth, holders } = routing;
     let parts = routes.into_iter().zip(known).zip(tally).enumerate();
     let parts = parts.map(|(agent, ((routes, known), tally))| {
         let place = if proofs.is_some() { tree.places[agent].clone() } else { Place::default() };
-        let subtree =
-            |&child: &AgentId| Subtree { interface: axes(child), size: subtree_sizes[child] };
         let search = SearchPart {
             replicas,
             replica,
@@ -103,8 +98,7 @@ pub fn plan(
             colours,
             depth,
             tally,
-            interface: axes(agent),
-            subtrees: place.children.iter().map(subtree).collect(),
+            branches: std::mem::take(&mut branches[agent]),
         };
         let strategy = proofs.as_ref().map(|proofs| proofs.estimate.agents[agent].0.clone());
         let subnet = network.subnets[agent].clone();
@@ -117,6 +111,7 @@ pub fn plan(
             quick: needs.is_quick(agent, replicas),
             search: Some(Arc::new(search)),
             graph_memory: None,
+            pruning: None,
             analysis: None,
             prices: None,
             is_party: false,
