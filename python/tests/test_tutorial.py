@@ -1,13 +1,13 @@
 """Follows the docs: writes their files, types their commands, and compares what those print."""
 
 import re
+import shutil
 
 import pytest
 from conftest import ROOT
 
 
-@pytest.mark.parametrize("name", ["tutorial.md", "python.md"])
-def test_a_page_goes_as_it_says(sandbox, name):
+def follow(sandbox, name):
     page = (ROOT / "docs" / name).read_text()
     typed = 0
     for language, block in re.findall(r"^```(\w+)\n(.*?)^```", page, re.DOTALL | re.MULTILINE):
@@ -22,6 +22,25 @@ def test_a_page_goes_as_it_says(sandbox, name):
                 assert re.fullmatch(expected, printed), f"{command}\n{printed}"
                 typed += 1
     assert typed == page.count("\n$ ") > 0
+
+
+@pytest.mark.parametrize("name", ["tutorial.md", "python.md"])
+def test_a_page_goes_as_it_says(sandbox, name):
+    follow(sandbox, name)
+
+
+def test_the_walkthrough_goes_as_it_says_and_so_does_its_report(sandbox):
+    follow(sandbox, "walkthrough.md")
+    if not shutil.which("chromium"):
+        pytest.skip("the report needs Chromium")
+    shown = sandbox.shell(
+        "chromium --headless --no-sandbox --dump-dom --virtual-time-budget=3000 "
+        "--disable-background-networking --no-proxy-server '--host-resolver-rules=MAP * ~NOTFOUND' "
+        f"--user-data-dir=profile file://{sandbox.folder}/lossy/report.html"
+    )
+    cards = shown[shown.index("<main") : shown.index("</main>")]
+    assert "Parts chose differently for a1: </b>east at a0, a5, a6, a7, a9, but stay" in cards
+    assert cards.count("The world after step 20") == cards.count('src="data:image/svg+xml') == 2
 
 
 def test_the_listings_of_the_python_page_run(sandbox):

@@ -70,16 +70,22 @@ fn every_schedule_of_chaos_replays_to_the_same_outcome() {
     }
 }
 
-/// Starts `fleet.yaml` on real processes, and waits until it is under way.
-pub fn under_way(sandbox: &Sandbox, options: &str) -> Running {
+/// Starts `fleet.yaml` on real processes, and waits until it is connected.
+fn held(sandbox: &Sandbox, options: &str) -> Running {
     let fleet = sandbox.start(&format!("run fleet.yaml --out live --json --hold {options}"));
     wait_for("the fleet", || fleet.stderr().contains(" go`").then_some(()));
+    fleet
+}
+
+/// The same, and lets it go.
+pub fn under_way(sandbox: &Sandbox, options: &str) -> Running {
+    let fleet = held(sandbox, options);
     sandbox.sepset("fault live go").exits(0);
     fleet
 }
 
-/// Gives a running fleet of five seeded faults by hand, and says whether any came in time.
-pub fn strike(sandbox: &Sandbox, seed: u64, pause: Duration) -> bool {
+/// Lets a held fleet of five go under seeded live faults. On a busy machine, the last come too late.
+fn strike(sandbox: &Sandbox, seed: u64, pause: Duration) {
     let mut dice = Stream::new(seed);
     let mut pick = |choices: &[&'static str]| choices[dice.below(choices.len())];
     let (link, agent) = (pick(&["a0 a1", "a0 a2", "a1 a3"]), pick(&["a0", "a1", "a4"]));
@@ -91,9 +97,9 @@ pub fn strike(sandbox: &Sandbox, seed: u64, pause: Duration) -> bool {
         "{delay:\t30ms,jitter:\t30ms,for:\t5steps}",
         "{kill:\tcoordinator,for:\t20ms}",
     ]);
-    let mut came_in_time = false;
+    sandbox.sepset(&format!("fault live cut {link}")).exits(0);
+    sandbox.sepset("fault live go").exits(0);
     for words in [
-        format!("cut {link}"),
         format!("kill {agent}"),
         format!("add {added}"),
         format!("restart {agent}"),
@@ -104,9 +110,8 @@ pub fn strike(sandbox: &Sandbox, seed: u64, pause: Duration) -> bool {
         std::thread::sleep(pause.mul_f64(dice.unit()));
         let mut command = sandbox.command("fault live");
         command.args(words.split(' ').map(|word| word.replace('\t', " ")));
-        came_in_time |= Running::new(command).finish().code == Some(0);
+        Running::new(command).finish();
     }
-    came_in_time
 }
 
 /// Replays a run, and holds it to `live`, which is that run's result.
@@ -131,11 +136,12 @@ fn real_runs_with_live_faults_and_deadlines_replay_to_the_same_history() {
         ];
         sandbox.write("fleet.yaml", scenarios[seed as usize % scenarios.len()]);
         let options = format!("--seed {seed} --pace 25ms --patience 400ms --deadline 150ms");
-        let fleet = under_way(&sandbox, &options);
-        assert!(strike(&sandbox, seed, Duration::from_millis(200)));
+        let fleet = held(&sandbox, &options);
+        strike(&sandbox, seed, Duration::from_millis(200));
         let live = fleet.finish().json();
-        assert!(live["faults"]["kill"].as_u64() > Some(0), "seed {seed}: {live}");
-        println!("seed {seed}: {} steps, {} degraded", live["steps"], live["degraded_steps"]);
+        assert!(live["faults"]["cut"].as_u64() > Some(0), "seed {seed}: {live}");
+        let [steps, degraded, faults] = ["steps", "degraded_steps", "faults"].map(|key| &live[key]);
+        println!("seed {seed}: {steps} steps, {degraded} degraded, {faults}");
         assert_replays(&sandbox, "fleet.yaml", "live", &live);
     }
 }

@@ -324,6 +324,7 @@ impl<'a> Run<'a> {
         let manifest = || {
             let mut manifest =
                 Manifest::new(self.scenario.name(), fleet, self.back_end.name(), self.timing);
+            manifest.is_replay = replay.is_some();
             manifest.replayed = replay.map(|replay| replay.unannounced.clone()).unwrap_or_default();
             manifest
         };

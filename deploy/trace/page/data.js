@@ -165,7 +165,8 @@ function disagreements(run, arrows, choices) {
   }
   for (const [agent, detail] of choices) hold(agent, detail);
   const sides = (id, values) => [...Map.groupBy(values.keys(), (agent) => values.get(agent))]
-    .map(([value, agents]) => ({ value: run.valueName(id, value), agents }));
+    .map(([value, agents]) => ({ value: run.valueName(id, value), agents }))
+    .sort((p, q) => q.agents.length - p.agents.length || least(p.agents, Number) - least(q.agents, Number));
   return [...held].sort(([a], [b]) => a - b)
     .map(([id, values]) => ({ variable: run.variableName(id), sides: sides(id, values) }))
     .filter(({ sides }) => sides.length > 1);

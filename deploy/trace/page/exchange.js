@@ -35,6 +35,7 @@ function drawPath(run, exchange) {
   const all = segments(run, exchange);
   const total = sum(all, (segment) => segment.micros);
   legend(run.id("path-legend"), "what the step waited for, in order");
+  if (run.manifest.is_replay) return fill(run.id("path"), note("The times of a replay mean nothing."));
   if (!total) return fill(run.id("path"), note("The coordinator has recorded no end to this step."));
   const longest = all.reduce((a, b) => (b.micros > a.micros ? b : a));
   let before = 0;

@@ -1,6 +1,6 @@
 // The heading: what was run, how it ended, and how it differs from the run beside it.
 
-const BACK_ENDS = { sim: "simulated, on virtual time", local: "local processes", compose: "containers", parties: "separate parties" };
+const BACK_ENDS = { sim: "simulated, on virtual time", local: "local processes", compose: "containers", kubernetes: "Kubernetes", parties: "separate parties" };
 
 const exactly = (number) => figure(number, Number.isInteger(number) ? 21 : 10);
 
@@ -20,28 +20,35 @@ function missingChips(run) {
   ];
 }
 
-function heading(run) {
-  const { manifest, result, overview, status, agents, links } = run;
+/** A run's main figures by name, in a fixed order. One that would say nothing is false. */
+function figuresOf({ manifest, result, overview, status }) {
   const { steps, rows } = overview.timeline;
   const flows = overview.flows.map(readFlow).filter(isPeerMessage);
   const total = (name) => sum(flows, (flow) => flow[name]);
   // It takes both ends, and the end of the run, to know that a message will never arrive.
   const knowsLosses = status !== "running" && manifest.owner === undefined;
-  const figures = [
-    typeof result?.value === "number" && ["value", exactly(result.value)],
-    steps > 1 && ["steps", count(result?.steps ?? steps)],
-    steps > 1 && ["degraded", count(result?.degraded_steps ?? sum(rows, (row) => row.degraded))],
-    ["messages", count(total("sent"))],
-    ["size", size(total("bytes"))],
-    knowsLosses && ["lost", count(total("lost"))],
-    ...["late", "duplicate", "resent"].map((name) => total(name) > 0 && [name, count(total(name))]),
-    ["time", duration(overview.micros)],
-  ];
+  return {
+    value: typeof result?.value === "number" && exactly(result.value),
+    steps: steps > 1 && count(result?.steps ?? steps),
+    degraded: steps > 1 && count(result?.degraded_steps ?? sum(rows, (row) => row.degraded)),
+    messages: count(total("sent")),
+    size: size(total("bytes")),
+    lost: knowsLosses && count(total("lost")),
+    ...Object.fromEntries(["late", "duplicate", "resent"].map((name) => [name, total(name) > 0 && count(total(name))])),
+    time: !manifest.is_replay && duration(overview.micros),
+  };
+}
+
+/** It has every figure that any of `runs` has, so that their columns line up. */
+function heading(run, runs) {
+  const { manifest, overview, status, agents, links } = run;
+  const [own, all] = [figuresOf(run), runs.map(figuresOf)];
+  const figures = Object.entries(own).filter(([name]) => all.some((each) => each[name]));
   const facts = [
     run.label && manifest.name,
     manifest.kind,
     `${plural(agents.length, "agent")}, ${plural(links.length, "link")}`,
-    BACK_ENDS[manifest.on] ?? manifest.on,
+    manifest.is_replay ? "a replay" : (BACK_ENDS[manifest.on] ?? manifest.on),
     `seed ${run.seed}`,
   ];
   const faults = [...overview.struck.map(({ text }) => clip(text, 80)), overview.best_effort && "resend: false"].filter(Boolean);
@@ -53,7 +60,7 @@ function heading(run) {
       abridge(faults, 8).map((words) => html("span", { class: "chip" }, words)),
       missingChips(run)),
     html("dl", { class: "figures" },
-      figures.filter(Boolean).map(([name, value]) => html("div", {}, html("dt", {}, name), html("dd", {}, value)))));
+      figures.map(([name, value]) => html("div", {}, html("dt", {}, name), html("dd", {}, value || "–")))));
 }
 
 /** What `sepset diff` says of the two runs. */

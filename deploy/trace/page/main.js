@@ -28,7 +28,7 @@ function addCards(run) {
 
 function drawHeadings() {
   document.title = `${against ? `${subject.label} against ${against.label}` : subject.manifest.name} · sepset`;
-  fill("headings", runs.map(heading));
+  fill("headings", runs.map((run) => heading(run, runs)));
 }
 
 function drawLinks(run) {

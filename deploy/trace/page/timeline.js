@@ -102,6 +102,7 @@ function panels(runs, optimum, { columns, line }) {
     const bars = windows.map(([first, last]) => ({ first, end: last + 1 }));
     all.push({ title: "Faults in force", height: 7, draw: (_, top, floor) => columns(bars, "fault", 0.85, () => [floor, top]) });
   }
+  if (run.manifest.is_replay) return all;
   // One wait for a silent peer would flatten every other bar, so these are on a root scale.
   const slowest = most(rows, (row) => row.micros, 1);
   all.push({
@@ -125,7 +126,7 @@ function timelineTip(runs, step) {
       row.down[0] > 0 && `${plural(row.down[0], "link")} down by the world`,
       row.down[1] > 0 && `${plural(row.down[1], "link")} down by faults`,
       row.parts > 1 && `${row.parts} separate parts`,
-      `took ${duration(row.micros / every)}`,
+      !run.manifest.is_replay && `took ${duration(row.micros / every)}`,
       row.dropped > 0 && `${plural(row.dropped, "transmission")} dropped`,
       ...abridge(run.struckIn(step).map(({ text }) => text), 5),
     ];

@@ -87,7 +87,7 @@ function drawTopology(run, focusOn) {
     return drawn && configure(drawn, { tip: () => linkTip(run, link, flows) }, []);
   });
   const tree = svg("g", { class: "tree", "stroke-width": labelled ? 3.5 : 1.6 });
-  const classes = `${shown.length > 500 ? "crowded" : ""} ${hasTrees ? "spare" : ""}`;
+  const classes = `${shown.length > 500 ? "crowded" : ""} ${hasTrees ? "spare" : ""} ${labelled ? "" : "many"}`;
   fill(run.id("topology"), drawing(width, TOPOLOGY_HEIGHT, "The agents and their links", svg("g", { class: classes }, lines), tree, interfaces, nodes));
 
   /** Shows a step's faults, and the tree of one of its rounds: by default, the last. */

@@ -62,6 +62,9 @@ pub struct Manifest {
     pub timing: Timing,
     /// The scripted faults.
     pub faults: Vec<Fault>,
+    /// Whether it played another run again, so that its times mean nothing.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_replay: bool,
     /// In a replay, the unannounced faults whose effects it repeats.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub replayed: Vec<Struck>,
@@ -86,6 +89,7 @@ impl Manifest {
             seed: fleet.seed,
             timing,
             faults: fleet.faults.clone(),
+            is_replay: false,
             replayed: vec![],
             topology: fleet.topology().clone(),
             owner: None,

@@ -87,6 +87,7 @@ pub struct RunOptions {
     image: Option<String>,
     trace_budget: Option<String>,
     trace_tables: bool,
+    trace_world: bool,
 }
 
 impl RunOptions {
@@ -101,7 +102,7 @@ impl RunOptions {
             .seed(common.seed)
             .on(self.on)
             .timing(common.timing()?)
-            .trace(TraceOptions { budget, tables: self.trace_tables, ..usual });
+            .trace(TraceOptions { budget, tables: self.trace_tables, world: self.trace_world });
         if let Some(folder) = &self.out {
             run = run.record(folder);
         }

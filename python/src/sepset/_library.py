@@ -52,6 +52,7 @@ class RunOptions(Options, total=False):
     image: str
     trace_budget: str | int
     trace_tables: bool
+    trace_world: bool
 
 
 def run(scenario: Scenario, **options: "Unpack[RunOptions]") -> Result:
@@ -70,6 +71,7 @@ def run(scenario: Scenario, **options: "Unpack[RunOptions]") -> Result:
         "image": given.get("image"),
         "trace_budget": str(given["trace_budget"]) if "trace_budget" in given else None,
         "trace_tables": given.get("trace_tables", False),
+        "trace_world": given.get("trace_world", False),
     }
 
     def run_in(folder: PathLike | None) -> Result:

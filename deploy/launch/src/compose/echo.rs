@@ -4,8 +4,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use super::control_files::Tail;
-
-const PRINTED: &str = "printed.log";
+use crate::role::PRINTED;
 
 /// Follows what one process keeps of its program's output.
 pub struct Echo {

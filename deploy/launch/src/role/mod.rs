@@ -13,7 +13,7 @@ use std::path::PathBuf;
 pub(crate) use output::HEARTBEAT;
 pub use output::NoticeSink;
 use output::Output;
-pub(crate) use output::keep_printed;
+pub(crate) use output::{PRINTED, keep_printed};
 use sepset_coordinator::Setup;
 use sepset_link::actor::{Actor, Ending, Notice, Time, Timing};
 use sepset_link::attempt::Token;

@@ -20,12 +20,15 @@ use super::Store;
 /// The least time between a coordinator's heartbeats. Its link layer wakes it ten times in a patience.
 pub(crate) const HEARTBEAT: Time = Time::from_secs(1);
 
+/// What a process's program has printed, in its output folder.
+pub(crate) const PRINTED: &str = "printed.log";
+
 /// Whoever is told a process's notices.
 pub type NoticeSink = Box<dyn FnMut(&Notice) -> io::Result<()>>;
 
 /// Adds to what a process's program has printed, in its output folder.
 pub(crate) fn keep_printed(output: &Path, printed: &[u8]) -> io::Result<()> {
-    let path = output.join("printed.log");
+    let path = output.join(PRINTED);
     private::create_dir(output)?;
     let file = File::options().append(true).create(true).mode(0o600).open(&path);
     file.and_then(|mut file| file.write_all(printed)).map_err(sepset_trace::at(&path))
