@@ -121,6 +121,18 @@ fn thinking_counts_against_the_deadline_in_the_simulator() {
 }
 
 #[test]
+fn a_run_outlives_a_step_in_which_every_agent_is_late_but_not_their_death() {
+    let sandbox = Sandbox::new();
+    let options = "--on sim --no-record --deadline 100ms";
+    let slow = pair(&sandbox, "faults: [{think: 200ms, at: 4, for: 1 step}]", options);
+    assert_eq!([&slow["status"], &slow["steps"]], [&json!("finished"), &json!(12)]);
+    assert!(slow["degraded"].as_array().unwrap().contains(&json!(4)), "{slow}");
+    let kills = "faults: [{kill: a0, at: 4}, {kill: a1, at: 4}]";
+    sandbox.write("dead.yaml", &format!("{{kind: congestion, agents: 2, steps: 12, {kills}}}"));
+    sandbox.sepset(&format!("run dead.yaml {options}")).exits(4);
+}
+
+#[test]
 fn a_fault_that_is_added_outlives_the_coordinator_until_it_is_cleared() {
     let sandbox = Sandbox::new();
     let kill = "{kill: coordinator, for: 10ms, every: 20 steps, at: 10}";

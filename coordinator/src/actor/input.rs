@@ -165,6 +165,7 @@ impl<W: World> Coordinator<W> {
                 late
             }
             State::Pacing => return self.state = State::Between,
+            State::AllLate { is_overdue } => return *is_overdue = true,
             _ => return,
         };
         for agent in late {

@@ -27,6 +27,10 @@ impl Members {
         self.members[agent].silent
     }
 
+    pub fn are_all_silent(&self) -> bool {
+        self.members.iter().all(|member| member.silent)
+    }
+
     /// The silent agents, in order.
     pub fn silent(&self) -> Vec<AgentId> {
         (0..self.members.len()).filter(|&agent| self.is_silent(agent)).collect()

@@ -39,6 +39,8 @@ enum State<A> {
     Reached(u32),
     /// Waiting for the pace.
     Pacing,
+    /// Every agent has missed a deadline. Waiting for a sign of life from any, unless `is_overdue`.
+    AllLate { is_overdue: bool },
     /// Waiting for the reports on a turn.
     Open(Box<Barrier<A>>),
     /// Waiting for every agent to show that it still holds the model that it reported on.
@@ -157,6 +159,10 @@ impl<W: World> Coordinator<W> {
             self.state = match std::mem::replace(&mut self.state, State::Ended) {
                 State::Gathering if !self.members.awaits_any() => self.gathered(effects),
                 State::Between => self.next(now, effects)?,
+                State::AllLate { is_overdue } if is_overdue || !self.members.are_all_silent() => {
+                    effects.push(Effect::Alarm(None));
+                    self.open(now, true, effects)?
+                }
                 State::Open(barrier) if barrier.is_complete() && self.needs_everyone() => {
                     self.confirm_all(barrier, effects)
                 }
@@ -252,6 +258,11 @@ impl<W: World> Coordinator<W> {
                 return Ok(State::Reached(moment.step));
             }
             self.paced_until = now + self.timing.pace;
+        }
+        // A turn with nobody in it ends the run, and one slow step is no reason for that.
+        if self.timing.deadline.is_some() && self.members.are_all_silent() {
+            effects.push(Effect::Alarm(Some(now + self.timing.patience)));
+            return Ok(State::AllLate { is_overdue: false });
         }
         self.open(now, true, effects)
     }
