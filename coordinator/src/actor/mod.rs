@@ -40,7 +40,9 @@ enum State<A> {
     /// Waiting for the pace.
     Pacing,
     /// Every agent has missed a deadline. Waiting for a sign of life from any, unless `is_overdue`.
-    AllLate { is_overdue: bool },
+    AllLate {
+        is_overdue: bool,
+    },
     /// Waiting for the reports on a turn.
     Open(Box<Barrier<A>>),
     /// Waiting for every agent to show that it still holds the model that it reported on.

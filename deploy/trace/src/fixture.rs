@@ -43,6 +43,7 @@ impl Run {
                 degraded: vec![],
                 has_missing: false,
                 traffic,
+                is_replay: false,
             }),
             traces: BTreeMap::new(),
             clock: 0,

@@ -91,7 +91,7 @@ impl RunFolder {
 
     /// Checks the traces against the links, their interfaces and the result, as `sepset verify` does.
     pub fn verify(&self) -> Result<Vec<Check>, FolderError> {
-        let claim = self.result()?.map(claim);
+        let claim = self.result()?.map(|result| claim(result, self.manifest.is_replay));
         Ok(verify(&self.manifest.topology, claim.as_ref(), self.merge())?)
     }
 
@@ -122,11 +122,10 @@ fn labels(folders: [&Path; 2]) -> [String; 2] {
     }
 }
 
-fn claim(
-    RunResult { status, history, degraded, messages, bytes, missing, .. }: RunResult,
-) -> Claim {
-    let has_missing = !missing.is_empty();
-    Claim { status, history, degraded, has_missing, traffic: Traffic { messages, bytes } }
+fn claim(result: RunResult, is_replay: bool) -> Claim {
+    let RunResult { status, history, degraded, messages, bytes, missing, .. } = result;
+    let (has_missing, traffic) = (!missing.is_empty(), Traffic { messages, bytes });
+    Claim { status, history, degraded, has_missing, traffic, is_replay }
 }
 
 pub(crate) fn damage(merge: &Merge) -> Option<io::Error> {

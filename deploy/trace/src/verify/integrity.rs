@@ -22,12 +22,14 @@ struct Lifecycle {
 pub struct Integrity {
     lifecycles: HashMap<Author, Lifecycle>,
     intact: Check,
+    /// A replay plays all the lives of a process in one, which starts once.
+    is_replay: bool,
 }
 
 impl Integrity {
-    pub fn new() -> Self {
+    pub fn new(is_replay: bool) -> Self {
         let intact = Check::new("intact", "every trace is as its process wrote it");
-        Self { lifecycles: HashMap::default(), intact }
+        Self { lifecycles: HashMap::default(), intact, is_replay }
     }
 
     pub fn take(&mut self, named: &NamedEvent) {
@@ -41,7 +43,7 @@ impl Integrity {
             StoredEventKind::Start(_) => lifecycle.starts += 1,
             StoredEventKind::End(_) => lifecycle.ends += 1,
             // A trace that a power cut has damaged is set aside, with the lives that it held.
-            StoredEventKind::Incident(Incident { life, .. }) => {
+            StoredEventKind::Incident(Incident { life, .. }) if !self.is_replay => {
                 lifecycle.starts = lifecycle.starts.max(life.saturating_add(1))
             }
             StoredEventKind::Budget(_) => _ = lifecycle.spent.get_or_insert(event.step),

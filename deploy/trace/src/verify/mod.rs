@@ -84,6 +84,8 @@ pub struct Claim {
     pub has_missing: bool,
     /// What the agents sent each other.
     pub traffic: Traffic,
+    /// Whether the run played another again.
+    pub is_replay: bool,
 }
 
 /// An event, with all that is needed to quote it in a finding.
@@ -109,7 +111,7 @@ pub fn verify(
     mut merge: Merge,
 ) -> io::Result<Vec<Check>> {
     let names = Names::plain(topology);
-    let mut integrity = integrity::Integrity::new();
+    let mut integrity = integrity::Integrity::new(claim.is_some_and(|claim| claim.is_replay));
     let mut links = links::Links::new(topology);
     let mut delivery = delivery::Delivery::new();
     let mut steps = steps::Steps::new(claim);
