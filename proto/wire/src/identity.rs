@@ -18,8 +18,11 @@ use serde::{Deserialize, Serialize};
 use tonic::transport::{Certificate, ClientTlsConfig, Identity, ServerTlsConfig};
 use x509_parser::prelude::{FromDer, X509CertificationRequest};
 
-/// Handshakes on P-256 cost a fraction of those on P-384, which is the default.
-static ALGORITHM: &SignatureAlgorithm = &rcgen::PKCS_ECDSA_P256_SHA256;
+/// For the keys of one run. Handshakes on P-256 cost a fraction of those on P-384.
+static FOR_ONE_RUN: &SignatureAlgorithm = &rcgen::PKCS_ECDSA_P256_SHA256;
+
+/// For the keys that separate parties keep from run to run.
+static LASTING: &SignatureAlgorithm = &rcgen::PKCS_ECDSA_P384_SHA384;
 
 /// Signs the certificates of one run.
 pub struct Authority {
@@ -51,7 +54,7 @@ pub enum IdentityError {
     #[error("expected {0}, in PEM")]
     Unreadable(&'static str),
     /// A request was altered, or its key is of another kind.
-    #[error("the request is not signed by its own P-256 key")]
+    #[error("the request is not signed by its own P-384 or P-256 key")]
     Unproven,
     /// It bears another name than this.
     #[error("it was not made for `{0}`")]
@@ -65,9 +68,18 @@ pub enum IdentityError {
 }
 
 impl Authority {
-    /// A new authority.
+    /// A new authority for one run.
     pub fn new() -> Result<Self, rcgen::Error> {
-        let key = KeyPair::generate_for(ALGORITHM)?;
+        Self::generate(FOR_ONE_RUN)
+    }
+
+    /// A new authority for separate parties, who keep it.
+    pub fn lasting() -> Result<Self, rcgen::Error> {
+        Self::generate(LASTING)
+    }
+
+    fn generate(algorithm: &'static SignatureAlgorithm) -> Result<Self, rcgen::Error> {
+        let key = KeyPair::generate_for(algorithm)?;
         let certificate = Self::params().self_signed(&key)?.pem();
         Ok(Self { issuer: Issuer::new(Self::params(), key), certificate })
     }
@@ -99,7 +111,7 @@ impl Authority {
 
     /// A new key, and a certificate that says that it is `name`'s.
     pub fn issue(&self, name: &str) -> Result<Credentials, rcgen::Error> {
-        let key = KeyPair::generate_for(ALGORITHM)?;
+        let key = KeyPair::generate_for(FOR_ONE_RUN)?;
         Ok(Credentials {
             authority: self.certificate.clone(),
             certificate: holder(name)?.signed_by(&key, &self.issuer)?.pem(),
@@ -118,7 +130,7 @@ impl Authority {
 impl SigningRequest {
     /// A new private key, and a PKCS #10 request to certify it as `name`'s, both in PEM.
     pub fn generate(name: &str) -> Result<(String, String), rcgen::Error> {
-        let key = KeyPair::generate_for(ALGORITHM)?;
+        let key = KeyPair::generate_for(LASTING)?;
         Ok((key.serialize_pem(), holder(name)?.serialize_request(&key)?.pem()?))
     }
 
@@ -131,7 +143,7 @@ impl SigningRequest {
         let info = &request.certification_request_info;
         let key = SubjectPublicKeyInfo::from_der(info.subject_pki.raw)
             .map_err(|_| IdentityError::Unproven)?;
-        if key.algorithm() != ALGORITHM || request.verify_signature().is_err() {
+        if ![LASTING, FOR_ONE_RUN].contains(&key.algorithm()) || request.verify_signature().is_err() {
             return Err(IdentityError::Unproven);
         }
         if !info.subject.iter_common_name().any(|common| common.as_slice() == name.as_bytes()) {
@@ -267,6 +279,24 @@ rr0bC4k3IVAAMKp9WKK6xpivnp0rJ7+dAbzfRgIhAJaPuGv91tp+2lnBQ4iiu/T5
 6rayOGMrzC+qnBKFXPh7
 -----END CERTIFICATE REQUEST-----
 ";
+
+    #[test]
+    fn a_lasting_key_is_on_p384_and_an_authority_on_either_curve_vouches_for_it() {
+        let (key, request) = SigningRequest::generate("motor").unwrap();
+        let request = SigningRequest::from_pem(&request, "motor").unwrap();
+        let lasting = Authority::lasting().unwrap();
+        for pem in [&key, &lasting.key()] {
+            let algorithm = KeyPair::from_pem(pem).unwrap().algorithm();
+            assert_eq!(algorithm, &rcgen::PKCS_ECDSA_P384_SHA384);
+        }
+        for made in [lasting, Authority::new().unwrap()] {
+            let stored = Authority::from_pem(made.certificate().into(), &made.key()).unwrap();
+            let certificate = stored.sign(&request, Duration::from_secs(600)).unwrap();
+            let authority = made.certificate().into();
+            Credentials { authority, certificate, key: key.clone() }.check("motor").unwrap();
+            stored.issue("frame").unwrap().check("frame").unwrap();
+        }
+    }
 
     #[test]
     fn a_request_is_granted_its_name_and_nothing_else() {

@@ -26,7 +26,7 @@ pub struct KeyFiles {
 
 /// Makes the authority that all parties trust.
 pub fn create_authority(folder: &Path) -> Result<KeyFiles> {
-    let authority = Authority::new().context("cannot make an authority")?;
+    let authority = Authority::lasting().context("cannot make an authority")?;
     write_pair(folder, (AUTHORITY_KEY, &authority.key()), (AUTHORITY, authority.certificate()))
 }
 
