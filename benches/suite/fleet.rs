@@ -168,7 +168,7 @@ fn pss(mut command: Command, agents: usize) -> Result<f64> {
 }
 
 /// The ids of a launcher's coordinator and then its agents, once all have started.
-fn fleet(launcher: &Child, agents: usize) -> Result<Vec<u32>> {
+pub fn fleet(launcher: &Child, agents: usize) -> Result<Vec<u32>> {
     loop {
         std::thread::sleep(Duration::from_millis(20));
         let ids = std::fs::read_to_string(format!("/proc/{0}/task/{0}/children", launcher.id()))?;

@@ -12,6 +12,7 @@ mod measure;
 mod models;
 mod peers;
 mod problems;
+mod sealed;
 mod traces;
 mod wide;
 
@@ -31,6 +32,7 @@ const SECTIONS: &[(&str, Section)] = &[
     ("graphs", graphs::graphs),
     ("peers", peers::peers),
     ("wide", wide::wide),
+    ("sealed", sealed::sealed),
     ("commands", commands::commands),
     ("models", models::models),
     ("compose", containers::compose),

@@ -34,6 +34,9 @@ pub struct ScenarioArgs {
     /// Give the best total with each state of each design variable, and each agent's share
     #[arg(long)]
     pub explain: bool,
+    /// Solve a design on secret shares, so that no agent sees another's numbers
+    #[arg(long)]
+    pub sealed: bool,
     /// Lose each transmission between peers with this chance
     #[arg(long, value_name = "P")]
     pub loss: Option<f64>,
@@ -95,10 +98,12 @@ impl ScenarioArgs {
         };
         let top = self.top.map(|count| ("top".into(), count.to_string()));
         let explain = self.explain.then(|| ("explain".into(), "true".into()));
+        let sealed = self.sealed.then(|| ("tables".into(), "sealed".into()));
         let algorithm = self.algorithm.clone().map(|name| ("algorithm".into(), name));
         let rounds = self.rounds.map(|count| ("rounds".into(), count.to_string()));
         let set = self.set.iter().cloned().chain(self.fix.iter().map(fix));
-        set.chain([load, frozen, top, explain, algorithm, rounds].into_iter().flatten()).collect()
+        set.chain([load, frozen, top, explain, algorithm, rounds, sealed].into_iter().flatten())
+            .collect()
     }
 
     /// Reads the scenario, and passes on its note.

@@ -19,6 +19,7 @@ mod released;
 mod replay;
 mod resume;
 mod schema;
+mod sealed;
 mod search;
 mod silence;
 mod support;

@@ -77,6 +77,10 @@ fn signal(running: &Running, signal: Signal) {
 
 /// The coordinator and the firms, once every firm has reported to a coordinator that is frozen.
 fn reported_to_a_frozen_coordinator(sandbox: &Sandbox) -> [Running; 4] {
+    // With sealed tables they could not get that far without their dealer.
+    for party in FIRMS.into_iter().chain(["coordinator"]) {
+        edit(sandbox, &format!("{party}/manifest.yaml"), "objective:", "tables: open\nobjective:");
+    }
     let [coordinator, frame] = ["coordinator", "frame"].map(|party| start(sandbox, party));
     // A firm that is frozen still counts as connected, and holds up the others' work.
     await_log(&frame, "connected");
@@ -122,6 +126,22 @@ fn a_model_that_is_edited_after_its_report_is_solved_for_afresh() {
     all_choose([coordinator, frame, motor, battery], "36V");
     let verified = sandbox.sepset("verify motor/runs/scooter-motor");
     assert!(!verified.stdout.contains("fail"), "{verified:?}");
+}
+
+#[test]
+fn a_party_that_restarts_in_a_sealed_solve_begins_a_new_attempt() {
+    let sandbox = certified();
+    let [coordinator, frame] = ["coordinator", "frame"].map(|party| start(&sandbox, party));
+    await_log(&frame, "connected");
+    signal(&frame, Signal::STOP);
+    let [motor, battery] = ["motor", "battery"].map(|party| start(&sandbox, party));
+    let sent = || sandbox.sepset("trace battery/runs/scooter-battery --kind send").stdout;
+    wait_for("its masked table", || sent().contains("sealed").then_some(()));
+    drop(battery);
+    let battery = start(&sandbox, "battery");
+    wait_for("an attempt", || (coordinator.stderr().matches("attempt").count() > 1).then_some(()));
+    signal(&frame, Signal::CONT);
+    all_choose([coordinator, frame, motor, battery], "48V");
 }
 
 #[test]

@@ -23,7 +23,7 @@ pub struct Args {
     scenario: ScenarioArgs,
     /// Check the public manifest of separate parties, in place of a scenario
     #[arg(long, value_name = "FILE")]
-    #[arg(conflicts_with_all = ["files", "set", "fix", "top", "explain", "approximate"])]
+    #[arg(conflicts_with_all = ["files", "set", "fix", "top", "explain", "approximate", "sealed"])]
     manifest: Option<PathBuf>,
     /// A party's name in the manifest
     #[arg(long, value_parser = name, requires_all = ["manifest", "subnet"])]

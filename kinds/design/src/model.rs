@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use sepset_api::engine::Strategy;
-use sepset_api::{AgentId, Place, Table, Var, Variable, quoted};
+use sepset_api::{AgentId, Choices, Place, Seat, Solution, Table, Var, Variable, quoted};
 use serde::{Deserialize, Serialize};
 
 pub use crate::limit::{SharedLimit, Use};
 use crate::methods::analysis::{AnalysisPart, Answers, Questions};
 use crate::methods::elimination::Attempts;
 use crate::methods::prices::{self, PricesPart, PricesRules};
+use crate::methods::sealed::{SealedPart, SealedRules};
 use crate::methods::search::{Report, SearchPart, SearchRules};
 
 /// Which way the expected utility is to go.
@@ -167,6 +168,9 @@ pub struct Part {
     /// What it needs to meet limits by prices.
     #[serde(default)]
     pub prices: Option<Arc<PricesPart>>,
+    /// What it needs to solve on secret shares.
+    #[serde(default)]
+    pub sealed: Option<Arc<SealedPart>>,
     /// Whether it is a separate party, which is told what a design means for it.
     #[serde(default)]
     pub is_party: bool,
@@ -180,6 +184,22 @@ impl Part {
         let strategy =
             Strategy { check_numbers: true, memory: Some(memory), ..Strategy::default() };
         Self { strategy, quick: false, is_party: true, ..self }
+    }
+
+    /// The states that a solution gives all its variables.
+    pub(crate) fn choices(&self, solution: &Solution) -> Choices {
+        let choice = |v: &Variable| (String::from(&*v.name), v.domain.label(solution.value(v)));
+        self.variables.iter().map(choice).collect()
+    }
+
+    /// The values of those that its links carry, which are all that the coordinator is told.
+    pub(crate) fn public_values(&self, solution: &Solution, seat: &Seat) -> Vec<(Var, i32)> {
+        let interfaces = seat.ports.iter().filter_map(|port| port.says.as_ref());
+        let mut carried: Vec<_> =
+            interfaces.flat_map(|says| says.scope().iter().copied()).collect();
+        carried.sort_unstable();
+        let public = self.variables.iter().filter(|v| carried.binary_search(&v.id).is_ok());
+        public.map(|variable| (variable.id, solution.value(variable))).collect()
     }
 
     /// One of its [hard tables](Subnet::hard_tables) in words.
@@ -231,6 +251,9 @@ pub struct Rules {
     /// What it needs to meet the limits by prices.
     #[serde(default)]
     pub prices: Option<PricesRules>,
+    /// What it needs to deal the masks of sealed tables.
+    #[serde(default)]
+    pub sealed: Option<Arc<SealedRules>>,
 }
 
 /// All that an agent tells the coordinator.
@@ -279,6 +302,8 @@ pub enum Claim {
         /// The claim of the solve.
         found: Box<Claim>,
     },
+    /// One of the two shares of a tree's sealed total, in little-endian bytes.
+    Share([u8; 16]),
 }
 
 /// What constraints did at one agent.

@@ -10,19 +10,25 @@ use super::formats::native::{self, Manifest};
 use super::{Design, Request, hypertree};
 use crate::hypertree::Hypertree;
 use crate::methods::elimination::Graph;
+use crate::methods::sealed::{self, Planner, Tables};
 use crate::model::{Network, Part};
 
 /// What one party makes of the public manifest and its own subnet.
 pub fn join(joining: &Joining) -> Result<(Design, Agreement), Refusal> {
     let Joining { manifest: document, own, mut limits } = *joining;
-    let Manifest { mut network, public, coordinator, addresses, approximate } =
+    let Manifest { mut network, public, scopes, coordinator, addresses, approximate } =
         native::manifest(document, own, limits.memory)?;
     let request = Request::read(document.root())?;
     limits.approximate = approximate;
     network.links = Some(tree_links(&public, &request));
 
-    let mut design = Design::of_party(network, &request, &limits)
-        .map_err(|refusal| refusal.within(document.root().file()))?;
+    let party = own.and_then(|(name, _)| public.subnets.iter().position(|own| own.name == name));
+    let design = match request.tables {
+        Some(Tables::Open) => Design::of_party(network, &request, &limits),
+        _ if approximate => Err(sealed::needs_open_tables("`approximate`")),
+        _ => Design::sealed(network, &request, Planner::Party(party, &scopes), &limits),
+    };
+    let mut design = design.map_err(|refusal| refusal.within(document.root().file()))?;
     // Its plan was made without the tables that its neighbours will send.
     for part in &mut design.parts {
         *part = Arc::new(Part::clone(part).for_party(limits.memory));
@@ -30,7 +36,8 @@ pub fn join(joining: &Joining) -> Result<(Design, Agreement), Refusal> {
     let name = design.name.clone().unwrap_or_default();
     let terms = serde_json::to_string(&(&name, &design.rules, &design.topology));
     let run = format!("{:016x}", Stream::new(0).named(&terms.map_err(Refusal::new)?).bits());
-    let (sharing, description) = (sharing(&design, &public), design.describe());
+    let (sharing, mut description) = (sharing(&design, &public), design.describe());
+    description.extend(party.map(|party| sealed::describe_party(&design, party)));
     Ok((design, Agreement { name, run, coordinator, addresses, sharing, description }))
 }
 

@@ -7,6 +7,7 @@ use sepset_api::{Interface, Limits, Link, Refusal, Rows, Topology, Var, Variable
 
 use crate::hypertree::{self, Carried, Holders, Hypertree};
 use crate::methods::elimination::{Attempts, Graph};
+use crate::methods::sealed::{self, Planner, Tables};
 use crate::methods::search::{self, Algorithm};
 use crate::methods::{analysis, prices};
 use crate::model::{Network, Part, Rules, SharedLimit};
@@ -27,11 +28,11 @@ const QUICK: f64 = 1e7;
 const FAN_OUT: usize = 4;
 
 /// A problem's hypertree, and what solving it exactly would cost.
-struct Layout {
-    holders: Holders,
-    own: Own,
-    tree: Hypertree,
-    estimate: Estimate,
+pub(crate) struct Layout {
+    pub holders: Holders,
+    pub own: Own,
+    pub tree: Hypertree,
+    pub estimate: Estimate,
     /// The given links, if the tree is only one of several that they allow.
     graph: Option<Graph>,
 }
@@ -132,6 +133,9 @@ impl Design {
         request: &Request,
         limits: &Limits,
     ) -> Result<Self, Refusal> {
+        if request.tables == Some(Tables::Sealed) {
+            return Self::sealed(network, request, Planner::Launcher, limits);
+        }
         let layout = Layout::new(&network, limits)?;
         if request.questions.any() || !network.limits.is_empty() {
             return Self::analysed(network, layout, (request, limits), false);
@@ -167,6 +171,21 @@ impl Design {
             return Self::analysed(network, layout, (request, limits), true);
         }
         Self::exact(network, layout, limits)
+    }
+
+    /// The plan for sealed tables. The problem is not made smaller, as that would show its numbers.
+    pub(crate) fn sealed(
+        network: Network,
+        request: &Request,
+        planner: Planner,
+        limits: &Limits,
+    ) -> Result<Self, Refusal> {
+        request.admit_sealed()?;
+        let mut layout = Layout::new(&network, limits)?;
+        if !network.limits.is_empty() {
+            layout = layout.joined(&network, FAN_OUT)?;
+        }
+        sealed::plan(network, layout, planner, limits)
     }
 
     /// The plan of a problem that has limits, or of which more is asked than the best design.
@@ -322,6 +341,7 @@ impl Design {
                 pruning: None,
                 analysis: None,
                 prices: None,
+                sealed: None,
                 is_party: false,
             })
         });

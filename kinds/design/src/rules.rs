@@ -24,6 +24,7 @@ impl Rules {
             fixed: network.fixed.clone(),
             analysis: None,
             prices: None,
+            sealed: None,
         }
     }
 

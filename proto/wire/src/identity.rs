@@ -143,7 +143,8 @@ impl SigningRequest {
         let info = &request.certification_request_info;
         let key = SubjectPublicKeyInfo::from_der(info.subject_pki.raw)
             .map_err(|_| IdentityError::Unproven)?;
-        if ![LASTING, FOR_ONE_RUN].contains(&key.algorithm()) || request.verify_signature().is_err() {
+        if ![LASTING, FOR_ONE_RUN].contains(&key.algorithm()) || request.verify_signature().is_err()
+        {
             return Err(IdentityError::Unproven);
         }
         if !info.subject.iter_common_name().any(|common| common.as_slice() == name.as_bytes()) {

@@ -6,13 +6,13 @@ use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use sepset_link::fault::{Fault, FaultKind, Length, Links, Period, Window};
-use sepset_link::incident::Incident;
+use sepset_link::incident::{Incident, IncidentKind};
 use sepset_model::Party;
 use sepset_supervisor::Command;
 
 use super::{Blame, FaultRecord, Struck, add_step};
 use crate::folder::Manifest;
-use crate::{Author, StoredEvent, StoredEventKind};
+use crate::{Author, StoredEvent, StoredEventKind, StoredPayload};
 
 #[derive(Clone, Default)]
 pub struct Reading {
@@ -21,6 +21,8 @@ pub struct Reading {
     commands: Vec<(Duration, Command)>,
     /// When each step was over.
     played: Vec<Duration>,
+    /// Whether masks were dealt, so that each restart began a new attempt.
+    is_dealt: bool,
 }
 
 impl Reading {
@@ -32,6 +34,9 @@ impl Reading {
             }
             (_, StoredEventKind::LiveFaults(json)) => self.live = serde_json::from_str(json)?,
             (_, &StoredEventKind::Fault(command)) => self.commands.push((time, command)),
+            (_, StoredEventKind::Message(_, _, StoredPayload::DealRequest(_))) => {
+                self.is_dealt = true
+            }
             // A killed coordinator may not have recorded its last steps.
             (_, StoredEventKind::Played { .. }) => {
                 self.played.resize(event.step as usize + 1, time)
@@ -41,7 +46,7 @@ impl Reading {
         Ok(())
     }
 
-    pub fn finish(self, manifest: &Manifest, end: Option<u32>) -> FaultRecord {
+    pub fn finish(mut self, manifest: &Manifest, end: Option<u32>) -> FaultRecord {
         let all = || manifest.faults.iter().chain(&self.live);
         let is_best_effort = all().any(|fault| fault.kind == FaultKind::BestEffort);
         // Each kill or pause is listed as the launcher carried it out.
@@ -56,6 +61,15 @@ impl Reading {
         let steps = Blame::new(&struck, &self.incidents).unexplained_steps();
         if !steps.is_empty() {
             struck.push(Struck { fault: None, steps });
+        }
+        if self.is_dealt {
+            // Only the last attempt counts, and it had no restart. Unless it failed, it lacked nothing.
+            let is_of_a_restart = |kind: &IncidentKind| {
+                matches!(kind, IncidentKind::Restarted(_) | IncidentKind::UsedRestarted(..))
+            };
+            self.incidents
+                .retain(|(.., incident)| end.is_some() && !is_of_a_restart(&incident.kind));
+            self.incidents.iter_mut().for_each(|(.., incident)| incident.life = 0);
         }
         let agents = manifest.topology.agents.clone();
         FaultRecord { struck, agents, is_best_effort, incidents: self.incidents, end }

@@ -20,6 +20,8 @@ agents:
   wheels: {address: "127.0.0.1:7075", holds: [wheel, brake]}
   brakes: {address: "127.0.0.1:7076", holds: [brake, power]}
 
+# Sealed tables cannot count a limit this finely, so all six accept that parents read them.
+tables: open
 root: frame
 limits:
   mass: {max: 16000}    # grams

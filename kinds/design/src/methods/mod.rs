@@ -9,6 +9,7 @@ pub mod elimination;
 pub mod pass;
 pub mod prices;
 mod round;
+pub mod sealed;
 pub mod search;
 
 use std::sync::Arc;
@@ -17,10 +18,11 @@ use analysis::{AnalysisPolicy, AnalysisWorld};
 use conflict::{ConflictWorld, Trial};
 use elimination::{EliminationPolicy, EliminationWorld};
 use prices::{PricesPolicy, PricesWorld};
+use sealed::{SealedPolicy, SealedWorld};
 use search::{SearchPolicy, SearchWorld};
 use sepset_api::{
-    AgentId, Choices, Exchange, Failure, Findings, Heard, Next, Policy, Progress, Seat, Var,
-    Verdict, World,
+    AgentId, Choices, Dealer, Exchange, Failure, Findings, Heard, Next, Policy, Progress, Seat,
+    Var, Verdict, World,
 };
 use serde::{Deserialize, Serialize};
 
@@ -50,6 +52,7 @@ enum MethodPolicy {
     Search(Box<SearchPolicy>),
     Analysis(Box<AnalysisPolicy>),
     Prices(Box<PricesPolicy>),
+    Sealed(Box<SealedPolicy>),
 }
 
 /// A design problem as a world.
@@ -66,15 +69,16 @@ enum MethodWorld {
     Analysis(AnalysisWorld),
     Prices(Box<PricesWorld>),
     Conflict(Box<ConflictWorld>),
+    Sealed(SealedWorld),
 }
 
 /// Makes the same call on whichever method `$value` holds.
 macro_rules! delegate {
     ($value:expr, MethodPolicy($method:ident) => $call:expr) => {
-        delegate!($value, MethodPolicy: Elimination Search Analysis Prices, $method => $call)
+        delegate!($value, MethodPolicy: Elimination Search Analysis Prices Sealed, $method => $call)
     };
     ($value:expr, MethodWorld($method:ident) => $call:expr) => {
-        delegate!($value, MethodWorld: Elimination Search Analysis Prices Conflict, $method => $call)
+        delegate!($value, MethodWorld: Elimination Search Analysis Prices Conflict Sealed, $method => $call)
     };
     ($value:expr, $type:ident: $($variant:ident)*, $method:ident => $call:expr) => {
         match $value {
@@ -86,6 +90,7 @@ macro_rules! delegate {
 impl MethodPolicy {
     fn new(part: Arc<Part>, seat: &Seat) -> Result<Self, Failure> {
         Ok(match &*part {
+            Part { sealed: Some(_), .. } => Self::Sealed(Box::new(Policy::new(part, seat)?)),
             Part { search: Some(_), .. } => Self::Search(Box::new(Policy::new(part, seat)?)),
             Part { analysis: Some(_), .. } => Self::Analysis(Box::new(Policy::new(part, seat)?)),
             Part { prices: Some(_), .. } => Self::Prices(Box::new(Policy::new(part, seat)?)),
@@ -97,6 +102,7 @@ impl MethodPolicy {
         match (self, task) {
             (Self::Elimination(policy), None) => policy.observe((), exchange),
             (Self::Analysis(policy), None) => policy.observe((), exchange),
+            (Self::Sealed(policy), None) => policy.observe((), exchange),
             (Self::Search(policy), Some(Task::Search(task))) => policy.observe(task, exchange),
             (Self::Prices(policy), Some(Task::Prices(task))) => policy.observe(task, exchange),
             _ => Err(Failure::new("the coordinator solves by another method")),
@@ -194,6 +200,7 @@ impl Policy for DesignPolicy {
 impl MethodWorld {
     fn new(rules: Arc<Rules>, seed: u64) -> Result<Self, Failure> {
         Ok(match &*rules {
+            Rules { sealed: Some(_), .. } => Self::Sealed(World::new(rules, seed)?),
             Rules { search: Some(_), .. } => Self::Search(World::new(rules, seed)?),
             Rules { analysis: Some(_), .. } => Self::Analysis(World::new(rules, seed)?),
             Rules { prices: Some(_), .. } => Self::Prices(Box::new(World::new(rules, seed)?)),
@@ -237,7 +244,7 @@ impl World for DesignWorld {
 
     fn observe(&self, agent: AgentId) -> Option<Task> {
         match &self.method {
-            MethodWorld::Elimination(_) | MethodWorld::Analysis(_) => None,
+            MethodWorld::Elimination(_) | MethodWorld::Analysis(_) | MethodWorld::Sealed(_) => None,
             MethodWorld::Search(world) => Some(Task::Search(world.observe(agent))),
             MethodWorld::Prices(world) => Some(Task::Prices(world.observe(agent))),
             MethodWorld::Conflict(world) => Some(Task::Trial(world.observe(agent))),
@@ -250,6 +257,10 @@ impl World for DesignWorld {
 
     fn link_weight(&self, link: usize) -> Option<u32> {
         self.method.link_weight(link)
+    }
+
+    fn dealer(&self) -> Result<Option<Box<dyn Dealer>>, Failure> {
+        delegate!(&self.method, MethodWorld(world) => world.dealer())
     }
 
     fn degraded(&mut self) {
@@ -287,6 +298,6 @@ impl World for DesignWorld {
     }
 
     fn is_slow(&self) -> bool {
-        false
+        matches!(&self.method, MethodWorld::Sealed(world) if world.is_slow())
     }
 }

@@ -3,7 +3,7 @@
 mod answers;
 mod graphs;
 mod numbers;
-mod oracle;
+pub(crate) mod oracle;
 mod search;
 mod wide;
 
@@ -15,7 +15,7 @@ use crate::hypertree::Hypertree;
 use crate::model::Network;
 use crate::sizes::{Estimate, Own};
 
-fn run(design: &Design) -> Outcome {
+pub(crate) fn run(design: &Design) -> Outcome {
     let Plan { topology, rules, parts } = design.plan(0);
     let fleet = Lockstep::<<Design as Kind>::World, <Design as Kind>::Policy>::new(
         &topology,
@@ -38,12 +38,12 @@ fn between_parties(mut design: Design, memory: u64) -> Design {
     design
 }
 
-fn read(text: &str, limits: &Limits) -> Result<Design, Refusal> {
+pub(crate) fn read(text: &str, limits: &Limits) -> Result<Design, Refusal> {
     Design::read(&Document::parse("test", text)?, limits)
 }
 
 /// The true value of the design that a run returned, unless that is illegal.
-fn worth(network: &Network, outcome: &Outcome) -> Option<f64> {
+pub(crate) fn worth(network: &Network, outcome: &Outcome) -> Option<f64> {
     let assignment = &outcome.verdict.detail["assignment"];
     let state =
         |variable: &Variable| assignment[&*variable.name].as_str().unwrap().parse().unwrap();

@@ -7,7 +7,7 @@ use sepset_api::{AgentId, Interface, Var};
 
 use super::{listed, write_lines};
 use crate::Design;
-use crate::methods::search;
+use crate::methods::{sealed, search};
 use crate::model::Objective;
 use crate::sizes::table_size;
 
@@ -68,7 +68,8 @@ impl Display for Description<'_> {
             Some(rules) => search::describe(f, design, rules)?,
             None => self.tree(f)?,
         }
-        self.carried(f)
+        self.carried(f)?;
+        design.rules.sealed.iter().try_for_each(|rules| sealed::describe(f, design, rules))
     }
 }
 

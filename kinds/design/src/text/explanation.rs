@@ -59,6 +59,12 @@ impl Explanation<'_> {
         };
         let given = design.fixed().map_or(String::new(), |fixed| format!(" with {fixed}"));
         writeln!(f, "No design is legal{given}.")?;
+        if design.rules.sealed.is_some() {
+            return writeln!(
+                f,
+                "Sealed tables do not show whose constraints meet. Open ones would."
+            );
+        }
         for (name, limit) in detail("limits").as_object().into_iter().flatten() {
             match limit["nearest"].as_f64().map(Number) {
                 Some(total) => {

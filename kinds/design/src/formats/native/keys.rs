@@ -10,6 +10,7 @@ use sepset_api::{DecimalMark, Node};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
+use crate::methods::sealed::Tables;
 use crate::model::Objective;
 
 type Map<T> = BTreeMap<String, T>;
@@ -52,6 +53,9 @@ pub struct ScenarioKeys {
     #[serde(rename = "explain")]
     #[schemars(with = "Option<bool>")]
     _explain: Option<IgnoredAny>,
+    /// `sealed` keeps each agent's numbers from all the others. The default is `open`.
+    #[serde(rename = "tables")]
+    _tables: Option<Tables>,
     /// The search to use. Naming one has even a narrow problem searched.
     #[serde(rename = "algorithm")]
     #[schemars(with = "Option<String>")]

@@ -7,6 +7,7 @@ use sepset_api::{Document, Node, Refusal, Var, Variable, check_agent_name, sugge
 
 use super::{Reader, by_name, fix, links, open_subnet};
 use crate::formats::common::{Quota, check_range};
+use crate::methods::sealed::Scopes;
 use crate::model::{Network, Subnet};
 
 /// The latest version of the manifest's keys.
@@ -18,6 +19,8 @@ pub struct Manifest {
     pub network: Network,
     /// The problem as all parties see it, in which that is so of every subnet.
     pub public: Network,
+    /// For each agent, the public variables that may meet in its sealed tables.
+    pub scopes: Vec<Scopes>,
     /// Whether limits may be met by prices.
     pub approximate: bool,
     /// Where the coordinator listens.
@@ -53,6 +56,7 @@ pub fn manifest(
         "approximate",
         "top",
         "explain",
+        "tables",
     ])?;
 
     let quota = Quota::new(document.budget().fork_within(memory));
@@ -66,12 +70,14 @@ pub fn manifest(
         let known = reader.shared.hold((key, states), &holder, &mut reader.quota)?;
         variables.push(known.variable.variable());
     }
-    let (mut subnets, mut addresses) = (vec![], vec![]);
+    let (mut subnets, mut addresses, mut scopes) = (vec![], vec![], vec![]);
     for &(name, key, agent) in &agents {
         check_agent_name(name).map_err(|refusal| key.locate(refusal))?;
-        agent.check_keys(&["address", "holds"])?;
+        agent.check_keys(&["address", "holds", "scopes"])?;
         addresses.push(address(agent.require("address")?)?);
-        subnets.push(stand_in(name, agent.get("holds"), &variables)?);
+        let subnet = stand_in(name, agent.get("holds"), &variables)?;
+        scopes.push(read_scopes(agent.get("scopes"), &subnet.design, &variables)?);
+        subnets.push(subnet);
     }
     if subnets.is_empty() {
         return Err(root.at("agents").refuse("a manifest needs at least one agent"));
@@ -118,7 +124,7 @@ pub fn manifest(
     check_range(&network)?;
     let approximate = root.get("approximate").map(Node::read).transpose()?.unwrap_or_default();
     let coordinator = address(root.require("coordinator")?)?;
-    Ok(Manifest { network, public, approximate, coordinator, addresses })
+    Ok(Manifest { network, public, scopes, approximate, coordinator, addresses })
 }
 
 fn address(node: &Node) -> Result<String, Refusal> {
@@ -136,6 +142,31 @@ fn address(node: &Node) -> Result<String, Refusal> {
 
 /// All that others know of an agent's subnet.
 fn stand_in(name: &str, holds: Option<&Node>, public: &[Variable]) -> Result<Subnet, Refusal> {
+    let design = holds.map(|list| variable_set(list, public)).transpose()?;
+    Ok(Subnet::holding(name.into(), design.unwrap_or_default()))
+}
+
+/// By default all that an agent holds may meet in one table. One in no scope is in one by itself.
+fn read_scopes(node: Option<&Node>, held: &[Var], public: &[Variable]) -> Result<Scopes, Refusal> {
+    let Some(node) = node else { return Ok(vec![held.into()]) };
+    let scope = |list: &Node| {
+        let scope = variable_set(list, public)?;
+        match scope.iter().find(|id| !held.contains(id)) {
+            Some(id) => {
+                let name = &public[id.0 as usize].name;
+                Err(list.refuse(format!("`{name}` is not among what this agent `holds`")))
+            }
+            None => Ok(scope),
+        }
+    };
+    let mut scopes = node.items()?.iter().map(scope).collect::<Result<Scopes, _>>()?;
+    let listed = BTreeSet::from_iter(scopes.concat());
+    scopes.extend(held.iter().filter(|id| !listed.contains(id)).map(|&id| vec![id]));
+    Ok(scopes)
+}
+
+/// The public variables that a list names, in order.
+fn variable_set(list: &Node, public: &[Variable]) -> Result<Vec<Var>, Refusal> {
     let id = |item: &Node| {
         let name = item.text()?;
         let position = public.binary_search_by_key(&name, |variable| &variable.name);
@@ -144,11 +175,10 @@ fn stand_in(name: &str, holds: Option<&Node>, public: &[Variable]) -> Result<Sub
             refusal.hint(suggest(name, public.iter().map(|variable| &variable.name)))
         })
     };
-    let holds = holds.map(Node::items).transpose()?.unwrap_or_default();
-    let mut design = holds.iter().map(id).collect::<Result<Vec<Var>, _>>()?;
-    design.sort_unstable();
-    design.dedup();
-    Ok(Subnet::holding(name.into(), design))
+    let mut ids = list.items()?.iter().map(id).collect::<Result<Vec<Var>, _>>()?;
+    ids.sort_unstable();
+    ids.dedup();
+    Ok(ids)
 }
 
 /// A subnet must hold just the public variables that the manifest says it does.

@@ -9,4 +9,4 @@ mod world;
 pub use graph::Graph;
 pub use policy::EliminationPolicy;
 pub use pruning::Attempts;
-pub use world::EliminationWorld;
+pub use world::{EliminationWorld, agreed};

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use sepset_api::{
     Choices, Engine, Exchange, Failure, Heard, Message, Next, Policy, Progress, Seat, Solution,
-    Table, Variable, Wait, Wave,
+    Table, Wait, Wave,
 };
 
 use super::engines::AnyEngine;
@@ -50,9 +50,7 @@ impl Policy for EliminationPolicy {
     }
 
     fn choices(&self) -> Option<Choices> {
-        let solution = self.solution.as_ref()?;
-        let choice = |v: &Variable| (String::from(&*v.name), v.domain.label(solution.value(v)));
-        Some(self.part.variables.iter().map(choice).collect())
+        Some(self.part.choices(self.solution.as_ref()?))
     }
 
     fn is_slow(&self) -> bool {
@@ -102,18 +100,13 @@ impl EliminationPolicy {
     }
 
     fn decision(&self, solution: &Solution, claim: Claim, exchange: &Exchange) -> Decision {
-        let interfaces = exchange.seat().ports.iter().filter_map(|port| port.says.as_ref());
-        let mut carried: Vec<_> =
-            interfaces.flat_map(|says| says.scope().iter().copied()).collect();
-        carried.sort_unstable();
-        let public = self.part.variables.iter().filter(|v| carried.binary_search(&v.id).is_ok());
         let legality = Legality {
             forbids: self.tables.iter().any(forbids_some),
             restricts_parent: solution.sent().iter().any(forbids_some),
             dead_end: solution.total() == Some(f64::NEG_INFINITY)
                 || solution.sent().iter().any(forbids_all),
         };
-        let public = public.map(|variable| (variable.id, solution.value(variable))).collect();
+        let public = self.part.public_values(solution, exchange.seat());
         // Any other agent's total would be a part of its tree's, which the coordinator is not told.
         let claim = match exchange.tree() {
             Some(_) if self.engine.is_approximate() => Claim::TooWide,

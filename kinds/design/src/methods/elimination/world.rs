@@ -118,7 +118,7 @@ fn conflict(mut children: Vec<Vec<AgentId>>, legality: &[Legality]) -> Vec<Agent
 }
 
 /// The public variables' values, unless two of their holders differ.
-fn agreed(decisions: &[&Decision]) -> Option<BTreeMap<Var, i32>> {
+pub fn agreed(decisions: &[&Decision]) -> Option<BTreeMap<Var, i32>> {
     let mut values = BTreeMap::new();
     let mut told = decisions.iter().flat_map(|decision| &decision.public);
     told.all(|&(id, value)| *values.entry(id).or_insert(value) == value).then_some(values)

@@ -114,6 +114,7 @@ pub fn plan(
             pruning: None,
             analysis: None,
             prices: None,
+            sealed: None,
             is_party: false,
         })
     });
