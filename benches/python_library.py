@@ -1,11 +1,9 @@
 """Times `sepset.run` on a small design, and a step of PettingZoo's pistonball in a fleet.
 
 It needs the installed wheel, and `pettingzoo[butterfly]`. Pistonball's observations are images.
-Each of its figures is the difference between a long run and a short one, so that starting up
-does not count.
+Its world times the steps, so that starting up does not count.
 """
 
-import resource
 import statistics
 import sys
 import time
@@ -13,11 +11,24 @@ import timeit
 from pathlib import Path
 
 import numpy as np
+import pettingzoo
 
 import sepset
+from sepset.pettingzoo import PettingZoo
 
-PISTONS, SHORT, LONG, REPEATS = 20, 10, 210, 3
-ENV = "butterfly/pistonball-v6"
+PISTONS, STEPS, REPEATS = 20, 200, 3
+ENV, ARGUMENTS = "butterfly/pistonball-v6", {"n_pistons": PISTONS, "max_cycles": STEPS + 1}
+
+
+class Timed(PettingZoo):
+    """Reports the time from the end of each step to the end of the next."""
+
+    last = None
+
+    def step(self, actions):
+        payoff, now = super().step(actions), time.perf_counter()
+        payoff.metrics, self.last = {"seconds": now - (self.last or now)}, now
+        return payoff
 
 
 class Still(sepset.Policy):
@@ -28,39 +39,20 @@ class Still(sepset.Policy):
         return [0.0]
 
 
-def plain_loop(steps):
-    import pettingzoo
-
-    env = pettingzoo.make("parallel", ENV, n_pistons=PISTONS, max_cycles=steps)
+def plain_loop():
+    env = pettingzoo.make("parallel", ENV, **ARGUMENTS)
     env.reset(seed=0)
-    for _ in range(steps):
-        env.step({agent: np.zeros(1, np.float32) for agent in env.agents})
+    actions = {agent: np.zeros(1, np.float32) for agent in env.agents}
+    return timeit.timeit(lambda: env.step(actions), number=STEPS)
 
 
 def fleet(on):
-    def run(steps):
-        settings = {"env": ENV, "arguments": {"n_pistons": PISTONS, "max_cycles": steps}}
-        world = {"command": [sys.executable, "-m", "sepset.pettingzoo"], "settings": settings}
-        policy = {"command": [sys.executable, Path(__file__).resolve(), "policy"]}
-        keys = {"kind": "external", "steps": steps, "agents": PISTONS}
-        result = sepset.run(keys | {"world": world, "policy": policy}, on=on)
-        assert (len(result.history), result.degraded) == (steps, [])
-
-    return run
-
-
-def clocks():
-    used = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
-    return time.perf_counter(), sum(usage.ru_utime + usage.ru_stime for usage in used)
-
-
-def milliseconds(run):
-    """Wall and processor time for one step."""
-    readings = [clocks()]
-    for steps in SHORT, LONG:
-        run(steps)
-        readings.append(clocks())
-    return [(c - 2 * b + a) / (LONG - SHORT) * 1e3 for a, b, c in zip(*readings, strict=True)]
+    program = {"command": [sys.executable, Path(__file__).resolve(), "serve"]}
+    world = program | {"settings": {"env": ENV, "arguments": ARGUMENTS}}
+    keys = {"kind": "external", "steps": STEPS + 1, "agents": PISTONS}
+    result = sepset.run(keys | {"world": world, "policy": program}, on=on)
+    assert (len(result.history), result.degraded) == (STEPS + 1, [])
+    return result.metrics["seconds"]
 
 
 def main():
@@ -68,15 +60,12 @@ def main():
     seconds = statistics.median(timeit.repeat(lambda: sepset.run(ebike), number=1, repeat=101))
     print(f"sepset.run of ebike.yaml: {seconds * 1e3:.2f} ms")
 
-    plain_loop(1)
-    runs = {"plain loop": plain_loop, "on sim": fleet("sim"), "on local": fleet("local")}
-    print(f"{'a step of pistonball':22}{'wall ms':>9}{'CPU ms':>9}{'wall / plain':>14}")
-    plain = None
-    for name, run in runs.items():
-        wall, cpu = np.median([milliseconds(run) for _ in range(REPEATS)], axis=0)
-        plain = plain or wall
-        print(f"{name:22}{wall:9.1f}{cpu:9.1f}{wall / plain:14.1f}")
+    plain = statistics.median(plain_loop() for _ in range(REPEATS))
+    print(f"a step of pistonball in a plain loop: {plain / STEPS * 1e3:.1f} ms")
+    for on in "sim", "local":
+        seconds = statistics.median(fleet(on) for _ in range(REPEATS))
+        print(f"  on {on}: {seconds / STEPS * 1e3:.1f} ms, {seconds / plain:.1f} times as long")
 
 
 if __name__ == "__main__":
-    sepset.serve(Still) if sys.argv[1:] == ["policy"] else main()
+    sepset.serve(Timed, Still) if sys.argv[1:] == ["serve"] else main()
