@@ -84,7 +84,7 @@ class Counter(sepset.Policy):
     def __init__(self):
         self.count = 0
         subprocess.run([shutil.copy(sys.executable, "/tmp"), "--version"], check=True)
-        assert not os.listdir(self.settings["out"]) and not os.access(".", os.W_OK)
+        assert os.path.ismount(self.settings["out"]) and not os.access(".", os.W_OK)
 
     def act(self, _):
         return self.count * FACTOR

@@ -76,6 +76,7 @@ def test_a_sweep_has_a_row_for_each_run():
         (GAME | {"step": 3}, {}, "unknown key `step`"),
         ("absent.yaml", {}, "absent.yaml"),
         (GAME, {"on": "cloud"}, "cloud"),
+        (GAME, {"on": "kubernetes", "pod": "absent-pod.yaml"}, "absent-pod.yaml"),
         (GAME, {"seed": -1}, "-1"),
         (GAME, {"memory": "plenty"}, "memory"),
         (GAME, {"patience": 0}, "the least is 1ms"),
@@ -99,6 +100,9 @@ def test_a_python_fleet_runs_from_the_library(sandbox, monkeypatch):
     result = sepset.run("scenario.json", set=keys)
     assert sepset.sweep("scenario.json", runs=2, set=keys).to_pandas().late.tolist() == [0, 0]
     assert (result.status, result.metrics["steps"]) == ("finished", 2)
+    keys["policy.settings.does"] = "remembers"
+    sepset.run("scenario.json", set=keys, load=result, frozen=True)
+    assert sandbox.actions()[1]["a0"] == [0, True, [0, 1, "end"]]
 
 
 def test_ctrl_c_stops_a_run_and_keeps_its_steps(sandbox):

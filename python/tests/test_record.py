@@ -88,3 +88,11 @@ def test_a_links_delay_and_rate_take_their_time(sandbox):
 def test_nonsense_from_the_world_is_named(sandbox, world, cause):
     rovers(sandbox, world=world)
     assert cause in sandbox.run("--on sim", exits=1)["failed_processes"]["coordinator"]
+
+
+def test_a_world_may_use_the_names_of_optional_methods_for_other_things(sandbox):
+    rovers(sandbox)
+    program = sandbox.folder / "rovers.py"
+    text = program.read_text().replace("def draw(self)", "def draw(self, cards)")
+    program.write_text(text.replace("def quality(self, a, b)", "def quality(self)"))
+    assert sandbox.run("--on sim")["status"] == "finished"

@@ -1,5 +1,6 @@
 """Worlds, and the service that `sepset.v1.World` makes of one."""
 
+import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -122,6 +123,8 @@ def host(kind: type[World], requests: Iterator[pb.WorldRequest]) -> Iterator[pb.
         kind, agents, settings=settings, steps=reset.steps, seed=reset.seed, episode=reset.episode
     )
 
+    has_picture, has_quality = _overrides(world, "draw"), _overrides(world, "quality", "a", "b")
+
     def answer(payoff: Payoff, *, draws: bool) -> pb.WorldAnswer:
         if not isinstance(payoff, Payoff):
             raise TypeError(f"`step` must return a Payoff, not {type(payoff).__name__}")
@@ -132,13 +135,13 @@ def host(kind: type[World], requests: Iterator[pb.WorldRequest]) -> Iterator[pb.
             metrics={name: float(number) for name, number in payoff.metrics.items()},
             utility=payoff.utility,
             over=bool(world.is_over()),
-            picture=_picture(world) if draws else None,
+            picture=_picture(world) if draws and has_picture else None,
         )
         if not answer.over:
             for agent in agents:
                 _write_view(world, agent, answer.views.add())
             answer.links_up.extend(bool(world.is_up(ends.a, ends.b)) for ends in reset.links)
-            if kind.quality is not World.quality:
+            if has_quality:
                 answer.quality.extend(_quality(world, ends) for ends in reset.links)
         return answer
 
@@ -147,6 +150,15 @@ def host(kind: type[World], requests: Iterator[pb.WorldRequest]) -> Iterator[pb.
         actions = dict(zip(agents, map(decode, request.step.actions), strict=True))
         yield answer(world.step(actions), draws=request.step.draw)
     world.close()
+
+
+def _overrides(world: World, name: str, *arguments: str) -> bool:
+    """Whether a world has this optional method. It may use the name for something of its own."""
+    try:
+        inspect.signature(getattr(world, name)).bind(*arguments)
+    except (TypeError, ValueError):
+        return False
+    return getattr(type(world), name) is not getattr(World, name)
 
 
 def _picture(world: World) -> str | None:
