@@ -7,8 +7,13 @@ import pytest
 from conftest import ROOT
 
 
+def shorten(text):
+    """Drops the last digits of long numbers, since `sum` rounds differently from Python 3.12 on."""
+    return re.sub(r"(\.\d{9})\d+", r"\1", text)
+
+
 def follow(sandbox, name):
-    page = (ROOT / "docs" / name).read_text()
+    page = shorten((ROOT / "docs" / name).read_text())
     typed = 0
     for language, block in re.findall(r"^```(\w+)\n(.*?)^```", page, re.DOTALL | re.MULTILINE):
         if language in ("python", "yaml") and (file := re.match(r"# (\S+)", block)):
@@ -18,7 +23,7 @@ def follow(sandbox, name):
                 # Three dots stand for some lines, or for the start of one.
                 runs = [map(re.escape, run.split("...")) for run in shown.split("...\n")]
                 expected = "(?:.*\n)*".join(map(".*".join, runs))
-                printed = sandbox.shell(command)
+                printed = shorten(sandbox.shell(command))
                 assert re.fullmatch(expected, printed), f"{command}\n{printed}"
                 typed += 1
     assert typed == page.count("\n$ ") > 0

@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use bytesize::ByteSize;
 use sepset::{
-    BackEnd, Input, Limits, Refusal, Registry, Run, Scenario, Sweep, Timing, TraceOptions, faults,
+    BackEnd, Cluster, Input, Limits, Refusal, Registry, Run, Scenario, Sweep, Timing, TraceOptions,
+    faults,
 };
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -76,6 +77,7 @@ enum BackEndName {
     Sim,
     Local,
     Compose,
+    Kubernetes,
 }
 
 #[derive(Deserialize)]
@@ -88,6 +90,9 @@ pub struct RunOptions {
     trace_budget: Option<String>,
     trace_tables: bool,
     trace_world: bool,
+    namespace: Option<String>,
+    storage_class: Option<String>,
+    pod: Option<PathBuf>,
 }
 
 impl RunOptions {
@@ -102,6 +107,7 @@ impl RunOptions {
             .seed(common.seed)
             .on(self.on)
             .timing(common.timing()?)
+            .cluster(self.cluster()?)
             .trace(TraceOptions { budget, tables: self.trace_tables, world: self.trace_world });
         if let Some(folder) = &self.out {
             run = run.record(folder);
@@ -113,6 +119,15 @@ impl RunOptions {
             run = run.image(image);
         }
         Ok(run)
+    }
+
+    fn cluster(&self) -> Result<Cluster, Refusal> {
+        let cluster = self.namespace.iter().fold(Cluster::new(), Cluster::namespace);
+        let cluster = match self.storage_class.as_deref() {
+            Some("none") => cluster.without_volumes(),
+            class => class.into_iter().fold(cluster, Cluster::storage_class),
+        };
+        self.pod.iter().try_fold(cluster, Cluster::pod_settings)
     }
 }
 

@@ -1,7 +1,6 @@
 """Running scenarios and sweeps in this process."""
 
 import functools
-import importlib.metadata
 import json
 import os
 import time
@@ -46,13 +45,16 @@ class Options(TypedDict, total=False):
 class RunOptions(Options, total=False):
     """Those, and the options of `sepset run` alone."""
 
-    on: Literal["sim", "local", "compose"]
+    on: Literal["sim", "local", "compose", "kubernetes"]
     time: str | float
     out: PathLike
     image: str
     trace_budget: str | int
     trace_tables: bool
     trace_world: bool
+    namespace: str
+    storage_class: str
+    pod: PathLike
 
 
 def run(scenario: Scenario, **options: "Unpack[RunOptions]") -> Result:
@@ -68,7 +70,7 @@ def run(scenario: Scenario, **options: "Unpack[RunOptions]") -> Result:
     request = {
         "on": on,
         "worker": None if on == "sim" else _command(),
-        "image": given.get("image"),
+        **{name: given.get(name) for name in ("image", "namespace", "storage_class", "pod")},
         "trace_budget": str(given["trace_budget"]) if "trace_budget" in given else None,
         "trace_tables": given.get("trace_tables", False),
         "trace_world": given.get("trace_world", False),
@@ -164,5 +166,8 @@ def _encode(value: Any) -> str:
 @functools.cache
 def _command() -> str:
     """The `sepset` that came with this package, whose folder need not be on PATH."""
+    # Importing it is slow, and every policy imports this module.
+    import importlib.metadata
+
     files = importlib.metadata.files("sepset") or ()
     return next((str(file.locate()) for file in files if file.name == "sepset"), "sepset")
