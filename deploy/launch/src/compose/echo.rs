@@ -15,24 +15,26 @@ pub struct Echo {
 }
 
 impl Echo {
-    /// What a resumed run printed before is not shown again.
     pub fn new(name: &str, output: &Path) -> Self {
-        let path = output.join(PRINTED);
-        let mut echo = Self { prefix: format!("{name} | "), path, tail: None };
-        while echo.line().is_some() {}
-        echo
+        Self { prefix: format!("{name} | "), path: output.join(PRINTED), tail: None }
     }
 
     pub fn show_new_lines(&mut self) {
-        while let Some(line) = self.line() {
-            let _ = io::stderr().write_all(&[self.prefix.as_bytes(), &line, b"\n"].concat());
+        for line in self {
+            let _ = io::stderr().write_all(line.as_bytes());
         }
     }
+}
 
-    fn line(&mut self) -> Option<Vec<u8>> {
+/// The whole lines so far, as they are shown.
+impl Iterator for Echo {
+    type Item = String;
+
+    fn next(&mut self) -> Option<String> {
         if self.tail.is_none() {
             self.tail = Tail::open(&self.path).ok();
         }
-        self.tail.as_mut()?.line()
+        let line = self.tail.as_mut()?.line()?;
+        Some(format!("{}{}\n", self.prefix, String::from_utf8_lossy(&line)))
     }
 }

@@ -113,6 +113,14 @@ impl Compose<'_> {
         filter(&self.project.deployment)
     }
 
+    fn echo(&self, party: Party) -> Echo {
+        let name = match party {
+            Party::Coordinator => "world",
+            Party::Agent(id) => &self.launch.fleet.topology().agents[id],
+        };
+        Echo::new(name, &self.project.folder.join(self.project.output(party)))
+    }
+
     /// Opens each party's control files, and starts passing on its notices and exits.
     fn listen(&mut self) -> Result<()> {
         let Project { deployment, folder, .. } = &self.project;
@@ -125,11 +133,9 @@ impl Compose<'_> {
             adopt_files(&output).map_err(at(&output))?;
             let notices = output.join(NOTICES);
             make_file(&notices, "")?;
-            let name = match party {
-                Party::Coordinator => "world",
-                Party::Agent(id) => &self.launch.fleet.topology().agents[id],
-            };
-            let echo = Echo::new(name, &output);
+            // What a resumed run printed before is not shown again.
+            let mut echo = self.echo(party);
+            echo.by_ref().for_each(drop);
             tails.insert(deployment.container(party), (party, Tail::open(&notices)?, echo));
         }
         // The stream may open after the first container has died.
@@ -183,10 +189,13 @@ impl Compose<'_> {
         // Networks are slow to go, so they go meanwhile. Any that is still in use is removed later.
         let networks = docker::run(&["network", "ls", "--quiet", &self.filter()])?;
         let removal = std::thread::spawn(move || docker::run_on(&["network", "rm"], &networks));
+        let shown: BTreeSet<_> = self.orders.keys().flat_map(|&party| self.echo(party)).collect();
         for batch in containers.lines().collect::<Vec<_>>().chunks(16) {
             let logs = |id| process::Command::from(docker::command(["logs", id])).output();
             for log in join_all(batch.iter().copied().map(logs)).await.into_iter().flatten() {
                 let text = String::from_utf8_lossy(&[log.stdout, log.stderr].concat()).into_owned();
+                let text: String =
+                    text.split_inclusive('\n').filter(|&line| !shown.contains(line)).collect();
                 if !text.is_empty() {
                     (self.launch.notify)(Update::Log(text));
                 }
