@@ -170,7 +170,10 @@ pub fn main(args: &Args, kinds: &Kinds) -> Result<Exit> {
     let result = ran?;
     print(args, &scenario, &result)?;
     // The process is about to end, and freeing a large problem piece by piece takes a while.
-    std::mem::forget(scenario);
+    // A foreign scenario must be dropped, which ends its programs and waits for them.
+    if !scenario.is_foreign() {
+        std::mem::forget(scenario);
+    }
     Ok(result.status.into())
 }
 
