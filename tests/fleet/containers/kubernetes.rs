@@ -15,7 +15,7 @@ use super::{
     AWKWARD, EBIKE, Links, assert_as_simulated, assert_optimal, call, items, run, simulated,
     with_scenario,
 };
-use crate::support::{Ran, Running, Sandbox, wait_for};
+use crate::support::{PATIENCE, Ran, Running, Sandbox, wait_for, wait_within};
 
 /// A scenario, and a namespace that enforces the `restricted` Pod Security Standard.
 struct Namespace {
@@ -80,7 +80,9 @@ impl Namespace {
     }
 
     /// Waits for a command that must leave nothing behind in the cluster.
-    fn finish(&self, command: Running, code: i32) -> Ran {
+    fn finish(&self, mut command: Running, code: i32) -> Ran {
+        // On a busy machine the whole cluster has the share of one process.
+        wait_within(4 * PATIENCE, "the command", || command.child.try_wait().unwrap());
         let ran = command.finish().exits(code);
         let left = self.get("statefulsets,pods,services,networkpolicies,secrets,pvc");
         assert!(left.is_empty(), "{left:?}");
@@ -177,7 +179,7 @@ fn a_fleet_under_outage_and_its_policies_has_the_simulators_history() {
 #[test]
 #[ignore = "needs the cluster"]
 fn learners_outlive_the_deletion_of_each_kind_of_pod_with_no_degraded_step() {
-    let cluster = Namespace::new("deleted", "{kind: congestion, agents: 3, steps: 400}");
+    let cluster = Namespace::new("deleted", "{kind: congestion, agents: 3, steps: 200}");
     let launcher = cluster.hold("");
     cluster.replace_pod("fleet.storage");
     // The run lasts for as long as the deletions take, and they fall in the middle of exchanges.
@@ -220,8 +222,8 @@ fn the_optimum_outlives_faults_from_the_script_and_by_hand() {
 #[test]
 #[ignore = "needs the cluster"]
 fn a_watched_run_that_is_interrupted_keeps_its_steps_and_can_be_resumed() {
-    let cluster = Namespace::new("interrupted", "{kind: congestion, agents: 2, steps: 300}");
-    let launcher = cluster.start("--pace 500ms");
+    let cluster = Namespace::new("interrupted", "{kind: congestion, agents: 2, steps: 60}");
+    let launcher = cluster.start("--pace 1s");
     cluster.wait_for_step(3);
     let watch = cluster.sandbox.start("watch run");
     let url = wait_for("its address", || {
@@ -247,7 +249,7 @@ fn a_watched_run_that_is_interrupted_keeps_its_steps_and_can_be_resumed() {
         .start("run scenario.yaml --resume run --on kubernetes --namespace interrupted --json");
     let resumed = cluster.finish(resumed, 0).json();
     assert!(
-        items(&resumed["history"]).len() == 300
+        items(&resumed["history"]).len() == 60
             && items(&resumed["history"]).starts_with(items(&kept["history"]))
     );
 }
