@@ -4,6 +4,7 @@ mod forests;
 mod outages;
 mod trees;
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
@@ -148,10 +149,13 @@ impl<W: World> WorldRunner<W> {
         self.leave_out(&mut down, []);
         if self.world.forms_trees() {
             // Collect and distribute need both directions.
-            let mut unusable = down.links.clone();
-            unusable.extend(down.one_way.iter().map(|&(link, _)| link));
-            unusable.sort_unstable();
-            unusable.dedup();
+            let mut unusable = Cow::from(&down.links);
+            if !down.one_way.is_empty() {
+                let unusable = unusable.to_mut();
+                unusable.extend(down.one_way.iter().map(|&(link, _)| link));
+                unusable.sort_unstable();
+                unusable.dedup();
+            }
             down.forest = Some(self.span(step, &blocked, &unusable));
         }
         // On a forest, a lost link costs something only if no other can stand in for it.

@@ -14,6 +14,7 @@ const DEFAULT_ACTIONS: usize = 7;
 const DEFAULT_CAPACITY: f64 = 5.0;
 
 type Steps = Count<1, 100_000_000>;
+type Degree = Count<2, 1_000>;
 
 /// Learners in the congestion game.
 #[derive(Deserialize, JsonSchema)]
@@ -32,7 +33,9 @@ pub struct Keys {
     /// What each learner is rewarded with.
     utility: Utility,
     /// For `tree`: each agent has this many links, drawn at random, and a tree is formed from them in each step.
-    degree: Optional<Count<2, 1_000>>,
+    /// `none` keeps the binary tree.
+    #[schemars(with = "Optional<AnyOf<Degree, String>>")]
+    degree: Optional<Node>,
     /// B, the share of the fleet that an agent hears. It needs a `utility` that uses it.
     communication: Fraction,
     /// Whether the world utility G is sent. It is on where the utility needs G.
@@ -80,7 +83,8 @@ pub fn read(root: &Node) -> Result<Congestion, Refusal> {
         let hint = "remove `broadcast`, or choose a utility such as `eeu` or `tree`";
         return Err(root.at("broadcast").refuse(cause).hint(hint));
     }
-    let degree = keys.degree.0.map(|Count(degree)| degree as usize);
+    let degree = keys.degree.0.as_ref().filter(|node| !node.text().is_ok_and(|word| word == "none"));
+    let degree = degree.map(Node::read::<Degree>).transpose()?.map(|Count(degree)| degree as usize);
     if degree.is_some_and(|degree| degree >= keys.agents.0 as usize) {
         let cause =
             format!("each of {} agents has fewer others than that to link to", keys.agents.0);

@@ -115,6 +115,11 @@ pub struct Seat {
 impl Seat {
     /// The port that leads to a neighbour.
     pub fn port(&self, peer: AgentId) -> Option<PortId> {
+        // Where every pair is linked, this is the place, and a search would miss the cache often.
+        let in_full_mesh = peer - usize::from(peer > self.id);
+        if self.ports.get(in_full_mesh).is_some_and(|port| port.peer == peer) {
+            return Some(in_full_mesh);
+        }
         self.ports.binary_search_by_key(&peer, |port| port.peer).ok()
     }
 
