@@ -16,8 +16,8 @@ pub use sepset_model::hypertree::{Place, SplitVariable, rooted, rooted_at, runni
 pub use sepset_model::{
     AgentId, COORDINATOR, CellKinds, Choices, Column, Data, Domain, Failure, Feedback, Findings,
     Fired, Interface, InterfaceViolation, Link, Message, Moment, Number, Outcome, Party, Port,
-    PortId, Reachable, Reals, Rows, Scope, Seat, SpanningForest, Status, Stream, Table, Topology, Traffic,
-    TreeReport, TreeView, Values, Var, Variable, VariableList, Verdict, Wave,
+    PortId, Reachable, Reals, Rows, Scope, Seat, SpanningForest, Status, Stream, Table, Topology,
+    Traffic, TreeReport, TreeView, Values, Var, Variable, VariableList, Verdict, Wave,
 };
 pub use sepset_scenario::{
     Agreement, Budget, DecimalMark, Document, Example, File, Files, Fleet, Input, Joining, Kind,

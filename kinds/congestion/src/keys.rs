@@ -83,7 +83,8 @@ pub fn read(root: &Node) -> Result<Congestion, Refusal> {
         let hint = "remove `broadcast`, or choose a utility such as `eeu` or `tree`";
         return Err(root.at("broadcast").refuse(cause).hint(hint));
     }
-    let degree = keys.degree.0.as_ref().filter(|node| !node.text().is_ok_and(|word| word == "none"));
+    let degree =
+        keys.degree.0.as_ref().filter(|node| !node.text().is_ok_and(|word| word == "none"));
     let degree = degree.map(Node::read::<Degree>).transpose()?.map(|Count(degree)| degree as usize);
     if degree.is_some_and(|degree| degree >= keys.agents.0 as usize) {
         let cause =
