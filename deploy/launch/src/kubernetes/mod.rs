@@ -5,7 +5,7 @@
 //!      remote.rs                         storage.rs                     pod.rs
 //! ```
 //!
-//! Both hops [`mirror`] files: a role's output one way, and its orders the other. Either can
+//! Both hops mirror files: a role's output one way, and its orders the other. Either can
 //! therefore break and go on where it left off, and a new pod starts from its predecessor's files.
 
 mod cluster;

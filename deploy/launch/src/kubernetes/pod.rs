@@ -41,7 +41,7 @@ const SLOW: Duration = Duration::from_secs(1);
 /// How often a child that fails is started again, if there is no launcher.
 const RESTARTS: u32 = 5;
 
-/// Plays the role in [`ROLE`] until the pod is deleted.
+/// Plays the role that the pod has mounted, until the pod is deleted.
 ///
 /// `storage` is the storage pod's address. A launched fleet has an `interval` between rounds.
 pub fn play(storage: &str, interval: Option<Duration>) -> Result<(), Error> {
