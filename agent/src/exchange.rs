@@ -68,6 +68,7 @@ impl<'a> Exchange<'a> {
     /// Lets the policy reach the coordinator's dealer.
     #[inline]
     #[must_use]
+    #[doc(hidden)]
     pub fn with_deals(self, deals: Option<&'a mut Deals>) -> Self {
         Self { deals, ..self }
     }

@@ -121,7 +121,7 @@ pub use api::{Registry, conform, main, worker};
 #[doc(inline)]
 pub use sepset_api::*;
 #[doc(inline)]
-pub use sepset_external::{External, ForeignPolicy, ForeignWorld, View};
+pub use sepset_external::{Array, External, ForeignPolicy, ForeignWorld, View};
 #[doc(inline)]
 pub use sepset_launch::{
     BackEnd, Cancel, Cluster, Deploy, Error, Gather, Run, Target, TraceOptions, Update, Worker,

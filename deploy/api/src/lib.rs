@@ -10,7 +10,8 @@ pub use sepset_agent::{
 pub use sepset_coordinator::{Dealer, World};
 pub use sepset_link::actor::Timing;
 pub use sepset_link::fault::{
-    Chance, Fault, FaultKind, Length, LinkQuality, LinkScope, Links, Period, Thinking,
+    Chance, ConnectivityLog, Fault, FaultKind, Length, LinkQuality, LinkScope, Links, Period,
+    Thinking,
 };
 pub use sepset_model::hypertree::{Place, SplitVariable, rooted, rooted_at, running_intersection};
 pub use sepset_model::{

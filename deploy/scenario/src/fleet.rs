@@ -151,6 +151,7 @@ impl Fleet {
     }
 
     /// As [`observe`](Self::observe), with each actor lacking what a script says it once did.
+    #[doc(hidden)]
     pub fn replay(
         &self,
         script: Arc<Script>,

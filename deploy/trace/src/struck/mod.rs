@@ -90,6 +90,7 @@ impl RunFolder {
 
 impl FaultRecord {
     /// The record of a replay that lacks some faults, each given by its number or its kind's name.
+    #[doc(hidden)]
     pub fn replay(&self, without: &[String]) -> Result<Replay, Refusal> {
         let mut is_kept = vec![true; self.struck.len()];
         for name in without {

@@ -175,6 +175,7 @@ impl Fault {
     /// `draws` is the fault's own stream and `bursts` the link's own state, so both ends and the
     /// coordinator come to the same answer.
     #[inline]
+    #[doc(hidden)]
     pub fn has_down(
         &self,
         [a, b]: [Party; 2],
