@@ -1,4 +1,6 @@
 //! Options that several commands share.
+//!
+//! The structs have plain comments, because clap would take a doc comment for the command's summary.
 
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
@@ -11,6 +13,7 @@ use sepset_scenario::command::{MEMORY, key_and_value};
 use sepset_scenario::{Input, Kinds, Limits, Refusal, Scenario, faults};
 use serde_json::Value;
 
+use crate::help;
 use crate::terminal::say;
 
 // Which scenario, and what to change in it.
@@ -19,54 +22,57 @@ pub struct ScenarioArgs {
     /// The scenario: YAML or JSON, or a pyDCOP or XCSP problem
     #[arg(value_name = "SCENARIO", required = true)]
     pub files: Vec<PathBuf>,
-    /// The seed of all randomness
-    #[arg(long, value_name = "S", default_value_t = 0)]
-    pub seed: u64,
     /// Override a key of the scenario; VALUE is YAML
     #[arg(long, value_name = "KEY=VALUE", value_parser = key_and_value)]
+    #[arg(help_heading = help::SCENARIO)]
     pub set: Vec<(String, String)>,
-    /// Hold a design variable at one state
-    #[arg(long, value_name = "VAR=STATE", value_parser = key_and_value)]
-    pub fix: Vec<(String, String)>,
-    /// List the best K designs
-    #[arg(long, value_name = "K")]
-    pub top: Option<u32>,
-    /// Give the best total with each state of each design variable, and each agent's share
-    #[arg(long)]
-    pub explain: bool,
-    /// Solve a design on secret shares, so that no agent sees another's numbers
-    #[arg(long)]
-    pub sealed: bool,
-    /// Lose each transmission between peers with this chance
-    #[arg(long, value_name = "P")]
+    /// The seed of all randomness
+    #[arg(long, value_name = "S", default_value_t = 0, help_heading = help::SCENARIO)]
+    pub seed: u64,
+    /// A pyDCOP file that says who owns each variable
+    #[arg(short, long, value_name = "FILE", help_heading = help::SCENARIO)]
+    pub distribution: Option<PathBuf>,
+    /// Lose each transmission between agents with this chance
+    #[arg(long, value_name = "P", help_heading = help::FAULTS)]
     pub loss: Option<f64>,
     /// Take each link down in each step with this chance
-    #[arg(long, value_name = "P")]
+    #[arg(long, value_name = "P", help_heading = help::FAULTS)]
     pub outage: Option<f64>,
-    /// Start each policy from what it had saved when the run in this folder ended
-    #[arg(long, value_name = "RUN", value_parser = absolute)]
-    pub load: Option<String>,
-    /// Give the policies no feedback to learn from
-    #[arg(long)]
-    pub frozen: bool,
-    /// Memory for tables and messages, over all that runs on this machine
-    #[arg(long, value_name = "SIZE", default_value = MEMORY)]
+    /// Hold a design variable at one state
+    #[arg(long, value_name = "VAR=STATE", value_parser = key_and_value)]
+    #[arg(help_heading = help::DESIGN)]
+    pub fix: Vec<(String, String)>,
+    /// List the best K designs
+    #[arg(long, value_name = "K", help_heading = help::DESIGN)]
+    pub top: Option<u32>,
+    /// Give the best total for each state, and each agent's share
+    #[arg(long, help_heading = help::DESIGN)]
+    pub explain: bool,
+    /// Solve on secret shares, so that no agent sees another's numbers
+    #[arg(long, help_heading = help::DESIGN)]
+    pub sealed: bool,
+    /// Memory for all tables and messages on this machine
+    #[arg(long, value_name = "SIZE", default_value = MEMORY, help_heading = help::SEARCH)]
     pub memory: ByteSize,
-    /// Search a problem that is too wide, for its best design and a bound on the optimum
-    #[arg(long)]
+    /// The most cells in any table that is sent or stored
+    #[arg(long, value_name = "N", help_heading = help::SEARCH)]
+    pub max_cells: Option<u64>,
+    /// Search a problem that is too wide to solve, and bound its optimum
+    #[arg(long, help_heading = help::SEARCH)]
     pub approximate: bool,
     /// Search with this algorithm, even if the problem is narrow
     #[arg(long, value_name = "NAME", value_parser = ["anneal", "dsa", "mgm", "max-sum"])]
+    #[arg(help_heading = help::SEARCH)]
     pub algorithm: Option<String>,
-    /// Give a search this many rounds [default: by the size of the problem]
-    #[arg(long, value_name = "N")]
+    /// Search for this many rounds [default: by the size of the problem]
+    #[arg(long, value_name = "N", help_heading = help::SEARCH)]
     pub rounds: Option<u32>,
-    /// The most cells in any table that is sent or stored
-    #[arg(long, value_name = "N")]
-    pub max_cells: Option<u64>,
-    /// A pyDCOP distribution file, which says who owns each variable
-    #[arg(short, long, value_name = "FILE")]
-    pub distribution: Option<PathBuf>,
+    /// Start each policy from what it saved in this run
+    #[arg(long, value_name = "RUN", value_parser = absolute, help_heading = help::POLICIES)]
+    pub load: Option<String>,
+    /// Give the policies no feedback to learn from
+    #[arg(long, help_heading = help::POLICIES)]
+    pub frozen: bool,
 }
 
 impl ScenarioArgs {
@@ -139,14 +145,16 @@ impl ScenarioArgs {
 // How long a fleet waits.
 #[derive(clap::Args, Clone, Debug)]
 pub struct WaitArgs {
-    /// A hard cap on a step, such as 2s
-    #[arg(long, value_name = "DURATION", value_parser = wait)]
+    /// The most time for a step, such as 2s
+    #[arg(long, value_name = "DURATION", value_parser = wait, help_heading = help::TIMING)]
     pub deadline: Option<Duration>,
-    /// Give a peer up after this long without a sign of life
+    /// Give up on a peer that is silent for this long
     #[arg(long, value_name = "DURATION", value_parser = wait, default_value = "10s")]
+    #[arg(help_heading = help::TIMING)]
     pub patience: Duration,
-    /// Wait this long for the fleet to start, or for its coordinator to return
+    /// Wait this long for the fleet to start or its coordinator to return
     #[arg(long, value_name = "DURATION", value_parser = wait, default_value = "60s")]
+    #[arg(help_heading = help::TIMING)]
     pub gather: Duration,
 }
 
@@ -164,14 +172,14 @@ impl WaitArgs {
 // What a fleet records.
 #[derive(clap::Args, Clone, Debug)]
 pub struct TraceArgs {
-    /// Room for events, over all processes; past it, traces keep totals for each link and step
-    #[arg(long, value_name = "SIZE", default_value = "256MiB")]
+    /// Room for all traces, past which they keep only totals
+    #[arg(long, value_name = "SIZE", default_value = "256MiB", help_heading = help::RECORDING)]
     pub trace_budget: ByteSize,
-    /// Record the numbers in the tables that are sent, too
-    #[arg(long)]
+    /// Also record the numbers in the tables that are sent
+    #[arg(long, help_heading = help::RECORDING)]
     pub trace_tables: bool,
-    /// Record each agent's observations, actions and rewards, too
-    #[arg(long)]
+    /// Also record each agent's observations, actions and rewards
+    #[arg(long, help_heading = help::RECORDING)]
     pub trace_world: bool,
 }
 
@@ -185,22 +193,25 @@ impl TraceArgs {
     }
 }
 
-// Where and how a fleet runs on Kubernetes.
+// Where and how a fleet runs in containers.
 #[derive(clap::Args, Clone, Debug)]
-#[command(next_help_heading = "Kubernetes")]
-pub struct ClusterArgs {
+pub struct ContainerArgs {
+    /// The image that holds sepset [default: for Compose, one made from this binary; for
+    /// Kubernetes, sepset:VERSION]
+    #[arg(long, value_name = "IMAGE", help_heading = help::CONTAINERS)]
+    pub image: Option<String>,
     /// The namespace [default: that of kubectl's current context]
-    #[arg(short, long, value_name = "NAME")]
+    #[arg(short, long, value_name = "NAME", help_heading = help::KUBERNETES)]
     namespace: Option<String>,
-    /// The class of the fleet's two volumes, or `none` for no volumes [default: the cluster's]
-    #[arg(long, value_name = "CLASS")]
+    /// The class of the fleet's volumes, or `none` [default: the cluster's]
+    #[arg(long, value_name = "CLASS", help_heading = help::KUBERNETES)]
     storage_class: Option<String>,
-    /// Settings for every pod, as YAML: resources, nodeSelector, tolerations, imagePullSecrets…
-    #[arg(long, value_name = "FILE")]
+    /// YAML settings for every pod, such as resources and tolerations
+    #[arg(long, value_name = "FILE", help_heading = help::KUBERNETES)]
     pod: Option<PathBuf>,
 }
 
-impl ClusterArgs {
+impl ContainerArgs {
     pub fn cluster(&self) -> Result<Cluster, Refusal> {
         let mut cluster = match self.storage_class.as_deref() {
             None => Cluster::new(),

@@ -16,8 +16,8 @@ use crate::commands::{
     run, sweep, trace, verify, watch, worker,
 };
 use crate::exit::Exit;
-use crate::logging;
 use crate::terminal::{reserve_stdout, say};
+use crate::{help, logging};
 
 /// The end of a help page.
 macro_rules! examples {
@@ -44,13 +44,13 @@ enum Command {
         "sepset run expedition.yaml --replay run --without 2",
     ])]
     Run(Box<run::Args>),
-    /// Validate a scenario, and show its links, their interfaces and the memory needed
+    /// Validate a scenario, and show its links and the memory it needs
     #[command(after_help = examples![
         "sepset check ebike.yaml",
         "sepset check problem.xml --dot | dot -Tsvg > tree.svg",
     ])]
     Check(check::Args),
-    /// Run every combination of some settings on many seeds, and tabulate and plot the values
+    /// Compare settings over many seeds, in a table and in plots
     #[command(after_help = examples!["sepset sweep congestion.yaml --vary utility=btu,eeu --vary communication=0.1,0.5 --runs 25"])]
     Sweep(sweep::Args),
     /// Write a built-in example to edit
@@ -59,7 +59,7 @@ enum Command {
         "sepset init ebike",
     ])]
     Init(init::Args),
-    /// Inject a fault into a running fleet, or list those that struck a run
+    /// Inject a fault into a running fleet, or list a run's faults
     ///
     /// Each name is an agent's, or `coordinator`.
     #[command(after_help = examples![
@@ -74,31 +74,31 @@ enum Command {
         "sepset trace run --link a0 a1 --kind drop,resend",
     ])]
     Trace(trace::Args),
-    /// Show where two runs part, and what that cost
+    /// Show where two runs differ, and what that cost
     #[command(after_help = examples!["sepset diff calm stormy"])]
     Diff(diff::Args),
     /// Write a run as one page, report.html
     #[command(after_help = examples!["sepset report run"])]
     Report(report::Args),
-    /// Serve that page on loopback, live
+    /// Serve a live report of a run on loopback
     #[command(after_help = examples!["sepset watch run --port 9464"])]
     Watch(watch::Args),
-    /// Check a run's traces against its links, their interfaces and its result
+    /// Check a run's traces against its links, interfaces and result
     #[command(after_help = examples!["sepset verify run"])]
     Verify(verify::Args),
-    /// Run a scenario under random faults, and check the runtime's promises
+    /// Check the runtime's promises under random faults
     #[command(after_help = examples![
         "sepset chaos ebike.yaml --runs 10000",
         "sepset chaos ebike.yaml --processes --runs 20 --patience 500ms",
     ])]
     Chaos(chaos::Args),
-    /// Test a scenario's world and policy against what the runtime asks of them
+    /// Test that a world and a policy keep the runtime's rules
     #[command(after_help = examples!["sepset conform radios.yaml --set steps=20"])]
     Conform(conform::Args),
-    /// Write a Compose project or Kubernetes manifests that run a scenario
+    /// Write a Compose project or Kubernetes manifests for a scenario
     #[command(after_help = examples!["sepset deploy ebike.yaml --to compose --out fleet"])]
     Deploy(deploy::Args),
-    /// Put together the result of a deployed fleet from its processes' output
+    /// Put together the result of a deployed fleet
     #[command(after_help = examples!["sepset gather fleet/run"])]
     Gather(gather::Args),
     /// Build a container image of this binary, with no registry
@@ -151,7 +151,9 @@ impl Command {
 
 /// Runs the `sepset` command line, with these kinds of scenario.
 pub fn main(kinds: Kinds) -> Exit {
-    let mut matches = definition(&kinds).get_matches();
+    // Laying out the help would slow the start of every agent, so it waits until clap has to print.
+    let parsed = definition(&kinds).try_get_matches();
+    let mut matches = parsed.unwrap_or_else(|_| help::by_task(definition(&kinds)).get_matches());
     let (name, arguments) = matches.subcommand().expect("a subcommand is required");
     if let Some(own) = kinds.commands().find(|own| (own.define)().get_name() == name) {
         logging::start(Level::WARN);
@@ -271,6 +273,35 @@ mod tests {
         let mut built = Cli::command();
         built.build();
         assert_eq!(summaries(&built), summaries(&Cli::command()));
+    }
+
+    /// The first words of the lines under each heading of a help page.
+    fn sections(page: &str) -> Vec<(&str, Vec<&str>)> {
+        let sections = page.split("\n\n").filter_map(|section| section.split_once(":\n"));
+        let names = |lines| str::lines(lines).filter_map(|line| line.split_whitespace().next());
+        sections.map(|(heading, lines)| (heading, names(lines).collect())).collect()
+    }
+
+    #[test]
+    fn the_help_lists_every_visible_command_once() {
+        let kinds = crate::Registry::built_in();
+        let page = help::by_task(definition(&kinds)).render_help().to_string();
+        // On a narrow terminal, summaries go on in lines with a deeper indent.
+        let page: String = page.split_inclusive('\n').filter(|l| !l.starts_with("   ")).collect();
+        let mut sections = sections(&page);
+        sections.retain(|(heading, _)| !["Options", "Examples"].contains(heading));
+
+        let mut listed: Vec<_> = sections.iter().flat_map(|(_, names)| names.clone()).collect();
+        let visible = visible(&kinds);
+        let mut expected: Vec<_> =
+            visible.get_subcommands().map(clap::Command::get_name).chain(["help"]).collect();
+        listed.sort_unstable();
+        expected.sort_unstable();
+        assert_eq!(listed, expected, "{page}");
+
+        // A built-in command that has been given no task would be listed with these.
+        let added: Vec<_> = kinds.commands().map(|own| (own.define)().to_string()).collect();
+        assert!(sections.iter().any(|(_, names)| *names == added), "{page}");
     }
 
     #[test]

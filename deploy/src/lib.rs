@@ -113,6 +113,7 @@ mod args;
 mod cli;
 mod commands;
 mod exit;
+mod help;
 mod logging;
 mod signals;
 mod terminal;

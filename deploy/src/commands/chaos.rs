@@ -13,6 +13,7 @@ use sepset_trace::result::list_faults;
 
 use crate::args::{ScenarioArgs, WaitArgs, duration};
 use crate::exit::Exit;
+use crate::help;
 use crate::terminal::{Printout, progress};
 
 #[derive(clap::Args)]
@@ -22,19 +23,19 @@ pub struct Args {
     /// How many seeds to try, from --seed up
     #[arg(long, value_name = "N", default_value_t = 100, value_parser = clap::value_parser!(u64).range(1..))]
     runs: u64,
-    /// Run real processes, and not the simulator. Faults last in proportion to --patience
+    /// Run real processes, whose faults last in proportion to --patience
     #[arg(long)]
     processes: bool,
-    /// Run as separate parties and deployed fleets do: with late starts, edited models and damaged stores
+    /// Run as separate parties do, with late starts, edited models and damaged files
     #[arg(long)]
     no_launcher: bool,
-    /// Draw nothing: check one run under the scenario's own faults
+    /// Check one run under the scenario's own faults, and draw none
     #[arg(long, conflicts_with_all = ["runs", "no_launcher"])]
     replay: bool,
     #[command(flatten)]
     waits: WaitArgs,
-    /// The least time for a step [default: drawn]
-    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    /// The least time for a step [default: drawn from the seed]
+    #[arg(long, value_name = "DURATION", value_parser = duration, help_heading = help::TIMING)]
     pace: Option<Duration>,
 }
 

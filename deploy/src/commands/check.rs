@@ -11,6 +11,7 @@ use serde_json::{Map, Value, json};
 
 use crate::args::{ScenarioArgs, name};
 use crate::exit::Exit;
+use crate::help;
 use crate::terminal::Printout;
 
 /// How many links, and how many variables of each, are listed without `--all`.
@@ -21,15 +22,16 @@ const SHOWN: (usize, usize) = (40, 8);
 pub struct Args {
     #[command(flatten)]
     scenario: ScenarioArgs,
-    /// Check the public manifest of separate parties, in place of a scenario
-    #[arg(long, value_name = "FILE")]
+    /// Check this public manifest, in place of a scenario
+    #[arg(long, value_name = "FILE", help_heading = help::PARTIES)]
     #[arg(conflicts_with_all = ["files", "set", "fix", "top", "explain", "approximate", "sealed"])]
     manifest: Option<PathBuf>,
     /// A party's name in the manifest
     #[arg(long, value_parser = name, requires_all = ["manifest", "subnet"])]
+    #[arg(help_heading = help::PARTIES)]
     name: Option<String>,
     /// That party's own subnet, to check against the manifest
-    #[arg(long, value_name = "FILE", requires = "name")]
+    #[arg(long, value_name = "FILE", requires = "name", help_heading = help::PARTIES)]
     subnet: Option<PathBuf>,
     /// Print the fleet as JSON
     #[arg(long, conflicts_with = "dot")]
@@ -37,7 +39,7 @@ pub struct Args {
     /// List every link and every interface variable
     #[arg(long)]
     all: bool,
-    /// Print only the agents and links, as a Graphviz graph: pipe it to `dot -Tsvg`
+    /// Print the agents and links as a Graphviz graph
     #[arg(long)]
     dot: bool,
 }

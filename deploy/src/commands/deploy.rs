@@ -8,40 +8,35 @@ use clap::ValueEnum;
 use sepset_launch::{Deploy, Target};
 use sepset_scenario::Kinds;
 
-use crate::args::{ClusterArgs, ScenarioArgs, TraceArgs, WaitArgs};
+use crate::args::{ContainerArgs, ScenarioArgs, TraceArgs, WaitArgs};
 use crate::exit::Exit;
+use crate::help;
 use crate::terminal::{Printout, Updates};
 
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
     scenario: ScenarioArgs,
-    /// The engine
+    /// Write for `docker compose up`, or for `kubectl create`
     #[arg(long, value_name = "ENGINE", value_enum)]
     to: To,
     /// A new folder to write to
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
-    /// The image that holds sepset [default: for Compose, one made from this binary; for
-    /// Kubernetes, sepset:VERSION]
-    #[arg(long, value_name = "IMAGE")]
-    image: Option<String>,
     #[command(flatten)]
     waits: WaitArgs,
     #[command(flatten)]
     trace: TraceArgs,
-    /// Add Jaeger to a Compose project, and have every process export its spans to it
-    #[arg(long)]
+    /// Add Jaeger to a Compose project, to collect every process's spans
+    #[arg(long, help_heading = help::CONTAINERS)]
     jaeger: bool,
     #[command(flatten)]
-    cluster: ClusterArgs,
+    containers: ContainerArgs,
 }
 
 #[derive(ValueEnum, Clone, Copy)]
 enum To {
-    /// A project for `docker compose up`
     Compose,
-    /// Manifests for `kubectl create`
     Kubernetes,
 }
 
@@ -54,9 +49,9 @@ pub fn main(args: &Args, kinds: &Kinds) -> Result<Exit> {
         .seed(args.scenario.seed)
         .timing(args.waits.timing())
         .trace(args.trace.options())
-        .cluster(args.cluster.cluster()?)
+        .cluster(args.containers.cluster()?)
         .jaeger(args.jaeger);
-    if let Some(image) = &args.image {
+    if let Some(image) = &args.containers.image {
         deploy = deploy.image(image);
     }
     let mut updates = Updates::of("deployment");

@@ -14,6 +14,7 @@ use tracing::Level;
 
 use crate::args::{TraceArgs, name, wait};
 use crate::exit::Exit;
+use crate::help;
 use crate::terminal::Printout;
 
 // The options of `sepset coordinator`, which `sepset agent` has too.
@@ -21,13 +22,14 @@ use crate::terminal::Printout;
 pub struct Args {
     /// The public manifest of separate parties
     #[arg(long, value_name = "FILE", group = "source", required_unless_present = "role")]
+    #[arg(help_heading = help::PARTIES)]
     manifest: Option<PathBuf>,
-    /// A role's folder, as `sepset deploy` writes it
+    /// Play the role in this folder, which `sepset deploy` wrote
     #[arg(long, value_name = "DIR", group = "source", requires = "out")]
     #[arg(conflicts_with_all = ["keys", "gather", "patience", "memory", "trace_budget", "trace_tables"])]
     role: Option<PathBuf>,
     /// The folder with key.pem, certificate.pem and authority.pem
-    #[arg(long, value_name = "DIR", default_value = ".")]
+    #[arg(long, value_name = "DIR", default_value = ".", help_heading = help::PARTIES)]
     keys: PathBuf,
     /// Where results and state go [default: under runs/, by the manifest's name]
     #[arg(long, value_name = "DIR")]
@@ -37,12 +39,14 @@ pub struct Args {
     listen: Option<String>,
     /// Wait this long for the other parties to start
     #[arg(long, value_name = "DURATION", value_parser = wait, default_value = "1h")]
+    #[arg(help_heading = help::TIMING)]
     gather: Duration,
-    /// Give a peer up after this long without a sign of life
+    /// Give up on a peer that is silent for this long
     #[arg(long, value_name = "DURATION", value_parser = wait, default_value = "10s")]
+    #[arg(help_heading = help::TIMING)]
     patience: Duration,
     /// Memory for tables
-    #[arg(long, value_name = "SIZE", default_value = MEMORY)]
+    #[arg(long, value_name = "SIZE", default_value = MEMORY, help_heading = help::PARTIES)]
     memory: ByteSize,
     #[command(flatten)]
     trace: TraceArgs,
@@ -55,9 +59,10 @@ pub struct Args {
 pub struct AgentArgs {
     /// This party's name in the manifest
     #[arg(long, value_parser = name, required_unless_present = "role", conflicts_with = "role")]
+    #[arg(help_heading = help::PARTIES)]
     name: Option<String>,
     /// This party's own subnet, as YAML, JSON or BIFXML
-    #[arg(long, value_name = "FILE", conflicts_with = "role")]
+    #[arg(long, value_name = "FILE", conflicts_with = "role", help_heading = help::PARTIES)]
     #[arg(required_unless_present = "role")]
     subnet: Option<PathBuf>,
     #[command(flatten)]

@@ -15,8 +15,9 @@ use sepset_trace::folder::RunFolder;
 use sepset_trace::result::RunResult;
 use sepset_trace::serve::RunServer;
 
-use crate::args::{ClusterArgs, ScenarioArgs, TraceArgs, WaitArgs, duration, wait};
+use crate::args::{ContainerArgs, ScenarioArgs, TraceArgs, WaitArgs, duration, wait};
 use crate::exit::Exit;
+use crate::help;
 use crate::signals::quit_on_second_signal;
 use crate::terminal::{Printout, Updates, say};
 
@@ -29,49 +30,49 @@ pub struct Args {
     matches: Matches,
     #[command(flatten)]
     scenario: ScenarioArgs,
-    /// Where the fleet runs [default: local, or sim for a replay]
+    /// Run as processes, in the simulator or in containers [default: local, or sim for a replay]
     #[arg(long, value_name = "WHERE", value_enum)]
     on: Option<On>,
-    /// Play the run in this folder again, under its seed and the faults that struck it
+    /// Play this run again, with its seed and the faults that struck it
     #[arg(long, value_name = "RUN", conflicts_with_all = ["loss", "outage", "hold", "resume"])]
+    #[arg(help_heading = help::REPEAT)]
     replay: Option<PathBuf>,
-    /// Leave a fault out of the replay, by its kind or its number in `sepset fault RUN list`
+    /// Leave out a fault, by its kind or its number in `sepset fault RUN list`
     #[arg(long, value_name = "FAULT", requires = "replay", value_delimiter = ',')]
+    #[arg(help_heading = help::REPEAT)]
     without: Vec<String>,
-    /// Search a problem that is too wide for this long, such as 30s, unless a proof comes first
-    #[arg(long, value_name = "DURATION", value_parser = wait)]
+    /// Carry on the interrupted run in this folder
+    #[arg(long, value_name = "RUN", conflicts_with_all = ["out", "no_record"])]
+    #[arg(help_heading = help::REPEAT)]
+    resume: Option<PathBuf>,
+    /// Search a problem that is too wide for up to this long, such as 30s
+    #[arg(long, value_name = "DURATION", value_parser = wait, help_heading = help::SEARCH)]
     time: Option<Duration>,
     /// Print the result as JSON
     #[arg(long)]
     json: bool,
     /// The run folder [default: a new one under runs/]
-    #[arg(long, value_name = "DIR")]
+    #[arg(long, value_name = "DIR", help_heading = help::RECORDING)]
     out: Option<PathBuf>,
-    /// Carry on the interrupted run in this folder, with its seed, back end and waits
-    #[arg(long, value_name = "RUN", conflicts_with_all = ["out", "no_record"])]
-    resume: Option<PathBuf>,
     /// Leave no run folder
-    #[arg(long, conflicts_with_all = ["out", "hold"])]
+    #[arg(long, conflicts_with_all = ["out", "hold"], help_heading = help::RECORDING)]
     no_record: bool,
     #[command(flatten)]
     waits: WaitArgs,
     #[command(flatten)]
     trace: TraceArgs,
     /// The least time for a step, for watching
-    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    #[arg(long, value_name = "DURATION", value_parser = duration, help_heading = help::TIMING)]
     pace: Option<Duration>,
     /// Connect, then wait for `sepset fault RUN go`
-    #[arg(long)]
+    #[arg(long, help_heading = help::TIMING)]
     hold: bool,
-    /// Serve Prometheus metrics at this address while the run lasts, such as 127.0.0.1:9464
+    /// Serve Prometheus metrics during the run, as at 127.0.0.1:9464
     #[arg(long, value_name = "ADDRESS", conflicts_with = "no_record")]
+    #[arg(help_heading = help::RECORDING)]
     metrics: Option<SocketAddr>,
-    /// The image that holds sepset [default: for Compose, one made from this binary; for
-    /// Kubernetes, sepset:VERSION]
-    #[arg(long, value_name = "IMAGE")]
-    image: Option<String>,
     #[command(flatten)]
-    cluster: ClusterArgs,
+    containers: ContainerArgs,
 }
 
 /// The command line itself, which tells an option that was given from one that was left out.
@@ -102,17 +103,18 @@ impl Args {
     fn on(&self) -> On {
         self.on.unwrap_or(if self.replay.is_some() { On::Sim } else { On::Local })
     }
+
+    fn timing(&self) -> Timing {
+        Timing { pace: self.pace.unwrap_or_default(), hold: self.hold, ..self.waits.timing() }
+    }
 }
 
+// With doc comments on the variants, clap would spread every option over three lines.
 #[derive(ValueEnum, Clone, Copy, PartialEq, Eq)]
 enum On {
-    /// A process for each agent and one for the coordinator, on loopback
     Local,
-    /// One process, on virtual time
     Sim,
-    /// A container for each, and a network for each link
     Compose,
-    /// A pod for each, in the cluster of kubectl's current context
     Kubernetes,
 }
 
@@ -154,11 +156,11 @@ pub fn main(args: &Args, kinds: &Kinds) -> Result<Exit> {
         Some(folder) => resume(args, &scenario, folder),
         None => begin(args, &scenario),
     };
-    let mut run = run.trace(args.trace.options()).cluster(args.cluster.cluster()?);
+    let mut run = run.trace(args.trace.options()).cluster(args.containers.cluster()?);
     if let Some(folder) = &args.replay {
         run = run.replay(folder, &args.without);
     }
-    if let Some(image) = &args.image {
+    if let Some(image) = &args.containers.image {
         run = run.image(image);
     }
     let cancel = Cancel::on_signals()?;
@@ -175,12 +177,6 @@ pub fn main(args: &Args, kinds: &Kinds) -> Result<Exit> {
         std::mem::forget(scenario);
     }
     Ok(result.status.into())
-}
-
-impl Args {
-    fn timing(&self) -> Timing {
-        Timing { pace: self.pace.unwrap_or_default(), hold: self.hold, ..self.waits.timing() }
-    }
 }
 
 /// An option that is left out has the interrupted run's value, and not its usual one.

@@ -13,6 +13,7 @@ use serde_json::Value;
 
 use crate::args::{ScenarioArgs, WaitArgs};
 use crate::exit::Exit;
+use crate::help;
 use crate::terminal::{Printout, Updates};
 
 #[derive(clap::Args)]
@@ -23,17 +24,17 @@ pub struct Args {
     /// Runs for each combination, on the seeds S, S+1, …
     #[arg(long, value_name = "N", default_value_t = 25)]
     runs: usize,
-    /// Compare the other values of a varied key with this one, by a paired t-test over the seeds
+    /// Compare a varied key's other values with this one, by a paired t-test
     #[arg(long, value_name = "KEY=VALUE", value_parser = key_and_value)]
     baseline: Vec<(String, String)>,
-    /// The varied key to plot the value against [default: the numeric one with most values]
-    #[arg(long, value_name = "KEY")]
+    /// The varied key to plot against [default: the numeric one with most values]
+    #[arg(long, value_name = "KEY", help_heading = help::RECORDING)]
     against: Option<String>,
-    /// The folder for the CSV and the plots; runs already in it are reused [default: runs/sweep-…]
-    #[arg(long, value_name = "DIR")]
+    /// The folder for the CSV and plots, whose runs are reused [default: runs/sweep-…]
+    #[arg(long, value_name = "DIR", help_heading = help::RECORDING)]
     out: Option<PathBuf>,
     /// Leave no folder
-    #[arg(long, conflicts_with = "out")]
+    #[arg(long, conflicts_with = "out", help_heading = help::RECORDING)]
     no_record: bool,
     /// Print the table as JSON
     #[arg(long)]

@@ -20,6 +20,7 @@ use serde_json::json;
 
 use crate::args::steps;
 use crate::exit::Exit;
+use crate::help;
 use crate::terminal::say;
 
 /// How often a running fleet's traces are looked at.
@@ -33,19 +34,21 @@ pub struct Args {
     /// The run folder
     run: PathBuf,
     /// Only events by or about this agent, or `coordinator`; may be repeated
-    #[arg(long, value_name = "NAME")]
+    #[arg(long, value_name = "NAME", help_heading = help::FILTERS)]
     agent: Vec<String>,
     /// Only events on the link between these two
     #[arg(long, num_args = 2, value_names = ["A", "B"], action = clap::ArgAction::Set)]
+    #[arg(help_heading = help::FILTERS)]
     link: Vec<String>,
     /// Only this step, or these: 7..9 includes both ends
-    #[arg(long, value_name = "STEPS", value_parser = steps)]
+    #[arg(long, value_name = "STEPS", value_parser = steps, help_heading = help::FILTERS)]
     step: Option<RangeInclusive<u32>>,
     /// Only these kinds of event
     #[arg(long, value_delimiter = ',', value_parser = PossibleValuesParser::new(StoredEventKind::NAMES))]
+    #[arg(help_heading = help::FILTERS)]
     kind: Vec<String>,
     /// Only what passes between agents, without the coordinator
-    #[arg(long)]
+    #[arg(long, help_heading = help::FILTERS)]
     peers: bool,
     /// Keep printing until the run ends
     #[arg(short, long)]
