@@ -305,6 +305,19 @@ mod tests {
     }
 
     #[test]
+    fn an_option_that_would_do_nothing_is_refused() {
+        for line in [
+            "sepset agent --role a0 --out out --trace-world",
+            "sepset agent --role a0 --out out --patience 1s",
+            "sepset check --manifest manifest.yaml --algorithm dsa",
+            "sepset check --manifest manifest.yaml --sealed",
+        ] {
+            let error = Cli::command().try_get_matches_from(line.split(' ')).unwrap_err();
+            assert_eq!(error.kind(), clap::error::ErrorKind::ArgumentConflict, "{line}");
+        }
+    }
+
+    #[test]
     fn every_help_page_has_examples_that_are_valid_commands() {
         let kinds = crate::Registry::built_in();
         let (whole, visible) = (definition(&kinds), visible(&kinds));

@@ -25,6 +25,8 @@ pub struct Args {
     /// Check this public manifest, in place of a scenario
     #[arg(long, value_name = "FILE", help_heading = help::PARTIES)]
     #[arg(conflicts_with_all = ["files", "set", "fix", "top", "explain", "approximate", "sealed"])]
+    #[arg(conflicts_with_all = ["distribution", "loss", "outage", "algorithm", "rounds"])]
+    #[arg(conflicts_with_all = ["load", "frozen"])]
     manifest: Option<PathBuf>,
     /// A party's name in the manifest
     #[arg(long, value_parser = name, requires_all = ["manifest", "subnet"])]

@@ -26,7 +26,8 @@ pub struct Args {
     manifest: Option<PathBuf>,
     /// Play the role in this folder, which `sepset deploy` wrote
     #[arg(long, value_name = "DIR", group = "source", requires = "out")]
-    #[arg(conflicts_with_all = ["keys", "gather", "patience", "memory", "trace_budget", "trace_tables"])]
+    #[arg(conflicts_with_all = ["keys", "gather", "patience", "memory"])]
+    #[arg(conflicts_with_all = ["trace_budget", "trace_tables", "trace_world"])]
     role: Option<PathBuf>,
     /// The folder with key.pem, certificate.pem and authority.pem
     #[arg(long, value_name = "DIR", default_value = ".", help_heading = help::PARTIES)]
