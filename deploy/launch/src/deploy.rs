@@ -3,7 +3,6 @@
 use std::path::Path;
 use std::time::Duration;
 
-use sepset_link::actor::Timing;
 use sepset_scenario::{Fleet, Refusal, Scenario, faults};
 use sepset_trace::folder::{Manifest, RunFolder, claim};
 use sepset_trace::private;
@@ -15,8 +14,9 @@ use crate::compose::{docker, jaeger};
 use crate::containers::{Deployment, Starter};
 use crate::error::Result;
 use crate::kubernetes::{self, Cluster, Manifests};
+use crate::options::{FleetOptions, fleet_setters};
 use crate::role::RunSettings;
-use crate::{Error, Observer, TraceOptions, Update, Worker, random_id, shell_word};
+use crate::{Error, Observer, Update, random_id, shell_word};
 
 /// What a deployed fleet's wait for its start grows by, as a cluster finds nodes, volumes and images.
 const SCHEDULING: Duration = Duration::from_secs(600);
@@ -38,12 +38,7 @@ pub enum Target {
 pub struct Deploy<'a> {
     scenario: Scenario,
     target: Target,
-    seed: u64,
-    timing: Timing,
-    trace: TraceOptions,
-    worker: Option<Worker>,
-    image: Option<String>,
-    cluster: Cluster,
+    options: FleetOptions,
     jaeger: bool,
     observer: Observer<'a>,
 }
@@ -54,46 +49,13 @@ impl<'a> Deploy<'a> {
         Self {
             scenario: scenario.clone(),
             target,
-            seed: 0,
-            timing: Timing::default(),
-            trace: TraceOptions::default(),
-            worker: None,
-            image: None,
-            cluster: Cluster::new(),
+            options: FleetOptions::default(),
             jaeger: false,
             observer: Box::new(drop),
         }
     }
 
-    /// Sets the seed of all randomness.
-    pub fn seed(self, seed: u64) -> Self {
-        Self { seed, ..self }
-    }
-
-    /// Sets how long the fleet waits for things.
-    pub fn timing(self, timing: Timing) -> Self {
-        Self { timing, ..self }
-    }
-
-    /// Sets how much the traces hold.
-    pub fn trace(self, trace: TraceOptions) -> Self {
-        Self { trace, ..self }
-    }
-
-    /// Names the program that Compose's images are made from, as [`Run::worker`](crate::Run::worker) does.
-    pub fn worker(self, worker: impl Into<Worker>) -> Self {
-        Self { worker: Some(worker.into()), ..self }
-    }
-
-    /// Names the image that holds sepset. For Kubernetes it is otherwise `sepset:VERSION`.
-    pub fn image(self, image: impl Into<String>) -> Self {
-        Self { image: Some(image.into()), ..self }
-    }
-
-    /// Gives settings for Kubernetes.
-    pub fn cluster(self, cluster: Cluster) -> Self {
-        Self { cluster, ..self }
-    }
+    fleet_setters!();
 
     /// Says whether a Compose project has Jaeger, to which every process exports its spans.
     pub fn jaeger(self, jaeger: bool) -> Self {
@@ -110,13 +72,13 @@ impl<'a> Deploy<'a> {
         if let Some(note) = self.scenario.note() {
             (self.observer)(Update::Note(note.to_string()));
         }
-        let fleet = self.scenario.fleet(self.seed)?;
+        let fleet = self.scenario.fleet(self.options.seed)?;
         self.check(&fleet)?;
         let settings = RunSettings {
             run: random_id()?,
-            timing: self.timing,
+            timing: self.options.timing,
             memory: self.scenario.limits().memory,
-            recording: Some(self.trace.recording(&fleet, &self.timing)),
+            recording: Some(self.options.trace.recording(&fleet, &self.options.timing)),
         };
         match self.target {
             Target::Compose => self.compose(&fleet, settings, folder.as_ref()),
@@ -131,13 +93,13 @@ impl<'a> Deploy<'a> {
                 format!("the fault {fault} needs a launcher, and a deployed fleet has none");
             return Err(Refusal::new(cause).hint("take it out, or use `sepset run`"));
         }
-        if self.timing.hold {
+        if self.options.timing.hold {
             return Err(Refusal::new("a deployed fleet cannot be held, as it has no launcher"));
         }
         if self.jaeger && self.target != Target::Compose {
             return Err(Refusal::new("--jaeger is for --to compose"));
         }
-        if self.cluster != Cluster::new() && self.target != Target::Kubernetes {
+        if self.options.cluster != Cluster::new() && self.target != Target::Kubernetes {
             return Err(Refusal::new(
                 "--namespace, --storage-class and --pod are for --to kubernetes",
             ));
@@ -164,7 +126,8 @@ impl<'a> Deploy<'a> {
                 Ok(binary.image(base))
             }
         };
-        let images = Images::new(fleet, self.image.as_deref(), self.worker.as_ref(), make)?;
+        let images =
+            Images::new(fleet, self.options.image.as_deref(), self.options.worker.as_ref(), make)?;
         let project = Project::new(fleet, settings, networks, images, Starter::User, out.into())?;
         self.create_run_folder("compose", &project.deployment, out)?;
         project.write()?;
@@ -183,11 +146,11 @@ impl<'a> Deploy<'a> {
         kubernetes::check_programs(fleet)?;
         settings.timing.gather += SCHEDULING;
         let deployment = Deployment::new(fleet, settings);
-        let image = kubernetes::image(self.image.as_deref(), &mut self.observer);
-        let manifests = Manifests::new(&deployment, &self.cluster, &image, Starter::User)?;
+        let image = kubernetes::image(self.options.image.as_deref(), &mut self.observer);
+        let manifests = Manifests::new(&deployment, &self.options.cluster, &image, Starter::User)?;
         claim(out)?;
         self.create_run_folder("kubernetes", &deployment, out)?;
-        kubernetes::record_deployment(&out.join("run"), deployment.name(), &self.cluster)?;
+        kubernetes::record_deployment(&out.join("run"), deployment.name(), &self.options.cluster)?;
         private::create(&out.join("secrets.yaml"), &manifests.secrets)?;
         private::create(&out.join("fleet.yaml"), &manifests.fleet)?;
         (self.observer)(Update::Info(format!("the fleet asks for {}", manifests.totals)));

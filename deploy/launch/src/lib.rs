@@ -14,6 +14,7 @@ pub mod kubernetes;
 mod launch;
 mod launcher_trace;
 pub mod local;
+mod options;
 mod replay;
 mod resume;
 pub mod role;
@@ -30,7 +31,8 @@ pub use deploy::{Deploy, Target};
 pub use error::Error;
 pub use gather::Gather;
 pub use kubernetes::Cluster;
-pub use run::{BackEnd, Run, TraceOptions};
+pub use options::TraceOptions;
+pub use run::{BackEnd, Run};
 pub use update::{Observer, Update};
 pub use worker::{WORKER_COMMAND, Worker};
 

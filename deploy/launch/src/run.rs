@@ -5,15 +5,15 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use sepset_link::actor::Timing;
-use sepset_link::fault::FaultKind;
 use sepset_model::Outcome;
 use sepset_scenario::{Fleet, Refusal, Scenario};
 use sepset_trace::folder::{Manifest, RunFolder};
 use sepset_trace::result::RunResult;
-use sepset_trace::{Lock, Recording, private};
+use sepset_trace::{Lock, private};
 
 use crate::error::Result;
 use crate::launch::Launch;
+use crate::options::{FleetOptions, fleet_setters};
 use crate::replay::Replay;
 use crate::resume::{Resume, Resumption, Start, record_identity};
 use crate::role::RunSettings;
@@ -49,37 +49,6 @@ impl BackEnd {
     }
 }
 
-/// How much a fleet's traces hold.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct TraceOptions {
-    /// Bytes for events, over all processes. Past it, traces keep totals for each link and step.
-    pub budget: u64,
-    /// Whether the numbers in the tables that are sent are recorded too.
-    pub tables: bool,
-    /// Whether each agent's observations, actions and rewards are recorded too.
-    pub world: bool,
-}
-
-impl Default for TraceOptions {
-    fn default() -> Self {
-        Self { budget: 256 << 20, tables: false, world: false }
-    }
-}
-
-impl TraceOptions {
-    /// How each process of this fleet records.
-    #[doc(hidden)]
-    pub fn recording(&self, fleet: &Fleet, timing: &Timing) -> Recording {
-        let kills = fleet.faults.iter().any(|fault| matches!(fault.kind, FaultKind::Kill(_)));
-        // A run that is held or paced is being watched, and may be killed by hand.
-        let eager = kills || timing.hold || !timing.pace.is_zero();
-        Recording {
-            world: self.world,
-            ..Recording::new(self.budget, fleet.topology(), self.tables, eager)
-        }
-    }
-}
-
 /// Where a run is recorded.
 enum Record {
     Nowhere,
@@ -104,16 +73,11 @@ enum Prepared {
 #[must_use = "nothing happens until `run` is called"]
 pub struct Run<'a> {
     scenario: Scenario,
-    seed: u64,
+    options: FleetOptions,
     back_end: BackEnd,
-    timing: Timing,
     record: Record,
     /// The run to play again, and the faults to leave out of it.
     replay: Option<(PathBuf, Vec<String>)>,
-    trace: TraceOptions,
-    worker: Option<Worker>,
-    image: Option<String>,
-    cluster: Cluster,
     cancel: Cancel,
     observer: Observer<'a>,
 }
@@ -123,15 +87,10 @@ impl<'a> Run<'a> {
     pub fn new(scenario: &Scenario) -> Self {
         Self {
             scenario: scenario.clone(),
-            seed: 0,
+            options: FleetOptions::default(),
             back_end: BackEnd::default(),
-            timing: Timing::default(),
             record: Record::Nowhere,
             replay: None,
-            trace: TraceOptions::default(),
-            worker: None,
-            image: None,
-            cluster: Cluster::new(),
             cancel: Cancel::new(),
             observer: Box::new(drop),
         }
@@ -144,28 +103,20 @@ impl<'a> Run<'a> {
     /// A run that has reached its end gives its result again.
     pub fn resume(scenario: &Scenario, folder: &RunFolder) -> Self {
         let Manifest { seed, timing, ref on, .. } = folder.manifest;
+        let timing = Timing { pace: Duration::ZERO, hold: false, ..timing };
         Self {
-            seed,
+            options: FleetOptions { seed, timing, ..FleetOptions::default() },
             back_end: BackEnd::ALL.into_iter().find(|it| it.name() == on).unwrap_or_default(),
-            timing: Timing { pace: Duration::ZERO, hold: false, ..timing },
             record: Record::Resumed(Box::new(folder.clone())),
             ..Self::new(scenario)
         }
     }
 
-    /// Sets the seed of all randomness.
-    pub fn seed(self, seed: u64) -> Self {
-        Self { seed, ..self }
-    }
+    fleet_setters!();
 
     /// Chooses where the fleet runs. Local processes and Compose need a [`Worker`].
     pub fn on(self, back_end: BackEnd) -> Self {
         Self { back_end, ..self }
-    }
-
-    /// Sets how long the fleet waits for things.
-    pub fn timing(self, timing: Timing) -> Self {
-        Self { timing, ..self }
     }
 
     /// Records the run in this folder, which must be new or empty.
@@ -183,29 +134,6 @@ impl<'a> Run<'a> {
     /// `without` leaves faults out, each by its number in [`RunFolder::faults`] or its kind's name.
     pub fn replay(self, folder: impl Into<PathBuf>, without: &[String]) -> Self {
         Self { replay: Some((folder.into(), without.to_vec())), ..self }
-    }
-
-    /// Sets how much the traces of a recorded run hold.
-    pub fn trace(self, trace: TraceOptions) -> Self {
-        Self { trace, ..self }
-    }
-
-    /// Names the program that the fleet's processes run.
-    ///
-    /// It is otherwise this one, if this one has called `sepset::worker` or `sepset::main`.
-    pub fn worker(self, worker: impl Into<Worker>) -> Self {
-        Self { worker: Some(worker.into()), ..self }
-    }
-
-    /// Names the image that holds sepset. For Compose one is otherwise made from the worker, and
-    /// for Kubernetes it is `sepset:VERSION`.
-    pub fn image(self, image: impl Into<String>) -> Self {
-        Self { image: Some(image.into()), ..self }
-    }
-
-    /// Gives settings for Kubernetes.
-    pub fn cluster(self, cluster: Cluster) -> Self {
-        Self { cluster, ..self }
     }
 
     /// Has the run stop once this flag is set.
@@ -228,7 +156,7 @@ impl<'a> Run<'a> {
             notify(Update::Note(note.to_string()));
         }
         let (fleet, replay) = self.plan()?;
-        self.seed = fleet.seed;
+        self.options.seed = fleet.seed;
         let prepared = self.prepare(&fleet)?;
         let (folder, _lock) = self.open_folder(&fleet, replay.as_ref())?.unzip();
         let path = folder.as_ref().map(|folder| folder.path.clone());
@@ -239,7 +167,7 @@ impl<'a> Run<'a> {
             Record::Resumed(folder) => {
                 let (back_end, cancel) = (self.back_end, &self.cancel);
                 let resume = Resume { folder, fleet: &fleet, back_end, cancel, notify };
-                resume.prepare(&self.timing)?
+                resume.prepare(&self.options.timing)?
             }
             _ => Resumption::Launch(Start::afresh()?),
         };
@@ -250,7 +178,7 @@ impl<'a> Run<'a> {
             Resumption::Ended(outcome) => *outcome,
         };
         let picture = folder.as_ref().and_then(|_| self.scenario.picture(&outcome));
-        let mut result = RunResult::new(outcome, self.seed, path);
+        let mut result = RunResult::new(outcome, self.options.seed, path);
         if let Some(note) = replay.and_then(|replay| replay.complete(&mut result)) {
             notify(Update::Note(note));
         }
@@ -262,7 +190,7 @@ impl<'a> Run<'a> {
 
     fn plan(&self) -> Result<(Fleet, Option<Replay>)> {
         let Some((folder, without)) = &self.replay else {
-            return Ok((self.scenario.fleet(self.seed)?, None));
+            return Ok((self.scenario.fleet(self.options.seed)?, None));
         };
         if self.back_end != BackEnd::Sim {
             return Err(Refusal::new("only the simulator can replay a run")
@@ -270,8 +198,8 @@ impl<'a> Run<'a> {
                 .into());
         }
         let (fleet, replay) = Replay::plan(&self.scenario, folder, without)?;
-        if self.seed != 0 && self.seed != fleet.seed {
-            let cause = format!("it had the seed {}, and not {}", fleet.seed, self.seed);
+        if self.options.seed != 0 && self.options.seed != fleet.seed {
+            let cause = format!("it had the seed {}, and not {}", fleet.seed, self.options.seed);
             return Err(Refusal::new(cause)
                 .within(folder.display())
                 .hint("leave out --seed")
@@ -280,22 +208,23 @@ impl<'a> Run<'a> {
         Ok((fleet, Some(replay)))
     }
 
-    /// Does all that can be refused or found wanting, before a run folder is made.
+    /// Makes every check that could stop the run, before a run folder is made.
     fn prepare(&self, fleet: &Fleet) -> Result<Prepared> {
-        if self.image.is_some() && matches!(self.back_end, BackEnd::Sim | BackEnd::Local) {
+        let FleetOptions { timing, worker, image, cluster, .. } = &self.options;
+        if image.is_some() && matches!(self.back_end, BackEnd::Sim | BackEnd::Local) {
             return Err(Refusal::new("--image is only for --on compose and --on kubernetes").into());
         }
-        if self.cluster != Cluster::new() && self.back_end != BackEnd::Kubernetes {
+        if *cluster != Cluster::new() && self.back_end != BackEnd::Kubernetes {
             return Err(Refusal::new(
                 "--namespace, --storage-class and --pod are only for --on kubernetes",
             )
             .into());
         }
-        if self.timing.hold && self.back_end == BackEnd::Sim {
+        if timing.hold && self.back_end == BackEnd::Sim {
             let refusal = Refusal::new("a simulated fleet cannot be held");
             return Err(refusal.hint("script its faults in the scenario").into());
         }
-        if self.timing.hold && matches!(self.record, Record::Nowhere) {
+        if timing.hold && matches!(self.record, Record::Nowhere) {
             let refusal = Refusal::new("a fleet is let go through its run folder");
             return Err(refusal.hint("record the run, or do not hold it").into());
         }
@@ -303,14 +232,14 @@ impl<'a> Run<'a> {
             BackEnd::Sim => Prepared::Sim,
             BackEnd::Local => {
                 local::check_size(fleet.topology())?;
-                Prepared::Local(Worker::or_this_program(self.worker.as_ref())?)
+                Prepared::Local(Worker::or_this_program(worker.as_ref())?)
             }
             BackEnd::Compose => {
-                let prepared = compose::prepare(fleet, self.image.as_deref(), self.worker.as_ref());
+                let prepared = compose::prepare(fleet, image.as_deref(), worker.as_ref());
                 Prepared::Compose(Box::new(prepared?))
             }
             BackEnd::Kubernetes => {
-                let prepared = kubernetes::prepare(fleet, &self.cluster, self.image.as_deref());
+                let prepared = kubernetes::prepare(fleet, cluster, image.as_deref());
                 Prepared::Kubernetes(Box::new(prepared?))
             }
         })
@@ -322,8 +251,12 @@ impl<'a> Run<'a> {
         replay: Option<&Replay>,
     ) -> Result<Option<(RunFolder, Lock)>> {
         let manifest = || {
-            let mut manifest =
-                Manifest::new(self.scenario.name(), fleet, self.back_end.name(), self.timing);
+            let mut manifest = Manifest::new(
+                self.scenario.name(),
+                fleet,
+                self.back_end.name(),
+                self.options.timing,
+            );
             manifest.is_replay = replay.is_some();
             manifest.replayed = replay.map(|replay| replay.unannounced.clone()).unwrap_or_default();
             manifest
@@ -358,7 +291,7 @@ impl<'a> Run<'a> {
                 Some(replay) => {
                     fleet.replay(replay.script.clone(), &mut sim::Reporter::new(&stop, notify))?
                 }
-                None => sim::unrecorded(fleet, &self.timing, &stop, notify)?,
+                None => sim::unrecorded(fleet, &self.options.timing, &stop, notify)?,
             });
         }
         // A real coordinator's journal is all that is left of a run that is stopped.
@@ -372,9 +305,9 @@ impl<'a> Run<'a> {
         let state: Option<&Path> = folder.map(|folder| &*folder.path).or(scratch);
         let settings = RunSettings {
             run: start.run.clone(),
-            timing: self.timing,
+            timing: self.options.timing,
             memory: self.scenario.limits().memory,
-            recording: folder.map(|_| self.trace.recording(&fleet, &self.timing)),
+            recording: folder.map(|_| self.options.trace.recording(&fleet, &self.options.timing)),
         };
         let launch = Launch {
             fleet: &fleet,
