@@ -6,6 +6,7 @@
 mod cancel;
 pub mod compose;
 mod containers;
+mod control_files;
 mod deploy;
 mod error;
 pub mod fault_server;

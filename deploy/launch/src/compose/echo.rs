@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use super::control_files::Tail;
+use crate::control_files::Tail;
 use crate::role::PRINTED;
 
 /// Follows what one process keeps of its program's output.

@@ -1,6 +1,5 @@
 //! The Compose back end: a container for each role, and a network for each link.
 
-pub mod control_files;
 pub(crate) mod docker;
 mod echo;
 pub(crate) mod image;
@@ -17,7 +16,6 @@ use std::path::Path;
 use std::process::Stdio;
 use std::time::{Duration, SystemTime};
 
-use control_files::{NOTICES, ORDERS, POLL, Tail};
 use echo::Echo;
 use futures_util::future::join_all;
 use image::Binary;
@@ -38,6 +36,7 @@ use tokio::sync::mpsc::UnboundedSender;
 use tokio::task::JoinHandle;
 
 use crate::containers::{Deployment, Starter};
+use crate::control_files::{NOTICES, ORDERS, POLL, Tail};
 use crate::error::{Context, Result};
 use crate::launch::{Launch, ProcessEvent, ProcessExit, Processes, TICK};
 use crate::role::RunSettings;

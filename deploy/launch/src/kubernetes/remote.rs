@@ -18,8 +18,8 @@ use super::kubectl::complaint;
 use super::mirror::{Connection, Receiver, Scope, Sender, TIMEOUT};
 use super::objects::Objects;
 use super::protocol::{Phase, ProcessState, STATUS, Status, VERSION};
-use crate::compose::control_files::NOTICES;
 use crate::containers::PROGRAM;
+use crate::control_files::NOTICES;
 use crate::launch::ProcessEvent;
 use crate::{Update, WORKER_COMMAND};
 

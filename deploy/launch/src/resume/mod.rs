@@ -1,13 +1,13 @@
 //! Carrying on a run that was interrupted, with the history that it would have had.
 
+mod catch_up;
 mod identity;
-mod replay;
 
 use std::collections::BTreeMap;
 use std::io;
 
+use catch_up::{CatchUp, catch_up};
 pub(crate) use identity::record as record_identity;
-use replay::{Replayed, replay};
 use sepset_link::actor::{Time, Timing};
 use sepset_link::fault::{Fault, Length};
 use sepset_model::{Outcome, Party, Status};
@@ -20,7 +20,7 @@ use crate::snapshot::Snapshot;
 use crate::{BackEnd, Cancel, Error, Update, compose, fault_server, kubernetes, random_id};
 
 /// An agent without checkpoints is taken to remember nothing if a new one repeats this many turns.
-const EVIDENCE: usize = 20;
+const STATELESS_TURNS: usize = 20;
 
 /// Where a launch begins.
 #[derive(Default)]
@@ -133,7 +133,7 @@ impl Resume<'_> {
         Ok((run.map_or_else(random_id, |run| Ok(run.into()))?, Time::from_micros(time), clock))
     }
 
-    /// `may_differ` says that a replay which goes another way is no sign of another scenario.
+    /// `may_differ` says that a repeat which goes another way is no sign of another scenario.
     fn plan(&self, run: &str, journal: &[Vec<u8>], may_differ: bool) -> Result<Plan> {
         let Self { fleet, back_end, cancel, .. } = *self;
         // The simulator repeats even the timing of its faults, but only from the start.
@@ -155,23 +155,23 @@ impl Resume<'_> {
         if turn > 0 {
             let checkpoints = stored.iter().map(|all| all.get(&turn).cloned()).collect();
             let from = Snapshot { journal: journal[..turn].to_vec(), checkpoints };
-            match replay(fleet, &from, journal, cancel) {
-                Replayed::CaughtUp(checkpoints) => return Ok(Plan::CarryOn(checkpoints)),
-                Replayed::Ended(outcome) => return Ok(Plan::Ended(outcome)),
-                Replayed::Diverged => {}
+            match catch_up(fleet, &from, journal, cancel) {
+                CatchUp::Done(checkpoints) => return Ok(Plan::CarryOn(checkpoints)),
+                CatchUp::Ended(outcome) => return Ok(Plan::Ended(outcome)),
+                CatchUp::Diverged => {}
             }
         }
-        Ok(match replay(fleet, &Snapshot::default(), journal, cancel) {
-            Replayed::Ended(outcome) => Plan::Ended(outcome),
-            Replayed::CaughtUp(all) if all.iter().all(Option::is_some) => Plan::CarryOn(all),
+        Ok(match catch_up(fleet, &Snapshot::default(), journal, cancel) {
+            CatchUp::Ended(outcome) => Plan::Ended(outcome),
+            CatchUp::Done(all) if all.iter().all(Option::is_some) => Plan::CarryOn(all),
             // A policy may remember what it does not save, and then has to learn it again.
-            Replayed::CaughtUp(_) => Plan::StartOver,
-            Replayed::Diverged if !may_differ && !cancel.is_cancelled() => {
+            CatchUp::Done(_) => Plan::StartOver,
+            CatchUp::Diverged if !may_differ && !cancel.is_cancelled() => {
                 return Err(identity::another_scenario(self.folder).into());
             }
-            Replayed::Diverged if back_end == BackEnd::Sim => Plan::StartOver,
+            CatchUp::Diverged if back_end == BackEnd::Sim => Plan::StartOver,
             // An agent whose checkpoint is behind says so, and its first step counts as degraded.
-            Replayed::Diverged => Plan::CarryOn(latest()),
+            CatchUp::Diverged => Plan::CarryOn(latest()),
         })
     }
 
@@ -216,7 +216,7 @@ impl Resume<'_> {
 fn common_turn(stored: &[Checkpoints], turns: usize) -> usize {
     let saving: Vec<_> = stored.iter().filter(|all| !all.is_empty()).collect();
     let all_save = saving.len() == stored.len();
-    let last = if all_save { turns } else { turns.saturating_sub(EVIDENCE) };
+    let last = if all_save { turns } else { turns.saturating_sub(STATELESS_TURNS) };
     let Some(first) = saving.first() else { return last };
     let mut candidates = first.range(..=last).rev().map(|(&turn, _)| turn);
     candidates.find(|turn| saving.iter().all(|all| all.contains_key(turn))).unwrap_or(0)

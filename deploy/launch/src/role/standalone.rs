@@ -15,9 +15,9 @@ use sepset_wire::Listener;
 use super::unsupervised::{self, Chosen};
 use super::{NoticeSink, Participant, ProcessConfig, Role, RunSettings, stored, token};
 use crate::TraceOptions;
-use crate::compose::control_files::{self, Inbox};
 use crate::compose::otlp;
 use crate::containers::{PORT, listen_everywhere};
+use crate::control_files::{self, Inbox};
 use crate::error::Result;
 
 /// One process of a fleet that [`Deploy`](crate::Deploy) has written.

@@ -22,7 +22,7 @@ use tokio_stream::wrappers::ReceiverStream;
 use super::store::replace_durably;
 use super::{NoticeSink, Participant};
 use crate::cancel::{Cancel, stop_signals};
-use crate::compose::control_files::{Inbox, POLL};
+use crate::control_files::{Inbox, POLL};
 
 /// In an agent's output folder.
 const CHOICES: &str = "choices.json";

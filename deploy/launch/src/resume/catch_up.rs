@@ -20,10 +20,10 @@ use crate::snapshot::{Interceptor, Simulation, Snapshot, lock};
 /// An agent whose clock jumps by this much takes a checkpoint before its next turn.
 const OVERDUE: Duration = Duration::from_secs(3600);
 
-/// What came of a replay.
-pub(super) enum Replayed {
+/// How playing the turns again ended.
+pub(super) enum CatchUp {
     /// It repeated the journal. These are the checkpoints of the agents that take any.
-    CaughtUp(Vec<Option<Vec<u8>>>),
+    Done(Vec<Option<Vec<u8>>>),
     /// It repeated the journal, and that was the whole run.
     Ended(Box<Outcome>),
     /// It went another way, or was cancelled.
@@ -31,12 +31,12 @@ pub(super) enum Replayed {
 }
 
 /// Plays the turns of `journal` that come after `from`.
-pub(super) fn replay(
+pub(super) fn catch_up(
     fleet: &Fleet,
     from: &Snapshot,
     journal: &[Vec<u8>],
     cancel: &Cancel,
-) -> Replayed {
+) -> CatchUp {
     let follower = Arc::new(Mutex::new(Follower {
         turns: journal.len(),
         expected: journal[from.journal.len()..].iter().rev().cloned().collect(),
@@ -52,14 +52,14 @@ pub(super) fn replay(
 
     let follower = &mut *lock(&follower);
     if follower.has_diverged || !follower.expected.is_empty() || cancel.is_cancelled() {
-        return Replayed::Diverged;
+        return CatchUp::Diverged;
     }
     match (follower.arrived.len(), outcome) {
-        (0, Ok(outcome)) => Replayed::Ended(Box::new(outcome)),
+        (0, Ok(outcome)) => CatchUp::Ended(Box::new(outcome)),
         (arrived, _) if arrived == agents => {
-            Replayed::CaughtUp(std::mem::take(&mut follower.arrived).into_values().collect())
+            CatchUp::Done(std::mem::take(&mut follower.arrived).into_values().collect())
         }
-        _ => Replayed::Diverged,
+        _ => CatchUp::Diverged,
     }
 }
 
