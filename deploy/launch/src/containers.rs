@@ -89,8 +89,7 @@ impl<'a> Deployment<'a> {
 
     /// The coordinator, and then the agents.
     pub fn parties(&self) -> impl Iterator<Item = Party> + use<> {
-        let agents = (0..self.fleet.topology().agents.len()).map(Party::Agent);
-        std::iter::once(Party::Coordinator).chain(agents)
+        crate::parties(self.services.len())
     }
 
     /// Every role. `address` says where the first party finds the second.

@@ -34,6 +34,7 @@ pub use gather::Gather;
 pub use kubernetes::Cluster;
 pub use options::TraceOptions;
 pub use run::{BackEnd, Run};
+use sepset_model::Party;
 pub use update::{Observer, Update};
 pub use worker::{WORKER_COMMAND, Worker};
 
@@ -47,6 +48,11 @@ pub fn random_id() -> std::io::Result<String> {
 /// Text as one word of a command that is shown to be pasted into a shell.
 pub fn shell_word(text: &str) -> std::borrow::Cow<'_, str> {
     shlex::Quoter::new().allow_nul(true).quote(text).expect("only NUL is ever refused")
+}
+
+/// The coordinator, and then this many agents.
+fn parties(agents: usize) -> impl Iterator<Item = Party> {
+    std::iter::once(Party::Coordinator).chain((0..agents).map(Party::Agent))
 }
 
 /// A value as one line of JSON, which is how a launcher and its processes talk.

@@ -241,7 +241,7 @@ fn adopt_files(output: &Path) -> io::Result<()> {
 /// Removes the project's folder, and the notices, which hold private choices.
 fn remove_files(state: &Path, fleet: &Fleet) -> io::Result<()> {
     let agents = &fleet.topology().agents;
-    for party in (0..agents.len()).map(Party::Agent).chain([Party::Coordinator]) {
+    for party in crate::parties(agents.len()) {
         remove(&state.join(output_name(party, agents)).join(NOTICES))?;
     }
     remove(&state.join(FOLDER))

@@ -57,8 +57,8 @@ impl Images {
         let mut make = |base| make(&Binary::of(worker)?, base);
         let plain = given.map_or_else(|| make(None), |tag| Ok(Image::named(tag)))?;
         let mut hosts = BTreeMap::new();
-        let agents = (0..fleet.topology().agents.len()).map(Party::Agent);
-        for base in agents.chain([Party::Coordinator]).filter_map(|party| fleet.image(party)) {
+        let parties = crate::parties(fleet.topology().agents.len());
+        for base in parties.filter_map(|party| fleet.image(party)) {
             if !hosts.contains_key(base) {
                 hosts.insert(base.to_owned(), make(Some(base))?);
             }

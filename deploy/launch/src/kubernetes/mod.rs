@@ -28,7 +28,6 @@ pub(crate) use fetch::{Fetched, check_removed, fetch};
 pub(crate) use launcher::{Prepared, prepare, run};
 pub(crate) use manifests::Manifests;
 pub use pod::play;
-use sepset_model::Party;
 use sepset_scenario::{Fleet, Refusal};
 pub use storage::{attach, serve};
 
@@ -36,8 +35,7 @@ use crate::Update;
 
 /// Refuses a fleet whose programs are not all in images.
 pub(crate) fn check_programs(fleet: &Fleet) -> Result<(), Refusal> {
-    let mut parties =
-        (0..fleet.topology().agents.len()).map(Party::Agent).chain([Party::Coordinator]);
+    let mut parties = crate::parties(fleet.topology().agents.len());
     if parties.any(|party| fleet.mount(party).is_some()) {
         let refusal = Refusal::new("a pod cannot mount a folder of this machine");
         return Err(refusal.hint("put the program in its image, and remove `mount`"));

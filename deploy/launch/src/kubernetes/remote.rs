@@ -79,7 +79,7 @@ impl Remote {
         let agents = &objects.agents;
         let role =
             |party| (party, Role { place: output_name(party, agents), status: None, read: 0 });
-        let roles = parties(agents).map(role).collect();
+        let roles = crate::parties(agents.len()).map(role).collect();
         Self {
             objects,
             run: run.into(),
@@ -231,15 +231,11 @@ impl Remote {
 
 /// Leaves a run folder as any other back end does.
 pub fn tidy(run: &Path, agents: &[String]) -> io::Result<()> {
-    for party in parties(agents) {
+    for party in crate::parties(agents.len()) {
         let output = run.join(output_name(party, agents));
         [STATUS, NOTICES].iter().try_for_each(|name| remove(&output.join(name)))?;
     }
     remove(&run.join(FOLDER))
-}
-
-fn parties(agents: &[String]) -> impl Iterator<Item = Party> + use<> {
-    std::iter::once(Party::Coordinator).chain((0..agents.len()).map(Party::Agent))
 }
 
 impl Role {

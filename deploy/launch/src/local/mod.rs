@@ -176,9 +176,8 @@ impl Processes for Local<'_> {
     async fn start(&mut self) -> Result<()> {
         let forks = fork_server::start(self.worker, self.members.len());
         let forks = forks.context(format_args!("cannot start the worker {}", self.worker))?;
-        let (mut forks, agents) = (forks.into_iter(), 0..self.members.len() - 1);
-        let mut parties = std::iter::once(Party::Coordinator).chain(agents.map(Party::Agent));
-        parties.try_for_each(|party| self.assign(party, forks.next()))
+        let (mut forks, agents) = (forks.into_iter(), self.launch.fleet.topology().agents.len());
+        crate::parties(agents).try_for_each(|party| self.assign(party, forks.next()))
     }
 
     async fn execute(&mut self, command: Command, supervisor: &Supervisor) -> Result<()> {

@@ -203,8 +203,7 @@ impl Resume<'_> {
     /// Removes all that the processes and the launcher have written.
     fn clear(&self) -> io::Result<()> {
         self.folder.reopen()?;
-        let agents = (0..self.fleet.topology().agents.len()).map(Party::Agent);
-        for party in [Party::Coordinator].into_iter().chain(agents) {
+        for party in crate::parties(self.fleet.topology().agents.len()) {
             remove(&self.folder.output(party))?;
         }
         remove(&self.folder.trace(None).join(sepset_trace::FILE))?;

@@ -10,10 +10,8 @@ pub mod unsupervised;
 
 use std::path::PathBuf;
 
-pub(crate) use output::HEARTBEAT;
-pub use output::NoticeSink;
 use output::Output;
-pub(crate) use output::{PRINTED, keep_printed};
+pub(crate) use output::{HEARTBEAT, NoticeSink, PRINTED, keep_printed};
 use sepset_coordinator::Setup;
 use sepset_link::actor::{Actor, Ending, Notice, Time, Timing};
 use sepset_link::attempt::Token;
@@ -152,7 +150,7 @@ pub fn participants(fleet: &Fleet) -> Vec<Participant> {
 
 /// A role, with what a process needs to play it.
 #[derive(Debug, Serialize, Deserialize)]
-pub struct ProcessConfig {
+pub(crate) struct ProcessConfig {
     /// The role.
     pub role: Role,
     /// The key and certificates that prove its name.
@@ -162,7 +160,7 @@ pub struct ProcessConfig {
 }
 
 /// Plays a role under a launcher to its end, or until `orders` end.
-pub fn play(
+pub(crate) fn play(
     config: ProcessConfig,
     listener: Option<Listener>,
     orders: Orders,

@@ -1,8 +1,6 @@
 //! Where a process's state, trace and notices go.
 
-use std::fs::File;
 use std::io::{self, Write};
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Instant, UNIX_EPOCH};
@@ -30,7 +28,7 @@ pub type NoticeSink = Box<dyn FnMut(&Notice) -> io::Result<()>>;
 pub(crate) fn keep_printed(output: &Path, printed: &[u8]) -> io::Result<()> {
     let path = output.join(PRINTED);
     private::create_dir(output)?;
-    let file = File::options().append(true).create(true).mode(0o600).open(&path);
+    let file = private::options().append(true).create(true).open(&path);
     file.and_then(|mut file| file.write_all(printed)).map_err(sepset_trace::at(&path))
 }
 

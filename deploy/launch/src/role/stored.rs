@@ -1,12 +1,10 @@
 //! A role as files, for a process that no launcher starts.
 
-use std::fs::{self, File};
-use std::io::{self, Write};
-use std::os::unix::fs::OpenOptionsExt;
+use std::fs;
 use std::path::Path;
 
 use sepset_scenario::Refusal;
-use sepset_trace::folder::{FORMAT, at, read_versioned};
+use sepset_trace::folder::{FORMAT, read_versioned};
 use sepset_wire::Credentials;
 use serde::{Deserialize, Serialize};
 
@@ -62,10 +60,4 @@ pub fn credentials(folder: &Path, name: &str) -> Result<Credentials, Refusal> {
 pub(super) fn read_pem(file: &Path) -> Result<String, Refusal> {
     let text = fs::read_to_string(file).map_err(|error| Refusal::new(error).within(file.display()));
     Ok(text?.trim_start_matches('\u{feff}').into())
-}
-
-/// Writes a new file that only its owner can read.
-pub fn write_secret(path: &Path, text: &str) -> io::Result<File> {
-    let file = File::options().append(true).create_new(true).mode(0o600).open(path);
-    file.and_then(|mut file| file.write_all(text.as_bytes()).map(|()| file)).map_err(at(path))
 }
