@@ -263,7 +263,8 @@ fn report(error: &anyhow::Error) -> Exit {
 mod tests {
     use super::*;
 
-    /// Arguments are built late, to start sooner, and a doc comment on their struct would win.
+    /// clap adds a subcommand's arguments late, and a doc comment on their struct would then
+    /// replace its summary.
     #[test]
     fn each_subcommand_keeps_its_own_summary() {
         let summaries = |cli: &clap::Command| -> Vec<_> {

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use sepset_scenario::{Fleet, Refusal, Scenario, faults};
-use sepset_trace::folder::{Manifest, RunFolder, claim};
+use sepset_trace::folder::{Manifest, RunFolder, create_empty};
 use sepset_trace::private;
 
 use crate::compose::image::Binary;
@@ -115,7 +115,7 @@ impl<'a> Deploy<'a> {
         }
         let engine = docker::reach_engine();
         engine.iter().try_for_each(|engine| engine.check_isolation())?;
-        claim(out)?;
+        create_empty(out)?;
         let make = |binary: &Binary, base: Option<&str>| match &engine {
             Ok(_) => binary.build(base),
             Err(error) => {
@@ -148,7 +148,7 @@ impl<'a> Deploy<'a> {
         let deployment = Deployment::new(fleet, settings);
         let image = kubernetes::image(self.options.image.as_deref(), &mut self.observer);
         let manifests = Manifests::new(&deployment, &self.options.cluster, &image, Starter::User)?;
-        claim(out)?;
+        create_empty(out)?;
         self.create_run_folder("kubernetes", &deployment, out)?;
         kubernetes::record_deployment(&out.join("run"), deployment.name(), &self.options.cluster)?;
         private::create(&out.join("secrets.yaml"), &manifests.secrets)?;

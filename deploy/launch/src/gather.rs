@@ -12,7 +12,7 @@ use sepset_trace::result::RunResult;
 use crate::error::Result;
 use crate::kubernetes::{self, Fetched};
 use crate::launch::ProcessEvent;
-use crate::role::unsupervised::Chosen;
+use crate::role::unsupervised::StoredChoices;
 use crate::{Cancel, Error, Observer, Update};
 
 /// Puts together the result of a [deployment](crate::Deploy), or of a run on Kubernetes whose
@@ -83,7 +83,7 @@ fn from_results(folder: &RunFolder) -> Result<Outcome> {
         .map_err(|refusal| refusal.hint(hint))?;
     let (mut outcome, mut agents) = (public.outcome(), vec![]);
     for agent in 0..folder.manifest.topology.agents.len() {
-        match Chosen::read(&folder.output(Party::Agent(agent))) {
+        match StoredChoices::read(&folder.output(Party::Agent(agent))) {
             Ok(stored) => {
                 let has_finished = stored.status.is_some();
                 agents.push(AgentOutput { choices: stored.choices(), has_finished });

@@ -4,9 +4,7 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use sepset_launch::fault_server::{
-    Request, {self},
-};
+use sepset_launch::fault_server::{self, Request};
 use sepset_link::fault::{Fault, FaultKind};
 use sepset_scenario::{Refusal, faults};
 use sepset_supervisor::Command;

@@ -8,7 +8,7 @@ use anyhow::Result;
 use sepset_scenario::{Kinds, Refusal};
 use sepset_trace::folder::{RunFolder, replace};
 
-use super::trace::remark;
+use super::trace::report_gaps;
 use crate::args::steps;
 use crate::exit::Exit;
 
@@ -39,6 +39,6 @@ pub fn main(args: &Args, kinds: &Kinds) -> Result<Exit> {
     let (page, merges) = folder.report_of(kinds, against.as_ref(), steps)?;
     replace(&file, page.as_bytes())?;
     writeln!(std::io::stdout(), "{}", file.display())?;
-    let exits: Vec<_> = merges.iter().map(remark).collect();
+    let exits: Vec<_> = merges.iter().map(report_gaps).collect();
     Ok(exits.into_iter().find(|exit| !matches!(exit, Exit::Done)).unwrap_or(Exit::Done))
 }

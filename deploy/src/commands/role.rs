@@ -71,7 +71,7 @@ pub struct AgentArgs {
 }
 
 impl Args {
-    /// A launcher speaks for its processes, and any other says what it is doing.
+    /// A launcher reports its processes' progress. A process without one logs its own.
     pub fn log_level(&self) -> Level {
         if self.orders.is_some() { Level::WARN } else { Level::INFO }
     }

@@ -1,8 +1,6 @@
 //! `sepset trace`: a run's events as lines, or each link's totals.
 
-use std::io::{
-    Write, {self},
-};
+use std::io::{self, Write};
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -12,9 +10,7 @@ use clap::builder::PossibleValuesParser;
 use sepset_model::{Party, Topology};
 use sepset_scenario::{Refusal, faults};
 use sepset_trace::folder::RunFolder;
-use sepset_trace::print::{
-    Filter, {self},
-};
+use sepset_trace::print::{self, Filter};
 use sepset_trace::{Flow, Flows, Merge, Names, State, StoredEventKind};
 use serde_json::json;
 
@@ -70,7 +66,7 @@ pub fn main(args: &Args) -> Result<Exit> {
         true => summarise(&mut merge, &folder, &filter, args.json)?,
         false => list(&mut merge, &folder, &filter, args)?,
     }
-    Ok(remark(&merge))
+    Ok(report_gaps(&merge))
 }
 
 fn filter(args: &Args, topology: &Topology) -> Result<Filter, Refusal> {
@@ -158,8 +154,8 @@ fn summarise(merge: &mut Merge, folder: &RunFolder, filter: &Filter, json: bool)
     out.flush()
 }
 
-/// Says what was left out, which a filter may have hidden.
-pub fn remark(merge: &Merge) -> Exit {
+/// Says which traces are cut short, missing or damaged. A filter may have hidden that.
+pub fn report_gaps(merge: &Merge) -> Exit {
     let spent = merge.sources().iter().filter(|source| source.is_spent()).count();
     if spent > 0 {
         say!(

@@ -5,8 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use sepset_launch::random_id;
-use sepset_scenario::Kinds;
-use sepset_scenario::Refusal;
+use sepset_scenario::{Kinds, Refusal};
 use sepset_trace::folder::RunFolder;
 use sepset_trace::serve::RunServer;
 

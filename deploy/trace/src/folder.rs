@@ -98,7 +98,7 @@ impl Manifest {
 
     /// Makes a separate party's output folder a run folder, so that its trace can be read.
     #[doc(hidden)]
-    pub fn keep(self, owner: Party, output: &Path) -> io::Result<()> {
+    pub fn write_for_party(self, owner: Party, output: &Path) -> io::Result<()> {
         private::create_dir(output)?;
         let manifest = Self { owner: Some(owner), ..self };
         replace(&output.join(MANIFEST), &serde_json::to_vec(&manifest)?)
@@ -118,7 +118,7 @@ impl RunFolder {
     /// Makes the folder at `path`. Nothing is ever overwritten.
     #[doc(hidden)]
     pub fn create(path: &Path, manifest: Manifest) -> Result<(Self, Lock), FolderError> {
-        claim(path)?;
+        create_empty(path)?;
         Self::begin(path.to_owned(), manifest)
     }
 
@@ -250,7 +250,7 @@ pub fn slug(name: &str) -> String {
 }
 
 /// Makes a private folder, or takes over one that is empty.
-pub fn claim(path: &Path) -> Result<(), FolderError> {
+pub fn create_empty(path: &Path) -> Result<(), FolderError> {
     if path.exists() && !path.read_dir().is_ok_and(|mut entries| entries.next().is_none()) {
         return Err(taken(path).hint("name a new folder with --out").into());
     }

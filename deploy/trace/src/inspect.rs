@@ -9,7 +9,7 @@ use sepset_scenario::{Kinds, WorldView};
 use serde_json::{Value, json};
 
 use crate::folder::{FolderError, RunFolder};
-use crate::report::{ReportData, Shown, page};
+use crate::report::{PageRun, ReportData, page};
 use crate::result::RunResult;
 use crate::verify::{Check, Claim, verify};
 use crate::{Merge, Names, State, print};
@@ -61,8 +61,9 @@ impl RunFolder {
         let view = kinds.view(&self.manifest.kind);
         let diff = against.map(|other| other.diff(self)).transpose()?;
         let mut merges = vec![];
-        let mut run = self.shown(view, steps.clone(), &mut merges)?;
-        let mut other = against.map(|other| other.shown(view, steps, &mut merges)).transpose()?;
+        let mut run = self.page_run(view, steps.clone(), &mut merges)?;
+        let mut other =
+            against.map(|other| other.page_run(view, steps, &mut merges)).transpose()?;
         if let (Some(mut diff), Some(other), Some(folder)) = (diff, &mut other, against) {
             [diff.b.run, diff.a.run] = labels([&self.path, &folder.path]);
             other.about["label"] = json!(diff.a.run);
@@ -72,12 +73,12 @@ impl RunFolder {
         Ok((page(&run, other.as_ref(), view.script), merges))
     }
 
-    fn shown(
+    fn page_run(
         &self,
         view: WorldView,
         steps: RangeInclusive<u32>,
         merges: &mut Vec<Merge>,
-    ) -> Result<Shown<'_>, FolderError> {
+    ) -> Result<PageRun<'_>, FolderError> {
         let (about, mut merge, mut data) =
             (self.about(view)?, self.merge(), ReportData::new(steps));
         merge.drain(false, |author, event| {
@@ -86,7 +87,7 @@ impl RunFolder {
         })?;
         data.finish();
         merges.push(merge);
-        Ok(Shown { about, traces: Some((&self.manifest, data)) })
+        Ok(PageRun { about, traces: Some((&self.manifest, data)) })
     }
 
     /// Checks the traces against the links, their interfaces and the result, as `sepset verify` does.

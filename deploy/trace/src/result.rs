@@ -32,7 +32,7 @@ pub struct RunResult {
     pub bytes: u64,
     /// How often each kind of fault fired.
     pub faults: Fired,
-    /// The agents and links that went missing unannounced, in words.
+    /// The agents and links that went missing unannounced, in words, even if they came back.
     pub missing: Vec<String>,
     /// The processes whose world or policy failed or crashed, by name, each with the cause.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]

@@ -19,7 +19,7 @@ use sepset_wire::accept;
 use subtle::ConstantTimeEq;
 
 use crate::folder::{FolderError, RunFolder};
-use crate::report::{ReportData, Shown, page};
+use crate::report::{PageRun, ReportData, page};
 use crate::{Merge, Metrics};
 
 const JSON: &str = "application/json";
@@ -129,7 +129,7 @@ impl RunServer {
             }
             (_, None) => None,
             ("/", _) => {
-                let run = Shown { about: self.folder.about(self.view)?, traces: None };
+                let run = PageRun { about: self.folder.about(self.view)?, traces: None };
                 Some(("text/html; charset=utf-8", page(&run, None, self.view.script)))
             }
             ("/run", _) => Some((JSON, self.folder.about(self.view)?.to_string())),

@@ -15,10 +15,10 @@ use crate::containers::{NOBODY, PROGRAM};
 use crate::error::{Context, Result};
 use crate::{Error, Worker};
 
-/// Where all of that image lies when it is added to another.
-const GUEST: &str = "/opt/sepset";
+/// Where sepset and its libraries lie in an image that they were added to.
+const PREFIX: &str = "/opt/sepset";
 
-/// Where it has the libraries of a binary that is not static.
+/// Where the libraries of a binary that is not static lie.
 const LIBRARIES: &str = "/lib";
 
 /// What glibc before 2.34 loads to resolve a name, and `ldd` does not list. Later releases keep
@@ -79,15 +79,15 @@ impl Binary {
         if base.is_none() {
             return Image::named(tag);
         }
-        Image { tag, command: self.guest_command() }
+        Image { tag, command: self.prefixed_command() }
     }
 
-    /// The base may have another C library, or none, so a guest is started by its own loader.
-    fn guest_command(&self) -> Vec<String> {
+    /// The base may have another C library, or none, so sepset is started by its own loader.
+    fn prefixed_command(&self) -> Vec<String> {
         let loader = self.loader.iter().flat_map(|loader| {
-            [format!("{GUEST}{loader}"), "--library-path".into(), format!("{GUEST}{LIBRARIES}")]
+            [format!("{PREFIX}{loader}"), "--library-path".into(), format!("{PREFIX}{LIBRARIES}")]
         });
-        loader.chain([format!("{GUEST}{PROGRAM}")]).collect()
+        loader.chain([format!("{PREFIX}{PROGRAM}")]).collect()
     }
 
     /// Has the engine build [that image](Self::image), unless it is there already.
@@ -116,7 +116,7 @@ impl Binary {
     }
 
     /// Writes the build's context, as a tar archive.
-    fn write_context(&self, to: impl Write, is_guest: bool) -> io::Result<()> {
+    fn write_context(&self, to: impl Write, has_base: bool) -> io::Result<()> {
         let mut archive = tar::Builder::new(to);
         let mut add = |path: &Path, kind, contents: &[u8]| {
             let mut header = tar::Header::new_gnu();
@@ -125,8 +125,8 @@ impl Binary {
             header.set_size(contents.len() as u64);
             archive.append_data(&mut header, path, contents)
         };
-        add("Dockerfile".as_ref(), tar::EntryType::Regular, self.dockerfile(is_guest).as_bytes())?;
-        let script = format!("#!/bin/sh\nexec {} \"$@\"\n", self.guest_command().join(" "));
+        add("Dockerfile".as_ref(), tar::EntryType::Regular, self.dockerfile(has_base).as_bytes())?;
+        let script = format!("#!/bin/sh\nexec {} \"$@\"\n", self.prefixed_command().join(" "));
         add("script".as_ref(), tar::EntryType::Regular, script.as_bytes())?;
         let within = |path: &Path| Path::new("root").join(path.strip_prefix("/").unwrap_or(path));
         let folders = self.files.iter().flat_map(|(path, _)| path.ancestors().skip(1));
@@ -139,12 +139,12 @@ impl Binary {
         archive.finish()
     }
 
-    fn dockerfile(&self, is_guest: bool) -> String {
-        if is_guest {
+    fn dockerfile(&self, has_base: bool) -> String {
+        if has_base {
             // Its commands start in the image's working directory, and not the scenario's folder.
             // The script is for Kubernetes, where every image is started in the same way.
             return format!(
-                "ARG BASE\nFROM $BASE\nCOPY root {GUEST}\nCOPY script {PROGRAM}\nENV SEPSET_FOLDER=.\n"
+                "ARG BASE\nFROM $BASE\nCOPY root {PREFIX}\nCOPY script {PROGRAM}\nENV SEPSET_FOLDER=.\n"
             );
         }
         let search = self.loader.as_ref().map(|_| format!("ENV LD_LIBRARY_PATH={LIBRARIES}\n"));

@@ -45,11 +45,11 @@ use crate::{Update, Worker, json_line};
 /// The project, within the run folder.
 const FOLDER: &str = "compose";
 
-/// After an interrupted start, leftovers are swept up until none has come for this long.
+/// After an interrupted start, leftovers are removed until none has come for this long.
 const SETTLE: Duration = Duration::from_secs(2);
-const SWEEPS: usize = 30;
+const MOST_REMOVALS: usize = 30;
 
-/// All that can be refused or found wanting before a run folder is made.
+/// What has been checked and planned before a run folder is made.
 pub(crate) struct Prepared {
     networks: Networks,
     images: Images,
@@ -129,7 +129,7 @@ impl Compose<'_> {
             orders.lock()?;
             self.orders.insert(party, orders);
             let output = folder.join(self.project.output(party));
-            adopt_files(&output).map_err(at(&output))?;
+            chown_files_to_folder_owner(&output).map_err(at(&output))?;
             let notices = output.join(NOTICES);
             make_file(&notices, "")?;
             // What a resumed run printed before is not shown again.
@@ -227,7 +227,7 @@ fn remove_all(filter: &str) -> Result<bool, Failure> {
 }
 
 /// Gives a container the checkpoints that the launcher of a resumed run has written for it.
-fn adopt_files(output: &Path) -> io::Result<()> {
+fn chown_files_to_folder_owner(output: &Path) -> io::Result<()> {
     let owner = output.metadata()?;
     for entry in output.read_dir()? {
         let entry = entry?;
@@ -349,7 +349,7 @@ impl Processes for Compose<'_> {
     async fn stop(&mut self) -> Result<()> {
         let mut taken_down = self.take_down().await;
         // The engine goes on with what an interrupted Compose had asked for.
-        for _ in 0..if self.cut_short { SWEEPS } else { 0 } {
+        for _ in 0..if self.cut_short { MOST_REMOVALS } else { 0 } {
             tokio::time::sleep(SETTLE).await;
             taken_down = self.take_down().await;
             if matches!(taken_down, Ok(false)) {

@@ -14,7 +14,7 @@ use sepset_trace::telemetry;
 use tokio::io::copy_bidirectional;
 use tokio::net::{TcpListener, TcpStream, UnixListener, UnixStream};
 
-use super::project::hand_over;
+use super::project::chown_to_container;
 
 /// In a role's folder, if spans are exported.
 const SOCKET: &str = "otlp";
@@ -47,7 +47,7 @@ impl Collector {
         let folder = File::open(role)?;
         let listener =
             UnixListener::bind(format!("/proc/self/fd/{}/{SOCKET}", folder.as_raw_fd()))?;
-        hand_over(&role.join(SOCKET))?;
+        chown_to_container(&role.join(SOCKET))?;
         let address = self.address.clone();
         tokio::spawn(async move {
             while let Ok((mut near, _)) = listener.accept().await {

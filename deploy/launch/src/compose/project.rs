@@ -42,7 +42,7 @@ const MOUNT: &str = "/program";
 pub(crate) struct Images {
     plain: Image,
     /// Those with `sepset` added, by the name that the scenario gives.
-    hosts: BTreeMap<String, Image>,
+    extended: BTreeMap<String, Image>,
 }
 
 impl Images {
@@ -56,14 +56,14 @@ impl Images {
         fleet.check_images()?;
         let mut make = |base| make(&Binary::of(worker)?, base);
         let plain = given.map_or_else(|| make(None), |tag| Ok(Image::named(tag)))?;
-        let mut hosts = BTreeMap::new();
+        let mut extended = BTreeMap::new();
         let parties = crate::parties(fleet.topology().agents.len());
         for base in parties.filter_map(|party| fleet.image(party)) {
-            if !hosts.contains_key(base) {
-                hosts.insert(base.to_owned(), make(Some(base))?);
+            if !extended.contains_key(base) {
+                extended.insert(base.to_owned(), make(Some(base))?);
             }
         }
-        Ok(Self { plain, hosts })
+        Ok(Self { plain, extended })
     }
 }
 
@@ -176,7 +176,7 @@ impl<'a> Project<'a> {
             command.extend(["--orders", ROLE]);
         }
         let base = deployment.fleet.image(party);
-        let image = base.map_or(&self.images.plain, |base| &self.images.hosts[base]);
+        let image = base.map_or(&self.images.plain, |base| &self.images.extended[base]);
         let program = list(&image.command);
         write!(
             f,
@@ -324,7 +324,7 @@ fn user() -> (u32, u32) {
 }
 
 /// Gives a file to the containers' user.
-pub(crate) fn hand_over(path: &Path) -> std::io::Result<()> {
+pub(crate) fn chown_to_container(path: &Path) -> std::io::Result<()> {
     let (uid, gid) = user();
     chown(path, Some(uid), Some(gid)).map_err(at(path))
 }
@@ -332,11 +332,11 @@ pub(crate) fn hand_over(path: &Path) -> std::io::Result<()> {
 /// Makes a folder that only the containers' user can enter.
 fn make_folder(path: &Path) -> std::io::Result<()> {
     private::create_dir(path)?;
-    hand_over(path)
+    chown_to_container(path)
 }
 
 /// Makes a file that only the containers' user can read.
 pub(crate) fn make_file(path: &Path, text: &str) -> std::io::Result<File> {
     let file = private::create(path, text)?;
-    hand_over(path).map(|()| file)
+    chown_to_container(path).map(|()| file)
 }

@@ -10,7 +10,7 @@ use tokio::sync::mpsc;
 use super::mirror::TIMEOUT;
 use super::objects::{Address, Objects};
 use super::protocol::Phase;
-use super::remote::{INTERVAL, Remote, tidy};
+use super::remote::{INTERVAL, Remote, remove_control_files};
 use super::start::wait_for_pods;
 use crate::error::Result;
 use crate::launch::ProcessEvent;
@@ -59,7 +59,7 @@ pub(crate) fn fetch(
         remote.remove(notify)?;
         return Ok(Fetched::Events(std::iter::from_fn(|| events.try_recv().ok()).collect()));
     }
-    tidy(&folder.path, &manifest.topology.agents)?;
+    remove_control_files(&folder.path, &manifest.topology.agents)?;
     Ok(Fetched::Results)
 }
 
@@ -72,7 +72,7 @@ pub(crate) fn check_removed(folder: &RunFolder) -> Result<()> {
             Refusal::new("its fleet is still in the cluster").within(folder.path.display());
         return Err(refusal.hint("fetch and remove that first, with `sepset gather`").into());
     }
-    Ok(tidy(&folder.path, agents)?)
+    Ok(remove_control_files(&folder.path, agents)?)
 }
 
 fn wait_for_end(remote: &mut Remote, folder: &RunFolder, cancel: &Cancel) -> Result<(), Failure> {
@@ -86,10 +86,10 @@ fn wait_for_end(remote: &mut Remote, folder: &RunFolder, cancel: &Cancel) -> Res
             return Err(failure.clone().about("cannot reach the storage pod"));
         }
         // A coordinator that is there ends the run within a patience of losing its last agent.
-        let is_deserted = remote
+        let agents_have_ended = remote
             .lagging(|party, status| party == Party::Coordinator || status.has_ended())
             .is_empty();
-        if is_deserted && remote.changed.elapsed() > timing.patience + TIMEOUT {
+        if agents_have_ended && remote.changed.elapsed() > timing.patience + TIMEOUT {
             break;
         }
     }

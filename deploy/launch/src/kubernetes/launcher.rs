@@ -29,7 +29,7 @@ use crate::error::{Context, Result};
 use crate::launch::{Launch, ProcessExit, Processes};
 use crate::{Update, json_line, shell_word};
 
-/// All that can be refused or found wanting before a run folder is made.
+/// What has been checked and planned before a run folder is made.
 pub(crate) struct Prepared {
     cluster: Cluster,
     image: Option<String>,
@@ -82,7 +82,7 @@ struct Pods<'a> {
     sent: BTreeMap<Party, usize>,
     /// The same, for the roles whose last order is not known to be in force.
     unconfirmed: BTreeMap<Party, usize>,
-    /// The thread that keeps in touch while the fleet runs.
+    /// The thread that polls the storage pod while the fleet runs.
     poller: Option<JoinHandle<()>>,
 }
 
@@ -118,7 +118,7 @@ impl Pods<'_> {
         self.unconfirmed.clear();
     }
 
-    fn keep_in_touch(&mut self) -> std::io::Result<()> {
+    fn start_polling(&mut self) -> std::io::Result<()> {
         let remote = self.remote.clone();
         let poll = move || {
             loop {
@@ -160,7 +160,7 @@ impl Processes for Pods<'_> {
         notify(Update::Info("every pod has started".into()));
         remote.wanted = Phase::Running;
         drop(remote);
-        Ok(self.keep_in_touch()?)
+        Ok(self.start_polling()?)
     }
 
     async fn execute(&mut self, command: Command, _supervisor: &Supervisor) -> Result<()> {

@@ -26,7 +26,7 @@ const ADDRESS: &str = "fleet.json";
 const REMOVAL: Duration = Duration::from_secs(60);
 
 /// A container that waits for one of these reasons does so until somebody steps in.
-const HOPELESS: [&str; 4] =
+const PERMANENT_REASONS: [&str; 4] =
     ["InvalidImageName", "ErrImageNeverPull", "RunContainerError", "CrashLoopBackOff"];
 
 /// Where a fleet is, as its run folder records it.
@@ -70,7 +70,7 @@ pub struct Objects {
 pub struct Obstacle {
     pub cause: String,
     /// Waiting will not help.
-    pub is_hopeless: bool,
+    pub is_permanent: bool,
 }
 
 /// The fleet's pods, claims and warnings at one moment.
@@ -118,7 +118,7 @@ impl Objects {
     }
 
     /// The last lines that a pod has logged.
-    pub fn last_words(&self, party: Option<Party>) -> String {
+    pub fn last_log_lines(&self, party: Option<Party>) -> String {
         self.kubectl
             .run(&["logs", &self.pod(party), "--container=sepset", "--tail=5"])
             .unwrap_or_default()
@@ -217,13 +217,13 @@ impl Survey<'_> {
 
     fn obstacle(&self, party: Option<Party>) -> Obstacle {
         let name = self.objects.object(party);
-        let passing = |cause: &str| Obstacle { cause: cause.into(), is_hopeless: false };
+        let transient = |cause: &str| Obstacle { cause: cause.into(), is_permanent: false };
         let warning = |name: &str| self.warnings.get(name).map(String::as_str);
         let Some(pod) = self.pod(party) else {
-            return passing(warning(&name).unwrap_or("its pod has not been created"));
+            return transient(warning(&name).unwrap_or("its pod has not been created"));
         };
         if self.is_running(party) {
-            return passing("its pod runs, but is not in touch with the storage pod");
+            return transient("its pod runs, but is not in touch with the storage pod");
         }
         let state = container_state(pod);
         let detail =
@@ -235,7 +235,7 @@ impl Survey<'_> {
                 && !self.runs_image(&pod["spec"]["containers"][0]["image"]);
             return Obstacle {
                 cause: message.map_or(reason.into(), |message| format!("{reason}: {message}")),
-                is_hopeless: has_no_image || HOPELESS.contains(&reason),
+                is_permanent: has_no_image || PERMANENT_REASONS.contains(&reason),
             };
         }
         let conditions = pod["status"]["conditions"].as_array().into_iter().flatten();
@@ -246,12 +246,12 @@ impl Survey<'_> {
         let claim = self.found.get(&("PersistentVolumeClaim".into(), name.clone()));
         if claim.is_some_and(|claim| claim["status"]["phase"] == "Pending") {
             let hint = "if the cluster has no default storage class, name one or `none` with --storage-class";
-            return passing(&format!(
+            return transient(&format!(
                 "{cause} (its volume is not bound: {})",
                 warning(&name).unwrap_or(hint)
             ));
         }
-        passing(cause)
+        transient(cause)
     }
 
     fn runs_image(&self, image: &Value) -> bool {

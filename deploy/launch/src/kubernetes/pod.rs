@@ -160,8 +160,8 @@ impl<'a> Pod<'a> {
         let Some(Link { connection, output: files, orders }) = &mut self.link else {
             return Ok(());
         };
-        let is_news = self.saved != Some(self.status);
-        if is_news && self.child.is_none() {
+        let has_changed = self.saved != Some(self.status);
+        if has_changed && self.child.is_none() {
             files.recheck();
         }
         let mut round = || {
@@ -170,7 +170,7 @@ impl<'a> Pod<'a> {
             connection.receive()
         };
         self.phase = round()?;
-        if is_news {
+        if has_changed {
             self.status.write(&output())?;
             self.phase = round()?;
             self.saved = Some(self.status);

@@ -218,7 +218,7 @@ impl Remote {
     /// Removes the fleet. Once its output is fetched, a failure to do so costs no result.
     pub fn remove(&mut self, notify: &dyn Fn(Update)) -> io::Result<()> {
         (self.link, self.exec) = (None, None);
-        tidy(&self.run, &self.objects.agents)?;
+        remove_control_files(&self.run, &self.objects.agents)?;
         if let Err(failure) = self.objects.remove() {
             let removal = self.objects.removal();
             notify(Update::Note(format!(
@@ -230,7 +230,7 @@ impl Remote {
 }
 
 /// Leaves a run folder as any other back end does.
-pub fn tidy(run: &Path, agents: &[String]) -> io::Result<()> {
+pub fn remove_control_files(run: &Path, agents: &[String]) -> io::Result<()> {
     for party in crate::parties(agents.len()) {
         let output = run.join(output_name(party, agents));
         [STATUS, NOTICES].iter().try_for_each(|name| remove(&output.join(name)))?;

@@ -60,21 +60,24 @@ pub fn wait_for_pods(
         };
         if let Some((_, failure)) = remote.failure.as_ref().filter(|_| survey.is_running(None)) {
             let cause = format!("`kubectl exec` does not reach it: {failure}");
-            obstacles.insert(Obstacle { cause, is_hopeless: false }, vec![None]);
+            obstacles.insert(Obstacle { cause, is_permanent: false }, vec![None]);
         }
         let mut lines =
             obstacles.iter().map(|(obstacle, pods)| (obstacle, objects.describe(obstacle, pods)));
-        let is_hopeless = obstacles.keys().any(|obstacle| obstacle.is_hopeless);
-        if is_hopeless || since.elapsed() > limit {
+        let is_permanent = obstacles.keys().any(|obstacle| obstacle.is_permanent);
+        if is_permanent || since.elapsed() > limit {
             let mut text = "the fleet cannot start:".to_owned();
             for ((_, line), pods) in lines.zip(obstacles.values()) {
                 text += &format!("\n  {line}");
                 text.extend(
-                    objects.last_words(pods[0]).lines().map(|logged| format!("\n    | {logged}")),
+                    objects
+                        .last_log_lines(pods[0])
+                        .lines()
+                        .map(|logged| format!("\n    | {logged}")),
                 );
             }
             let hint = "\n  hint: to wait longer for the cluster, raise --gather";
-            return Err(Failure::new(if is_hopeless { text } else { text + hint }));
+            return Err(Failure::new(if is_permanent { text } else { text + hint }));
         }
         if since.elapsed() > STALLED {
             for (obstacle, line) in &mut lines {

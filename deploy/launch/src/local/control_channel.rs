@@ -120,7 +120,7 @@ impl ControlChannel {
 
     /// The launcher's orders, until it closes the channel.
     ///
-    /// They are read without a thread, as a second one makes allocations and system calls dearer.
+    /// They are read without a thread, as a second thread slows allocations and system calls.
     #[allow(unsafe_code)]
     pub fn orders(&self) -> Orders {
         let socket = self.0.clone();

@@ -12,7 +12,7 @@ use sepset_trace::result::list_choices;
 use sepset_trace::{Lock, private};
 use sepset_wire::Listener;
 
-use super::unsupervised::{self, Chosen};
+use super::unsupervised::{self, StoredChoices};
 use super::{NoticeSink, Participant, ProcessConfig, Role, RunSettings, stored, token};
 use crate::TraceOptions;
 use crate::compose::otlp;
@@ -74,7 +74,7 @@ impl SeparateParty<'_> {
         let usual = Path::new("runs").join(format!("{}-{}", slug(&agreement.name), slug(name)));
         let output = self.output.unwrap_or(&usual);
         if output.join(RESULT).exists()
-            || Chosen::read(output).is_ok_and(|old| old.status.is_some())
+            || StoredChoices::read(output).is_ok_and(|old| old.status.is_some())
         {
             let refusal = Refusal::new("it holds a run that has ended").within(output.display());
             return Err(refusal.hint("remove it, or name a new folder with --out").into());
@@ -85,7 +85,7 @@ impl SeparateParty<'_> {
         let role = Role::new(&fleet, &settings, participant, |peer| agreement.address(peer).into());
         let process =
             Process::new(role, self.keys, output, self.listen.or(Some(agreement.address(me))))?;
-        Manifest::new(&agreement.name, &fleet, "parties", timing).keep(me, output)?;
+        Manifest::new(&agreement.name, &fleet, "parties", timing).write_for_party(me, output)?;
 
         if let Party::Agent(agent) = me
             && let carries @ [_, ..] = &agreement.sharing[agent].carries[..]
@@ -96,13 +96,13 @@ impl SeparateParty<'_> {
         let ending = process.play_unsupervised(kinds, printout)?;
         let said = match (me, &ending) {
             (Party::Agent(_), Ending::Finished(Status::Optimal | Status::Bounded)) => {
-                let chosen = Chosen::read(output)?;
+                let chosen = StoredChoices::read(output)?;
                 format!("{}\n{}", list_choices(chosen.choices()), chosen.findings.text)
             }
             // The choices of a solve that found no design mean nothing, and nor does their worth.
             (Party::Agent(_), Ending::Finished(Status::Infeasible)) => {
                 let chosen =
-                    Chosen::read(output).ok().filter(|chosen| chosen.assignment.is_empty());
+                    StoredChoices::read(output).ok().filter(|chosen| chosen.assignment.is_empty());
                 chosen.map(|chosen| format!("\n{}", chosen.findings.text)).unwrap_or_default()
             }
             _ => String::new(),

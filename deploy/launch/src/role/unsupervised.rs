@@ -29,7 +29,7 @@ const CHOICES: &str = "choices.json";
 
 /// An agent's own design, private variables included.
 #[derive(Serialize, Deserialize)]
-pub struct Chosen {
+pub struct StoredChoices {
     format: u32,
     /// How the run ended, once it has. Until then the design may not be the fleet's.
     pub status: Option<Status>,
@@ -44,7 +44,7 @@ fn is_empty(findings: &Findings) -> bool {
     *findings == Findings::default()
 }
 
-impl Chosen {
+impl StoredChoices {
     /// Reads the choices in an agent's output folder.
     pub fn read(output: &Path) -> Result<Self, Refusal> {
         read_versioned(&output.join(CHOICES))
@@ -114,8 +114,13 @@ pub(super) fn notice_sink(
             Notice::Choices(choices) => {
                 let assignment = choices.iter().map(|(name, state)| (name.clone(), json!(state)));
                 let findings = std::mem::take(&mut findings);
-                Chosen { format: FORMAT, status: None, assignment: assignment.collect(), findings }
-                    .write(&output)?;
+                StoredChoices {
+                    format: FORMAT,
+                    status: None,
+                    assignment: assignment.collect(),
+                    findings,
+                }
+                .write(&output)?;
             }
             Notice::Outcome(outcome) => {
                 let result = RunResult::new(Outcome::clone(outcome), seed, None);
@@ -146,8 +151,8 @@ pub(super) fn notice_sink(
             }
             &Notice::Ended(Ending::Finished(status)) => {
                 tracing::info!("the run has ended as {status}");
-                if let Ok(chosen) = Chosen::read(&output) {
-                    Chosen { status: Some(status), ..chosen }.write(&output)?;
+                if let Ok(chosen) = StoredChoices::read(&output) {
+                    StoredChoices { status: Some(status), ..chosen }.write(&output)?;
                 }
             }
             Notice::Ended(Ending::Stopped) => tracing::info!("stopped before the run had ended"),

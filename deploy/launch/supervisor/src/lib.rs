@@ -59,11 +59,13 @@ pub struct Supervisor {
     fired: Fired,
     choices: BTreeMap<Party, Choices>,
     findings: BTreeMap<Party, Findings>,
-    remarks: Vec<String>,
+    /// What only the launcher can add to the outcome's `missing`.
+    missing: Vec<String>,
     failed: BTreeMap<String, String>,
     outcome: Option<Outcome>,
     failure: Option<Failure>,
-    stranded: bool,
+    /// Whether the run is to end without waiting for the coordinator.
+    is_aborted: bool,
 }
 
 impl Supervisor {
@@ -85,11 +87,11 @@ impl Supervisor {
             fired: Fired::new(),
             choices: BTreeMap::new(),
             findings: BTreeMap::new(),
-            remarks: vec![],
+            missing: vec![],
             failed: BTreeMap::new(),
             outcome: None,
             failure: None,
-            stranded: false,
+            is_aborted: false,
         }
     }
 
@@ -121,8 +123,8 @@ impl Supervisor {
     /// Notes that a process is gone. That is news only if it was not killed and gave no notice.
     pub fn handle_exit(&mut self, party: Party, how: &str) {
         if self.idle.insert(party, Idle::Dead) != Some(Idle::Dead) && !self.is_decided() {
-            self.remarks.push(format!("{} ended unexpectedly: {how}", self.name(party)));
-            self.stranded |= party == Party::Coordinator;
+            self.missing.push(format!("{} ended unexpectedly: {how}", self.name(party)));
+            self.is_aborted |= party == Party::Coordinator;
         }
     }
 
@@ -141,7 +143,7 @@ impl Supervisor {
             // A scripted command that would change nothing is no error.
             let _ = self.handle_command(command);
         }
-        self.stranded |= self.script.strands_the_run();
+        self.is_aborted |= self.script.stops_coordinator_for_good();
         if let Some(step) = self.reached.take().filter(|_| !self.is_dead(Party::Coordinator)) {
             self.effects
                 .push_back(SupervisorEffect::Tell(Party::Coordinator, Order::Proceed(step)));
@@ -209,14 +211,14 @@ impl Supervisor {
 
     /// Ends the run where it stands.
     pub fn interrupt(&mut self) {
-        self.remarks.push("the run was interrupted".into());
-        self.stranded = true;
+        self.missing.push("the run was interrupted".into());
+        self.is_aborted = true;
     }
 
     /// Ends the run, because the coordinator's process has stopped giving signs of life.
     pub fn give_up_coordinator(&mut self) {
-        self.remarks.push("the coordinator stopped answering".into());
-        self.stranded = true;
+        self.missing.push("the coordinator stopped answering".into());
+        self.is_aborted = true;
     }
 
     /// The next thing for the back end to do.
@@ -245,12 +247,12 @@ impl Supervisor {
     /// Their policies may still have something to save, or may yet fail.
     pub fn is_over(&self) -> bool {
         let has_finished = self.outcome.is_some() && self.idle.contains_key(&Party::Coordinator);
-        has_finished || self.failure.is_some() || self.stranded
+        has_finished || self.failure.is_some() || self.is_aborted
     }
 
     /// Whether no more steps will be played.
     fn is_decided(&self) -> bool {
-        self.outcome.is_some() || self.failure.is_some() || self.stranded
+        self.outcome.is_some() || self.failure.is_some() || self.is_aborted
     }
 
     /// The result. `salvage` reads the journal, for a run whose coordinator gave no outcome.
@@ -263,8 +265,8 @@ impl Supervisor {
         let mut outcome = match self.outcome {
             Some(outcome) => outcome,
             None => {
-                if self.idle.contains_key(&Party::Coordinator) && self.remarks.is_empty() {
-                    self.remarks.push("the coordinator".into());
+                if self.idle.contains_key(&Party::Coordinator) && self.missing.is_empty() {
+                    self.missing.push("the coordinator".into());
                 }
                 match salvage() {
                     // A world that has failed may well fail again when it is replayed.
@@ -280,7 +282,7 @@ impl Supervisor {
             (outcome.verdict.status, outcome.verdict.value) = (Status::Failed, None);
             outcome.failed_processes = self.failed;
         }
-        outcome.missing.append(&mut self.remarks);
+        outcome.missing.append(&mut self.missing);
         self.findings.into_values().for_each(|findings| outcome.verdict.add(findings));
         Ok(Conclusion { outcome, choices: self.choices.into_values().flatten().collect() })
     }
@@ -290,11 +292,11 @@ impl Supervisor {
         let name = self.name(party).to_owned();
         match ending {
             Ending::Finished(_) | Ending::Stopped => {}
-            Ending::Orphaned => self.stranded |= self.idle.contains_key(&Party::Coordinator),
+            Ending::Orphaned => self.is_aborted |= self.idle.contains_key(&Party::Coordinator),
             Ending::Failed(cause) => {
-                self.remarks.push(format!("{name} failed: {cause}"));
+                self.missing.push(format!("{name} failed: {cause}"));
                 self.failed.insert(name, cause);
-                self.stranded |= party == Party::Coordinator;
+                self.is_aborted |= party == Party::Coordinator;
                 if !self.is_dead(Party::Coordinator) {
                     self.effects
                         .push_back(SupervisorEffect::Tell(Party::Coordinator, Order::Gone(party)));

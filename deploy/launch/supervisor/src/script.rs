@@ -141,7 +141,7 @@ impl Script {
     }
 
     /// Whether the coordinator has been stopped for good, so that the run cannot go on.
-    pub fn strands_the_run(&self) -> bool {
+    pub fn stops_coordinator_for_good(&self) -> bool {
         self.in_force().any(|entry| {
             let stopped = [Command::Kill(Party::Coordinator), Command::Pause(Party::Coordinator)];
             entry.period.length == Length::ForGood && stopped.contains(&entry.begin)

@@ -22,7 +22,7 @@ pub struct Schedule {
 }
 
 /// Draws faults that fit one fleet. Times are in proportion to its patience.
-struct Dice<'a> {
+struct FaultGenerator<'a> {
     stream: Stream,
     topology: &'a Topology,
     /// `None` for a problem of one step.
@@ -40,33 +40,35 @@ impl Schedule {
         seed: u64,
     ) -> Self {
         let stream = Stream::new(seed).named("chaos");
-        let mut dice = Dice { stream, topology, steps, patience: self.timing.patience };
-        self.faults.extend(dice.constant_faults());
-        if let Some(forest) = forest.filter(|_| dice.stream.chance(0.8)) {
-            self.faults.extend(dice.graphs(&forest));
+        let mut generator =
+            FaultGenerator { stream, topology, steps, patience: self.timing.patience };
+        self.faults.extend(generator.constant_faults());
+        if let Some(forest) = forest.filter(|_| generator.stream.chance(0.8)) {
+            self.faults.extend(generator.graphs(&forest));
             // With nothing else to excuse it, any degraded step is the fault of the healing.
-            if dice.stream.chance(0.3) {
+            if generator.stream.chance(0.3) {
                 return self;
             }
         }
         // Faults that fall in the same step meet each other.
-        let focus = dice.step();
-        self.faults.extend((0..dice.stream.below(5)).map(|_| dice.interruption(focus)));
-        if self.timing.deadline.is_none() && dice.stream.chance(0.25) {
-            self.timing.deadline = Some(dice.patience / 10 + dice.span(0.5));
+        let focus = generator.step();
+        self.faults.extend((0..generator.stream.below(5)).map(|_| generator.interruption(focus)));
+        if self.timing.deadline.is_none() && generator.stream.chance(0.25) {
+            self.timing.deadline = Some(generator.patience / 10 + generator.span(0.5));
         }
         // Without a pace a run is over before any timed fault is.
-        if self.timing.pace.is_zero() && steps.is_some() && dice.stream.chance(0.5) {
-            self.timing.pace = dice.span(0.3);
+        if self.timing.pace.is_zero() && steps.is_some() && generator.stream.chance(0.5) {
+            self.timing.pace = generator.span(0.3);
         }
-        if dice.stream.chance(0.5) {
-            self.faults.extend((0..=dice.stream.below(2)).map(|_| dice.radio_fault(focus)));
+        if generator.stream.chance(0.5) {
+            self.faults
+                .extend((0..=generator.stream.below(2)).map(|_| generator.radio_fault(focus)));
         }
-        if dice.stream.chance(0.1) {
+        if generator.stream.chance(0.1) {
             self.faults.push(FaultKind::BestEffort.always());
         }
-        if dice.stream.chance(0.1) {
-            self.faults.push(dice.slow_thinker());
+        if generator.stream.chance(0.1) {
+            self.faults.push(generator.slow_thinker());
         }
         self
     }
@@ -99,7 +101,7 @@ impl Schedule {
     }
 }
 
-impl Dice<'_> {
+impl FaultGenerator<'_> {
     /// Faults that last the whole run.
     fn constant_faults(&mut self) -> Vec<Fault> {
         let mut faults = vec![];

@@ -11,9 +11,7 @@ use sepset_link::fault::Fault;
 use sepset_link::protocol::{Payload, Turn};
 use sepset_model::{AgentId, Failure, Outcome, Party, Seat};
 use sepset_scenario::{Fleet, KindEntry};
-use sepset_sim::timed::{
-    ActorFactory, Observer, {self},
-};
+use sepset_sim::timed::{self, ActorFactory, Observer};
 
 /// Slow enough that a checkpoint is due at every step.
 const CHECKPOINT_PACE: Duration = Duration::from_secs(2);

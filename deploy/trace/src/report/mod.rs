@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
 use diagram::{Scopes, TurnDiagram};
-pub use page::{Shown, page};
+pub use page::{PageRun, page};
 use sepset_link::event::{LinkChange, WorldEvent};
 use sepset_link::fault::FaultKind;
 use sepset_link::incident::IncidentKind;
@@ -20,7 +20,7 @@ use serde_json::{Value, json};
 use timeline::Timeline;
 
 use crate::folder::Manifest;
-use crate::struck::{Reading, Struck};
+use crate::struck::{FaultCollector, Struck};
 use crate::{Author, Flow, Flows, MessageOp, StoredEvent, StoredEventKind, StoredPayload};
 
 /// The room for steps' messages in a page. Past it only a sample of the steps is drawn.
@@ -76,7 +76,7 @@ pub struct ReportData {
     faults: Vec<FaultPeriod>,
     /// The step from which there was no room for more of them.
     faults_until: Option<u32>,
-    struck: Reading,
+    struck: FaultCollector,
     /// The last step in which each agent was absent, or each link failed to bring a message.
     /// An agent is a pair of itself.
     missed: BTreeMap<[AgentId; 2], u32>,
@@ -108,7 +108,7 @@ impl ReportData {
             timeline: Timeline::new(),
             faults: vec![],
             faults_until: None,
-            struck: Reading::default(),
+            struck: FaultCollector::default(),
             missed: BTreeMap::new(),
             lists_down: false,
             scopes: Scopes::default(),

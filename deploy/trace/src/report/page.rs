@@ -22,7 +22,7 @@ const SCRIPT: &str = concat!(
 );
 
 /// One run on a page.
-pub struct Shown<'a> {
+pub struct PageRun<'a> {
     /// Its manifest, and any result and picture.
     pub about: Value,
     /// With these the page is self-contained. Without, it asks its server as the run goes on.
@@ -30,7 +30,7 @@ pub struct Shown<'a> {
 }
 
 /// The page for a run, and perhaps one to compare it with, with their kind's own script.
-pub fn page(run: &Shown, against: Option<&Shown>, kind_script: &str) -> String {
+pub fn page(run: &PageRun, against: Option<&PageRun>, kind_script: &str) -> String {
     let mut scripts = String::new();
     let mut embed = |id: &str, json: &str| {
         // Inside a script element only `<` can end it, and JSON has that only in strings.

@@ -1,13 +1,13 @@
 //! The faults that really struck a run, and all that is needed to play it again.
 
 mod blame;
-mod reading;
+mod collector;
 
 use std::fmt::Write;
 use std::ops::RangeInclusive;
 
 use blame::Blame;
-pub(crate) use reading::Reading;
+pub(crate) use collector::FaultCollector;
 use sepset_link::fault::{Fault, FaultKind};
 use sepset_link::incident::Incident;
 use sepset_model::{Party, Status};
@@ -77,14 +77,14 @@ pub struct Replay {
 impl RunFolder {
     /// The faults that have struck the run so far.
     pub fn faults(&self) -> Result<FaultRecord, FolderError> {
-        let (mut reading, mut merge) = (Reading::default(), self.merge());
-        merge.drain(false, |author, event| reading.take(author, event))?;
+        let (mut collector, mut merge) = (FaultCollector::default(), self.merge());
+        merge.drain(false, |author, event| collector.take(author, event))?;
         if let Some(error) = crate::inspect::damage(&merge) {
             return Err(error.into());
         }
         let was_stopped = |status| matches!(status, Status::Incomplete | Status::Bounded);
         let cut_short = self.result()?.filter(|result| was_stopped(result.status));
-        Ok(reading.finish(&self.manifest, cut_short.map(|result| result.steps as u32)))
+        Ok(collector.finish(&self.manifest, cut_short.map(|result| result.steps as u32)))
     }
 }
 

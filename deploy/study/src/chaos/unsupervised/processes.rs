@@ -9,7 +9,7 @@ use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process};
-use sepset_launch::role::unsupervised::Chosen;
+use sepset_launch::role::unsupervised::StoredChoices;
 use sepset_launch::role::{self, Participant, Role, RunSettings, stored};
 use sepset_launch::{Error, random_id};
 use sepset_model::{Failure, Outcome, Party};
@@ -201,7 +201,7 @@ impl Run<'_> {
             Party::Coordinator => read_json::<RunResult>(&output.join(RESULT))
                 .ok()
                 .map(|result| Claim::Coordinator(Box::new(result.outcome()))),
-            Party::Agent(id) => Chosen::read(&output).ok().and_then(|chosen| {
+            Party::Agent(id) => StoredChoices::read(&output).ok().and_then(|chosen| {
                 let (is_edited, choices) = (self.edited().contains(&id), Some(chosen.choices()));
                 Some(Claim::Agent { id, is_edited, status: chosen.status?, choices })
             }),

@@ -15,7 +15,7 @@ use crate::folder::Manifest;
 use crate::{Author, StoredEvent, StoredEventKind, StoredPayload};
 
 #[derive(Clone, Default)]
-pub struct Reading {
+pub struct FaultCollector {
     incidents: Vec<(Party, u32, Incident)>,
     live: Vec<Fault>,
     commands: Vec<(Duration, Command)>,
@@ -25,7 +25,7 @@ pub struct Reading {
     is_dealt: bool,
 }
 
-impl Reading {
+impl FaultCollector {
     pub fn take(&mut self, author: Author, event: &StoredEvent) -> io::Result<()> {
         let time = Duration::from_micros(event.time);
         match (author, &event.kind) {
