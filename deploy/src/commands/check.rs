@@ -15,7 +15,8 @@ use crate::help;
 use crate::terminal::Printout;
 
 /// How many links, and how many variables of each, are listed without `--all`.
-const SHOWN: (usize, usize) = (40, 8);
+const MOST_LINKS: usize = 40;
+const MOST_VARIABLES: usize = 8;
 
 #[derive(clap::Args)]
 #[command(mut_arg("files", |files| files.required(false).required_unless_present("manifest")))]
@@ -62,7 +63,11 @@ pub fn main(args: &Args, kinds: &Kinds) -> Result<Exit> {
     };
     let out = &mut BufWriter::new(Printout);
     if args.dot {
-        write_graph(out, checked.fleet.topology(), if args.all { usize::MAX } else { SHOWN.1 })?;
+        write_graph(
+            out,
+            checked.fleet.topology(),
+            if args.all { usize::MAX } else { MOST_VARIABLES },
+        )?;
     } else if args.json {
         writeln!(out, "{}", to_json(&checked))?;
     } else {
@@ -141,7 +146,8 @@ fn write_text(out: &mut impl Write, checked: &Checked, args: &Args) -> Result<()
         writeln!(out, "\n{}", description.trim_end())?;
     }
     if links > 0 {
-        let (most_links, most_variables) = if args.all { (usize::MAX, usize::MAX) } else { SHOWN };
+        let (most_links, most_variables) =
+            if args.all { (usize::MAX, usize::MAX) } else { (MOST_LINKS, MOST_VARIABLES) };
         writeln!(out, "\nLinks and their interfaces:")?;
         for link in topology.links.iter().take(most_links) {
             write_link(out, topology, link, most_variables)?;

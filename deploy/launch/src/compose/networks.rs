@@ -9,7 +9,8 @@ use sepset_model::{AgentId, Failure, Party, Topology};
 use sepset_scenario::Refusal;
 
 /// The most agents, and the most interfaces over all containers, that one engine is given.
-const MOST: (usize, usize) = (500, 4_000);
+const MOST_AGENTS: usize = 500;
+const MOST_INTERFACES: usize = 4_000;
 
 /// A fleet with more links than this for each agent is a dense mesh.
 const SPARSE: usize = 3;
@@ -48,8 +49,10 @@ impl Networks {
         let too_large =
             |cause| Refusal::new(cause).hint("run it with --on local, or on Kubernetes");
         let (agents, links) = (topology.agents.len(), topology.ends());
-        if agents > MOST.0 {
-            return Err(too_large(format!("{agents} agents pass Compose's limit of {}", MOST.0)));
+        if agents > MOST_AGENTS {
+            return Err(too_large(format!(
+                "{agents} agents pass Compose's limit of {MOST_AGENTS}"
+            )));
         }
         let groups = match links.len() > SPARSE * agents {
             true => cliques(agents, &links),
@@ -68,9 +71,8 @@ impl Networks {
         }
         let networks = Self { list, spare: vec![], carriers };
         match networks.interfaces() {
-            needed if needed > MOST.1 => Err(too_large(format!(
-                "its links need {needed} network interfaces, which passes Compose's limit of {}",
-                MOST.1
+            needed if needed > MOST_INTERFACES => Err(too_large(format!(
+                "its links need {needed} network interfaces, which passes Compose's limit of {MOST_INTERFACES}"
             ))),
             _ => Ok(networks),
         }

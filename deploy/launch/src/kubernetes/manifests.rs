@@ -31,7 +31,8 @@ const LARGEST_SECRET: ByteSize = ByteSize(MIB);
 const LONGEST_NAME: usize = 52;
 
 /// The memory requested for any pod, and for each of its connections, besides its tables.
-const MEMORY: (u64, u64) = (32 * MIB, MIB / 4);
+const POD_MEMORY: u64 = 32 * MIB;
+const CONNECTION_MEMORY: u64 = MIB / 4;
 
 /// The room on a volume for the journal and checkpoints, besides traces.
 const STATE_ROOM: u64 = 256 * MIB;
@@ -287,8 +288,10 @@ impl Writer<'_> {
             limits.retain(|name, _| name == "cpu" || name == "memory");
         }
         let connections = (workload.callers.len() + workload.callees.len()) as u64;
-        let memory =
-            format!("{}Mi", (MEMORY.0 + MEMORY.1 * connections + workload.memory).div_ceil(MIB));
+        let memory = format!(
+            "{}Mi",
+            (POD_MEMORY + CONNECTION_MEMORY * connections + workload.memory).div_ceil(MIB)
+        );
         let cpu = if matches!(workload.party, Some(Party::Agent(_))) { "25m" } else { "100m" };
         for (name, usual) in [("cpu", cpu), ("memory", &memory)] {
             let usual = Quantity::parse(usual).expect("it is a quantity");

@@ -11,7 +11,8 @@ use super::remote::{INTERVAL, Remote};
 use crate::{Cancel, Update};
 
 /// The time between looks at the pods, and what each pod adds to it, as a look lists them all.
-const SURVEYS: (Duration, Duration) = (Duration::from_secs(2), Duration::from_millis(50));
+const SURVEY_INTERVAL: Duration = Duration::from_secs(2);
+const SURVEY_INTERVAL_PER_POD: Duration = Duration::from_millis(50);
 
 /// Any pod meets some obstacle for a moment, so none is mentioned until the start has stalled.
 const STALLED: Duration = Duration::from_secs(10);
@@ -36,7 +37,7 @@ pub fn wait_for_pods(
             if is_ready || cancel.is_cancelled() {
                 return Ok(());
             }
-            if surveyed.elapsed() > SURVEYS.0 + SURVEYS.1 * pods as u32 {
+            if surveyed.elapsed() > SURVEY_INTERVAL + SURVEY_INTERVAL_PER_POD * pods as u32 {
                 break missing;
             }
             std::thread::sleep(INTERVAL);

@@ -31,30 +31,30 @@ use crate::role::{self, Participant, ProcessConfig, Role};
 use crate::{Worker, json_line};
 
 /// The most agents and links that are started as processes on one machine.
-const MOST: (usize, usize) = (5_000, 100_000);
+const MOST_AGENTS: usize = 5_000;
+const MOST_LINKS: usize = 100_000;
+
+/// A fleet of more agents than this could pass the usual soft limit on open files.
+const FEW_AGENTS: usize = 64;
 
 /// How long the processes have to write their last output before they are killed.
 const GRACE: Duration = Duration::from_secs(10);
 
 /// Refuses a fleet that is too large to be processes.
 pub(crate) fn check_size(topology: &Topology) -> Result<(), Refusal> {
-    let ((most_agents, most_links), agents, links) =
-        (MOST, topology.agents.len(), topology.links.len());
-    if agents > most_agents || links > most_links {
+    let (agents, links) = (topology.agents.len(), topology.links.len());
+    if agents > MOST_AGENTS || links > MOST_LINKS {
         let cause = format!(
-            "{agents} agents with {links} links pass the limit for local processes, {most_agents} with {most_links}"
+            "{agents} agents with {links} links pass the limit for local processes, {MOST_AGENTS} with {MOST_LINKS}"
         );
         return Err(Refusal::new(cause).hint("run it with --on sim"));
     }
     Ok(())
 }
 
-/// A fleet of more agents than this could pass the usual soft limit on open files.
-const FEW: usize = 64;
-
 pub(crate) fn run(launch: &Launch, worker: &Worker) -> Result<Outcome> {
     Child::keep_until_reaped();
-    if launch.fleet.topology().agents.len() > FEW {
+    if launch.fleet.topology().agents.len() > FEW_AGENTS {
         role::allow_many_files();
     }
     launch.supervise(|events| {
@@ -72,7 +72,7 @@ pub(crate) fn run(launch: &Launch, worker: &Worker) -> Result<Outcome> {
 fn listen() -> io::Result<(TcpListener, SocketAddr)> {
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
     // Every agent calls at once, and one that finds the queue full tries again a second later.
-    rustix::net::listen(&listener, MOST.0 as i32)?;
+    rustix::net::listen(&listener, MOST_AGENTS as i32)?;
     listener.local_addr().map(|address| (listener, address))
 }
 
