@@ -1,9 +1,13 @@
 //! Running one round that is written with `await`.
 
+pub mod one_step;
+
 use std::pin::Pin;
 use std::task::{Context, Poll, Waker};
 
 use sepset_api::{Exchange, Failure, Heard, Interface, Next, Place, PortId, Progress, Seat};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 pub use super::search::links::Links;
 use super::search::links::SharedMail;
@@ -46,6 +50,48 @@ impl<T> Round<T> {
         }
         *slot = Some(round);
         Ok(Next::Wait(wait.expect("a round stops only to wait")))
+    }
+}
+
+/// The rounds of a policy that carries an `M` from one to the next. Each also comes to a `T`.
+pub struct Rounds<M, T> {
+    /// As it was after the last round that ended. A round works on a copy.
+    pub memory: M,
+    round: Option<Round<(M, T)>>,
+}
+
+impl<M: Clone + Serialize + DeserializeOwned, T> Rounds<M, T> {
+    pub fn new(memory: M) -> Self {
+        Self { memory, round: None }
+    }
+
+    /// Sets the next round up, in place of any that is under way.
+    pub fn begin<F>(&mut self, body: impl FnOnce(M, Links) -> F)
+    where
+        F: Future<Output = Result<(M, T), Failure>> + Send + 'static,
+    {
+        self.round = Some(Round::new(|links| body(self.memory.clone(), links)));
+    }
+
+    /// As [`Round::advance`].
+    pub fn advance(&mut self, heard: Option<Heard>, exchange: &mut Exchange) -> Progress<T> {
+        Ok(Round::advance(&mut self.round, heard, exchange)?.map(|(memory, result)| {
+            self.memory = memory;
+            result
+        }))
+    }
+
+    pub fn is_under_way(&self) -> bool {
+        self.round.is_some()
+    }
+
+    pub fn save(&self) -> Vec<u8> {
+        postcard::to_stdvec(&self.memory).expect("memory can be encoded")
+    }
+
+    pub fn restore(&mut self, saved: &[u8]) -> Result<(), Failure> {
+        self.memory = postcard::from_bytes(saved).map_err(Failure::new)?;
+        Ok(())
     }
 }
 

@@ -2,52 +2,30 @@
 
 use std::sync::Arc;
 
-use sepset_api::{AgentId, Failure, Status, Verdict, World};
+use sepset_api::{AgentId, Failure, Verdict};
 use serde_json::{Map, json};
 
 use super::Answers;
 use crate::answers;
+use crate::methods::round::one_step::{Judge, OneStep};
 use crate::model::{Claim, Decision, Rules};
 
 /// A world of one step, which puts the agents' answers together.
-pub struct AnalysisWorld {
+pub type AnalysisWorld = OneStep<Analysis>;
+
+pub struct Analysis {
     rules: Arc<Rules>,
-    /// None if an agent or a message was missing.
-    verdict: Option<Verdict>,
 }
 
-impl World for AnalysisWorld {
-    type Rules = Arc<Rules>;
-    type Observation = ();
-    type Action = Decision;
-
-    fn new(rules: Arc<Rules>, _seed: u64) -> Result<Self, Failure> {
-        Ok(Self { rules, verdict: None })
+impl Judge for Analysis {
+    fn new(rules: Arc<Rules>) -> Result<Self, Failure> {
+        Ok(Self { rules })
     }
 
-    fn steps(&self) -> u32 {
-        1
-    }
-
-    fn observe(&self, _agent: AgentId) {}
-
-    /// Returns the best design's value, or zero for want of a legal design.
-    fn act(&mut self, actions: &[Option<Decision>], _rewards: &mut [f64]) -> Result<f64, Failure> {
-        self.verdict = self.judge(actions);
-        Ok(self.verdict.as_ref().and_then(|verdict| verdict.value).unwrap_or(0.0))
-    }
-
-    fn verdict(&self, _history: &[f64], whole: bool) -> Verdict {
-        let verdict = self.verdict.clone().filter(|_| whole);
-        verdict.unwrap_or_else(|| Verdict::new(Status::Incomplete, None))
-    }
-}
-
-impl AnalysisWorld {
-    fn judge(&self, actions: &[Option<Decision>]) -> Option<Verdict> {
+    fn judge(&self, decisions: &[&Decision]) -> Option<Verdict> {
         let rules = &self.rules;
-        let answers = actions.iter().map(|action| match action {
-            Some(Decision { claim: Claim::Analysis(answers), whole: true, .. }) => Some(answers),
+        let answers = decisions.iter().map(|decision| match decision {
+            Decision { claim: Claim::Analysis(answers), whole: true, .. } => Some(answers),
             _ => None,
         });
         let answers: Vec<&Answers> = answers.collect::<Option<_>>()?;
@@ -57,8 +35,8 @@ impl AnalysisWorld {
             Some(json!({&limit.name: limit.report(&[(key, &[used + 0.0])])}))
         };
         if root.totals.is_empty() {
-            let forbids = |agent: &AgentId| actions[*agent].iter().any(|d| d.legality.forbids);
-            let mut verdict = rules.conflict((0..actions.len()).filter(forbids));
+            let forbids = |agent: &AgentId| decisions[*agent].legality.forbids;
+            let mut verdict = rules.conflict((0..decisions.len()).filter(forbids));
             verdict.detail.extend(limit("nearest").map(|limit| ("limits".into(), limit)));
             return Some(verdict);
         }

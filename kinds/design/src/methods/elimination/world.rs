@@ -3,57 +3,32 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use sepset_api::{AgentId, Failure, Status, Var, Verdict, World};
+use sepset_api::{AgentId, Failure, Status, Var, Verdict};
 
+use crate::methods::round::one_step::{Judge, OneStep};
 use crate::model::{Claim, Decision, Legality, Rules};
 use crate::rules::children;
 
 /// A world of one step, which gathers the agents' decisions and says what can be claimed of them.
-#[derive(Debug)]
-pub struct EliminationWorld {
+pub type EliminationWorld = OneStep<Elimination>;
+
+pub struct Elimination {
     rules: Arc<Rules>,
-    /// None if an agent or a message was missing.
-    verdict: Option<Verdict>,
 }
 
-impl World for EliminationWorld {
-    type Rules = Arc<Rules>;
-    type Observation = ();
-    type Action = Decision;
-
-    fn new(rules: Arc<Rules>, _seed: u64) -> Result<Self, Failure> {
-        Ok(Self { rules, verdict: None })
+impl Judge for Elimination {
+    fn new(rules: Arc<Rules>) -> Result<Self, Failure> {
+        Ok(Self { rules })
     }
 
-    fn steps(&self) -> u32 {
-        1
+    fn link_weights(&self) -> Option<&[u32]> {
+        self.rules.link_weights.as_deref()
     }
 
-    fn observe(&self, _agent: AgentId) {}
-
-    fn forms_trees(&self) -> bool {
-        self.rules.link_weights.is_some()
-    }
-
-    fn link_weight(&self, link: usize) -> Option<u32> {
-        self.rules.link_weights.as_ref()?.get(link).copied()
-    }
-
-    /// Returns the design's value, or zero for want of a legal design.
-    fn act(&mut self, actions: &[Option<Decision>], _rewards: &mut [f64]) -> Result<f64, Failure> {
-        let whole = actions.iter().map(|action| action.as_ref().filter(|decision| decision.whole));
-        self.verdict = whole.collect::<Option<Vec<_>>>().and_then(|all| self.judge(&all));
-        Ok(self.verdict.as_ref().and_then(|verdict| verdict.value).unwrap_or(0.0))
-    }
-
-    fn verdict(&self, _history: &[f64], whole: bool) -> Verdict {
-        let verdict = self.verdict.clone().filter(|_| whole);
-        verdict.unwrap_or_else(|| Verdict::new(Status::Incomplete, None))
-    }
-}
-
-impl EliminationWorld {
     fn judge(&self, decisions: &[&Decision]) -> Option<Verdict> {
+        if !decisions.iter().all(|decision| decision.whole) {
+            return None;
+        }
         let rules = &self.rules;
         let legality: Vec<_> = decisions.iter().map(|decision| decision.legality).collect();
         if let Some(agent) = decisions.iter().position(|decision| decision.claim == Claim::TooWide)
@@ -65,7 +40,7 @@ impl EliminationWorld {
         let parent = |(decision, &(_, planned)): (&&Decision, &(_, Option<_>))| match decision.claim
         {
             Claim::Follows(parent) => Some(parent),
-            _ => planned.filter(|_| !self.forms_trees()),
+            _ => planned.filter(|_| rules.link_weights.is_none()),
         };
         let parents: Vec<_> = decisions.iter().zip(&rules.agents).map(parent).collect();
         if legality.iter().any(|agent| agent.dead_end) {

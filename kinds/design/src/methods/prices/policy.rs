@@ -7,17 +7,15 @@ use sepset_api::{Choices, Exchange, Failure, Heard, Policy, Progress, Seat};
 use super::agent::{Agent, Stop};
 use super::anneal::{self, Memory};
 use super::{Report, Task, Work};
-use crate::methods::round::{Links, Round};
+use crate::methods::round::{Links, Rounds};
 use crate::model::{Claim, Decision, Legality, Part};
 
 /// The policy of an agent whose limits are met by prices.
 pub struct PricesPolicy {
     agent: Arc<Agent>,
-    /// As it was after the last round that ended. A round works on a copy.
-    memory: Memory,
+    rounds: Rounds<Memory, Decision>,
     /// The round whose design its choices are.
     chosen: Option<u32>,
-    round: Option<Round<(Memory, Decision)>>,
 }
 
 impl Policy for PricesPolicy {
@@ -27,46 +25,35 @@ impl Policy for PricesPolicy {
 
     fn new(part: Arc<Part>, seat: &Seat) -> Result<Self, Failure> {
         let agent = Arc::new(Agent::new(part, seat)?);
-        Ok(Self { agent, memory: Memory::default(), chosen: None, round: None })
+        Ok(Self { agent, rounds: Rounds::new(Memory::default()), chosen: None })
     }
 
     fn observe(&mut self, task: Task, exchange: &mut Exchange) -> Progress<Decision> {
-        self.memory.designs.retain(|&round, _| task.best == Some(round));
+        self.rounds.memory.designs.retain(|&round, _| task.best == Some(round));
         self.chosen = task.best;
-        let (agent, memory, number) =
-            (self.agent.clone(), self.memory.clone(), exchange.moment().step);
-        self.round = Some(Round::new(|links| round(agent, memory, links, task, number)));
-        self.advance(None, exchange)
+        let (agent, number) = (self.agent.clone(), exchange.moment().step);
+        self.rounds.begin(|memory, links| round(agent, memory, links, task, number));
+        self.rounds.advance(None, exchange)
     }
 
     fn plan(&mut self, heard: Heard, exchange: &mut Exchange) -> Progress<Decision> {
-        self.advance(Some(heard), exchange)
+        self.rounds.advance(Some(heard), exchange)
     }
 
     fn save(&self) -> Option<Vec<u8>> {
-        Some(postcard::to_stdvec(&self.memory).expect("memory can be encoded"))
+        Some(self.rounds.save())
     }
 
     fn restore(&mut self, saved: &[u8]) -> Result<(), Failure> {
-        self.memory = postcard::from_bytes(saved).map_err(Failure::new)?;
-        Ok(())
+        self.rounds.restore(saved)
     }
 
     fn choices(&self) -> Option<Choices> {
-        Some(self.memory.designs.get(&self.chosen?)?.choices(&self.agent.part.variables))
+        Some(self.rounds.memory.designs.get(&self.chosen?)?.choices(&self.agent.part.variables))
     }
 
     fn is_slow(&self) -> bool {
         !self.agent.part.quick
-    }
-}
-
-impl PricesPolicy {
-    fn advance(&mut self, heard: Option<Heard>, exchange: &mut Exchange) -> Progress<Decision> {
-        Ok(Round::advance(&mut self.round, heard, exchange)?.map(|(memory, decision)| {
-            self.memory = memory;
-            decision
-        }))
     }
 }
 

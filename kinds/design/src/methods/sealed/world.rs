@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use sepset_api::{AgentId, Dealer, Failure, Status, Verdict, World};
+use sepset_api::{AgentId, Dealer, Failure, Status, Verdict};
 
 use super::SealedRules;
 use super::circuit::Circuit;
@@ -12,62 +12,35 @@ use super::crypto::random;
 use super::dealer::SealedDealer;
 use super::fixed::to_terms;
 use crate::methods::elimination::agreed;
+use crate::methods::round::one_step::{Judge, OneStep};
 use crate::model::{Claim, Decision, Rules};
 
 /// The masks for fewer matches than this are dealt within some milliseconds.
 const QUICK: f64 = 1e5;
 
 /// A world of one step, which adds up the shares of each tree's total.
-pub struct SealedWorld {
+pub type SealedWorld = OneStep<Sealed>;
+
+pub struct Sealed {
     rules: Arc<Rules>,
     sealed: Arc<SealedRules>,
-    /// None if an agent or a message was missing.
-    verdict: Option<Verdict>,
 }
 
-impl World for SealedWorld {
-    type Rules = Arc<Rules>;
-    type Observation = ();
-    type Action = Decision;
-
-    fn new(rules: Arc<Rules>, _seed: u64) -> Result<Self, Failure> {
+impl Judge for Sealed {
+    fn new(rules: Arc<Rules>) -> Result<Self, Failure> {
         let sealed =
             rules.sealed.clone().ok_or_else(|| Failure::new("its rules are not sealed"))?;
-        Ok(Self { rules, sealed, verdict: None })
+        Ok(Self { rules, sealed })
     }
-
-    fn steps(&self) -> u32 {
-        1
-    }
-
-    fn observe(&self, _agent: AgentId) {}
 
     fn dealer(&self) -> Result<Option<Box<dyn Dealer>>, Failure> {
         Ok(Some(Box::new(SealedDealer::new(&self.sealed.circuits, random()?))))
     }
 
-    /// Returns the design's value, or zero for want of a legal design.
-    fn act(&mut self, actions: &[Option<Decision>], _rewards: &mut [f64]) -> Result<f64, Failure> {
-        let decisions: Option<Vec<_>> = actions.iter().map(Option::as_ref).collect();
-        self.verdict = decisions.and_then(|all| self.judge(&all));
-        Ok(self.verdict.as_ref().and_then(|verdict| verdict.value).unwrap_or(0.0))
-    }
-
-    fn gives_feedback(&self) -> bool {
-        false
-    }
-
-    fn verdict(&self, _history: &[f64], whole: bool) -> Verdict {
-        let verdict = self.verdict.clone().filter(|_| whole);
-        verdict.unwrap_or_else(|| Verdict::new(Status::Incomplete, None))
-    }
-
     fn is_slow(&self) -> bool {
         self.sealed.circuits.iter().map(|circuit| Extent::of(circuit).matches).sum::<f64>() > QUICK
     }
-}
 
-impl SealedWorld {
     fn judge(&self, decisions: &[&Decision]) -> Option<Verdict> {
         let share = |agent: AgentId| match decisions[agent].claim {
             Claim::Share(bytes) => Some(i128::from_le_bytes(bytes)),

@@ -8,27 +8,24 @@ use super::agent::{Agent, Finding, Memory, Positions};
 use super::routes::slot_of;
 use super::schedule::Work;
 use super::{Report, Sum, Task, anneal, baselines, prove, tighten};
-use crate::methods::round::{Links, Round};
+use crate::methods::round::{Links, Rounds};
 use crate::model::{Claim, Decision, Legality, Part};
 
 /// The policy of an agent in any of the search algorithms.
 pub struct SearchPolicy {
     agent: Arc<Agent>,
-    /// As it was after the last round that ended. A round works on a copy.
-    memory: Memory,
+    rounds: Rounds<Memory, Ending>,
     /// The variables that it owns and that some link carries.
     public: Vec<Variable>,
     /// The round whose design its choices are.
     chosen: Option<u32>,
-    round: Option<Round<Ending>>,
-    /// Whether the calls of that round may be long.
+    /// Whether the calls of the present round may be long.
     is_heavy: bool,
     /// Its share of the last round's design, if the world has asked for that.
     share: Option<Sum>,
 }
 
 struct Ending {
-    memory: Memory,
     finding: Finding,
     total: Option<Sum>,
     whole: bool,
@@ -50,20 +47,20 @@ impl Policy for SearchPolicy {
         let mut public: Vec<_> = agent.part.variables.iter().filter(is_public).cloned().collect();
         public.sort_by_key(|variable| variable.id);
         public.dedup_by_key(|variable| variable.id);
-        let memory = Memory::new(&agent);
+        let rounds = Rounds::new(Memory::new(&agent));
         let agent = Arc::new(agent);
-        Ok(Self { agent, memory, public, chosen: None, round: None, is_heavy: false, share: None })
+        Ok(Self { agent, rounds, public, chosen: None, is_heavy: false, share: None })
     }
 
     fn observe(&mut self, task: Task, exchange: &mut Exchange) -> Progress<Decision> {
         let number = exchange.moment().round;
         let last = number.checked_sub(1);
-        self.memory.designs.retain(|&round, _| [task.best, last].contains(&Some(round)));
+        self.rounds.memory.designs.retain(|&round, _| [task.best, last].contains(&Some(round)));
         self.chosen = task.best;
         self.share = last.zip(task.unscored.as_ref()).and_then(|(last, all)| self.score(last, all));
         self.is_heavy = matches!(task.work, Work::Prove(_) | Work::Fuse(_));
-        let (agent, memory) = (self.agent.clone(), self.memory.clone());
-        self.round = Some(Round::new(|links| work(agent, memory, links, task, number)));
+        let agent = self.agent.clone();
+        self.rounds.begin(|memory, links| work(agent, memory, links, task, number));
         self.advance(None, exchange)
     }
 
@@ -72,16 +69,15 @@ impl Policy for SearchPolicy {
     }
 
     fn save(&self) -> Option<Vec<u8>> {
-        Some(postcard::to_stdvec(&self.memory).expect("memory can be encoded"))
+        Some(self.rounds.save())
     }
 
     fn restore(&mut self, saved: &[u8]) -> Result<(), Failure> {
-        self.memory = postcard::from_bytes(saved).map_err(Failure::new)?;
-        Ok(())
+        self.rounds.restore(saved)
     }
 
     fn choices(&self) -> Option<Choices> {
-        let design = self.memory.designs.get(&self.chosen?)?;
+        let design = self.rounds.memory.designs.get(&self.chosen?)?;
         let choice = |variable: &Variable| {
             (String::from(&*variable.name), variable.domain.label(self.value(design, variable)))
         };
@@ -90,7 +86,7 @@ impl Policy for SearchPolicy {
 
     /// The call that opens a round may be the one that does its heavy work.
     fn is_slow(&self) -> bool {
-        !self.agent.part.quick || self.round.is_none() || self.is_heavy
+        !self.agent.part.quick || !self.rounds.is_under_way() || self.is_heavy
     }
 }
 
@@ -102,7 +98,7 @@ impl SearchPolicy {
 
     /// Its share of a round's design, in which the world has put the owners' values.
     fn score(&mut self, round: u32, public: &[(Var, i32)]) -> Option<Sum> {
-        let design = self.memory.designs.get_mut(&round)?;
+        let design = self.rounds.memory.designs.get_mut(&round)?;
         let held = |variable: &&Variable| public.binary_search_by_key(&variable.id, |p| p.0).ok();
         // A variable that follows another comes after it, and must not be mistaken for it.
         for variable in self.agent.part.variables.iter().rev() {
@@ -116,17 +112,16 @@ impl SearchPolicy {
 
     fn advance(&mut self, heard: Option<Heard>, exchange: &mut Exchange) -> Progress<Decision> {
         let number = exchange.moment().round;
-        let next = Round::advance(&mut self.round, heard, exchange)?;
+        let next = self.rounds.advance(heard, exchange)?;
         Ok(next.map(|ending| self.decide(ending, number)))
     }
 
     fn decide(&mut self, ending: Ending, round: u32) -> Decision {
-        let Ending { memory, finding, total, whole } = ending;
-        self.memory = memory;
+        let Ending { finding, total, whole } = ending;
         let mut public = vec![];
         if let Some(design) = finding.design {
             public.extend(self.public.iter().map(|own| (own.id, self.value(&design, own))));
-            self.memory.designs.insert(round, design);
+            self.rounds.memory.designs.insert(round, design);
         }
         // The world will take this design, and the run may be stopped before it can say so.
         if finding.is_agreed && whole {
@@ -145,7 +140,7 @@ async fn work(
     mut links: Links,
     task: Task,
     round: u32,
-) -> Result<Ending, Failure> {
+) -> Result<(Memory, Ending), Failure> {
     let (links, random) = (&mut links, &mut agent.random.at(round.into()));
     let finding = match task.work {
         Work::Rest => Finding::default(),
@@ -165,5 +160,5 @@ async fn work(
         }
         _ => None,
     };
-    Ok(Ending { memory, finding, total, whole: links.whole })
+    Ok((memory, Ending { finding, total, whole: links.whole }))
 }
