@@ -1,4 +1,4 @@
-//! What an agent can say of a design from its own model alone, and the form of alternatives.
+//! The answers that need no message: an agent's from its own model, and a launcher's from them all.
 
 use std::fmt::Write;
 
@@ -6,9 +6,12 @@ use sepset_api::engine::exact;
 use sepset_api::{Choices, Failure, Findings, Number, Table, Var, Variable};
 use serde_json::{Map, Value, json};
 
-use crate::expectation;
-use crate::methods::analysis::{AnalysisPart, Positions, Questions, alone};
-use crate::model::{Objective, Part};
+use crate::methods::analysis::{AnalysisPart, PAGE_AXIS, Positions, Questions, alone};
+use crate::model::{Objective, Part, SharedLimit};
+use crate::{Design, expectation};
+
+/// The launcher works out alternatives by itself only for a problem with so few bytes of tables.
+const SMALL: u64 = 1 << 20;
 
 /// A variable's name, and a total or `null` for each of its states, in the user's sign.
 pub fn alternatives(
@@ -70,6 +73,40 @@ pub fn add_own(
     }
     findings.detail.insert("own_alternatives".into(), own.into());
     Ok(())
+}
+
+impl Design {
+    /// The alternatives of a problem that is solved exactly, if they take no time to work out here.
+    pub(crate) fn small_alternatives(&self) -> Option<Map<String, Value>> {
+        let rules = &self.rules;
+        let is_exact = rules.search.is_none() && rules.prices.is_none();
+        if !is_exact
+            || !rules.implicated.is_empty()
+            || self.memory > SMALL
+            || self.parts.len() > 1000
+        {
+            return None;
+        }
+        let (mut utilities, mut uses) = (vec![], vec![]);
+        for part in &self.parts {
+            utilities.extend(expectation::tables(&part.subnet, part.objective).ok()?);
+            uses.extend(part.subnet.uses.iter().map(|part| part.table.squeezed()));
+        }
+        let setting = AnalysisPart {
+            questions: Questions { explain: true, top: None },
+            limit: SharedLimit::only(&rules.limits).cloned(),
+            page_axis: Some(PAGE_AXIS),
+            // With no more than this, it gives up soon on a limit that has many totals.
+            memory: SMALL,
+            floor: rules.floor(),
+        };
+        let axes = self.variables.iter().map(|v| (v.id, v.domain.size())).collect();
+        let found = alone(setting, [utilities, uses], axes).ok()?;
+        let named = found.iter().map(|(id, utilities)| {
+            alternatives(&self.variables[id.0 as usize], utilities, rules.objective)
+        });
+        Some(named.collect())
+    }
 }
 
 /// The position of the state with this name.

@@ -6,18 +6,13 @@ use sepset_api::{Number, Verdict};
 use serde_json::{Map, Value};
 
 use super::{listed, write_lines};
-use crate::methods::analysis::{self, AnalysisPart, Questions};
-use crate::model::SharedLimit;
-use crate::{Design, answers, expectation};
+use crate::Design;
 
 /// Another design is a near tie if its value is within this share of the best.
 const NEAR: f64 = 0.01;
 
 /// How many near ties are pointed out.
 const TIES: usize = 5;
-
-/// The launcher works out near ties by itself only for a problem with so few bytes of tables.
-const SMALL: u64 = 1 << 20;
 
 pub fn write(f: &mut Formatter, design: &Design, verdict: &Verdict) -> fmt::Result {
     let (Some(value), Some(chosen)) = (verdict.value, verdict.assignment()) else { return Ok(()) };
@@ -155,39 +150,5 @@ fn near_ties(
     match ties.len().saturating_sub(TIES) {
         0 => Ok(()),
         more => writeln!(f, "  and {more} more within {}%; --explain gives them all", 100.0 * NEAR),
-    }
-}
-
-impl Design {
-    /// The alternatives of a problem that is solved exactly, if they take no time to work out here.
-    fn small_alternatives(&self) -> Option<Map<String, Value>> {
-        let rules = &self.rules;
-        let is_exact = rules.search.is_none() && rules.prices.is_none();
-        if !is_exact
-            || !rules.implicated.is_empty()
-            || self.memory > SMALL
-            || self.parts.len() > 1000
-        {
-            return None;
-        }
-        let (mut utilities, mut uses) = (vec![], vec![]);
-        for part in &self.parts {
-            utilities.extend(expectation::tables(&part.subnet, part.objective).ok()?);
-            uses.extend(part.subnet.uses.iter().map(|part| part.table.squeezed()));
-        }
-        let setting = AnalysisPart {
-            questions: Questions { explain: true, top: None },
-            limit: SharedLimit::only(&rules.limits).cloned(),
-            figure: Some(analysis::FIGURE),
-            // With no more than this, it gives up soon on a limit that has many totals.
-            memory: SMALL,
-            floor: rules.floor(),
-        };
-        let axes = self.variables.iter().map(|v| (v.id, v.domain.size())).collect();
-        let found = analysis::alone(setting, [utilities, uses], axes).ok()?;
-        let named = found.iter().map(|(id, utilities)| {
-            answers::alternatives(&self.variables[id.0 as usize], utilities, rules.objective)
-        });
-        Some(named.collect())
     }
 }

@@ -10,7 +10,8 @@ use bytesize::ByteSize;
 use sepset_api::engine::{Algebra, Axes, Axis, Factor, cells};
 use sepset_api::{Failure, Table, Var, Variable};
 
-use super::cells::{Cells, Origin, Positions};
+use super::Positions;
+use super::cells::{Cells, Origin};
 use crate::limit::SharedLimit;
 
 /// The most pairs of points that one agent tries: some tens of seconds of work.
@@ -102,7 +103,7 @@ pub struct Fronts {
     easier: Easier,
     has_limit: bool,
     /// The variable of the links that numbers the cells of a page.
-    figure: Var,
+    page_axis: Var,
     memory: u64,
     /// The bytes that it has taken, and the pairs of points that it has tried.
     taken: u64,
@@ -116,7 +117,7 @@ impl Fronts {
     /// The bytes that a cell with one point takes.
     pub const CELL: usize = size_of::<Point>() + size_of::<usize>();
 
-    pub fn new(top: usize, limit: Option<&SharedLimit>, figure: Var, memory: u64) -> Self {
+    pub fn new(top: usize, limit: Option<&SharedLimit>, page_axis: Var, memory: u64) -> Self {
         let easier = match limit.map(|limit| (&limit.min, &limit.max)) {
             Some((Some(_), Some(_))) => Easier::Neither,
             Some((Some(_), None)) => Easier::More,
@@ -124,7 +125,7 @@ impl Fronts {
         };
         let (spare, leaders, taken, pairs) = Default::default();
         let has_limit = limit.is_some();
-        Self { top, easier, has_limit, figure, memory, taken, pairs, spare, leaders }
+        Self { top, easier, has_limit, page_axis, memory, taken, pairs, spare, leaders }
     }
 
     /// The variable that links need in order to carry fronts. It is named after the limit.
@@ -343,12 +344,13 @@ impl Cells for Fronts {
         let mut numbers: Vec<_> =
             points.flat_map(|p| [p.used, p.utility[0], p.utility[1]]).collect();
         numbers.resize(numbers.len().next_multiple_of(PAGE), 0.0);
-        let pages = numbers.chunks(PAGE).map(|page| Table::new([(self.figure, PAGE)], page.into()));
+        let pages =
+            numbers.chunks(PAGE).map(|page| Table::new([(self.page_axis, PAGE)], page.into()));
         factors.iter().map(counts).chain(pages).collect()
     }
 
     fn decode(&mut self, tables: &[Table]) -> Option<Vec<FrontTable>> {
-        let is_count = |table: &&Table| !table.scope().contains(&self.figure);
+        let is_count = |table: &&Table| !table.scope().contains(&self.page_axis);
         let (counts, pages) = tables.split_at(tables.iter().take_while(is_count).count());
         let numbers: Vec<_> = pages.iter().flat_map(Table::cells).copied().collect();
         if !numbers.iter().all(|number| number.is_finite()) {

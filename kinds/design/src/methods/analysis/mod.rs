@@ -9,13 +9,14 @@ mod cells;
 mod fronts;
 mod plan;
 mod policy;
+mod positions;
 mod solve;
 mod tape;
 mod world;
 
-pub use cells::Positions;
 pub use plan::{attach, is_sure_to_fit};
 pub use policy::AnalysisPolicy;
+pub use positions::Positions;
 use sepset_api::Var;
 use serde::{Deserialize, Serialize};
 pub use solve::alone;
@@ -25,7 +26,7 @@ use crate::limit::SharedLimit;
 
 /// The variable with which links carry fronts. Parties must agree on its number, whatever private
 /// variables each has, so it is the last before the local ones.
-pub const FIGURE: Var = Var(Var::local(0).0 - 1);
+pub const PAGE_AXIS: Var = Var(Var::local(0).0 - 1);
 
 /// What is asked beyond the best design.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -53,7 +54,8 @@ pub struct AnalysisPart {
     pub questions: Questions,
     pub limit: Option<SharedLimit>,
     /// If cells are fronts, the variable with which links carry them.
-    pub figure: Option<Var>,
+    #[serde(rename = "figure")]
+    pub page_axis: Option<Var>,
     /// The bytes that its fronts may take.
     pub memory: u64,
     /// The utility that a design must exceed, if there is a cutoff.

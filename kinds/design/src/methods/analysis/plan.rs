@@ -7,7 +7,7 @@ use sepset_api::engine::cells;
 use sepset_api::{Limits, Refusal};
 
 use super::fronts::Fronts;
-use super::{AnalysisPart, FIGURE, Questions};
+use super::{AnalysisPart, PAGE_AXIS, Questions};
 use crate::Design;
 use crate::limit::SharedLimit;
 use crate::model::Network;
@@ -30,8 +30,8 @@ pub fn attach(
     let floor = rules.floor();
     let loses_detail = design.parts.iter().any(|part| part.strategy.check_numbers);
     let needs_fronts = limit.is_some() || questions.designs() > 1 || loses_detail || is_party;
-    let figure = needs_fronts.then_some(FIGURE);
-    design.carry(figure.map(|id| Fronts::variable(id, limit.as_ref())))?;
+    let page_axis = needs_fronts.then_some(PAGE_AXIS);
+    design.carry(page_axis.map(|id| Fronts::variable(id, limit.as_ref())))?;
 
     let point = (Fronts::CELL / size_of::<f64>()) as u64;
     let growth = if needs_fronts { point * questions.designs() as u64 } else { 1 };
@@ -53,7 +53,7 @@ pub fn attach(
         }
         let part = Arc::make_mut(part);
         part.quick &= !needs_fronts;
-        let setting = AnalysisPart { questions, limit: limit.clone(), figure, memory, floor };
+        let setting = AnalysisPart { questions, limit: limit.clone(), page_axis, memory, floor };
         part.analysis = Some(Arc::new(setting));
     }
     Ok(())

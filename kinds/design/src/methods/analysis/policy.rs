@@ -42,7 +42,7 @@ impl Policy for AnalysisPolicy {
         let goes_up = |id| parent.as_ref().is_some_and(|(_, says)| says.get(id).is_some());
         let mut settles = BTreeMap::new();
         for (variable, is_public) in part.variables.iter().map(|v| (v, false)).chain(carried) {
-            if !goes_up(variable.id) && Some(variable.id) != setting.figure {
+            if !goes_up(variable.id) && Some(variable.id) != setting.page_axis {
                 settles.insert(variable.id, (variable.clone(), is_public));
             }
         }

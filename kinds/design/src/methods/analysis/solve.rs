@@ -7,10 +7,10 @@ use std::task::{Context, Poll, Waker};
 use sepset_api::engine::{Axis, Factor, MaxSum};
 use sepset_api::{Failure, Interface, Message, PortId, Rows, Table, Var};
 
-use super::cells::{Cells, Positions};
+use super::cells::Cells;
 use super::fronts::{Fronts, Point};
 use super::tape::{Node, Path, Tape};
-use super::{Alternatives, AnalysisPart};
+use super::{Alternatives, AnalysisPart, Positions};
 use crate::methods::round::Links;
 
 /// One agent's problem, and its place in the tree.
@@ -56,11 +56,11 @@ pub fn alone(
 }
 
 pub async fn solve(problem: Problem, links: Links) -> Result<Solved, Failure> {
-    let AnalysisPart { questions, limit, figure, memory, .. } = &problem.setting;
-    match *figure {
+    let AnalysisPart { questions, limit, page_axis, memory, .. } = &problem.setting;
+    match *page_axis {
         None => problem.solve(MaxSum, links).await,
-        Some(figure) => {
-            let fronts = Fronts::new(questions.designs(), limit.as_ref(), figure, *memory);
+        Some(page_axis) => {
+            let fronts = Fronts::new(questions.designs(), limit.as_ref(), page_axis, *memory);
             problem.solve(fronts, links).await
         }
     }
@@ -69,8 +69,9 @@ pub async fn solve(problem: Problem, links: Links) -> Result<Solved, Failure> {
 /// An agent's tape after collect.
 struct Collected<A: Cells> {
     tape: Tape<A>,
-    /// The nodes of each child's factors. They follow each other, after the agent's own.
+    /// The nodes of each child's factors.
     below: Vec<Vec<Node>>,
+    /// All those nodes, which follow the agent's own.
     given: std::ops::Range<Node>,
     /// The factors that it sent, or at the root the one that holds the totals.
     left: Vec<Node>,
@@ -83,7 +84,9 @@ impl Problem {
         let mut paths = match &self.parent {
             None => self.choose(&collected, &mut solved)?,
             Some((parent, _)) => match links.receive_from(*parent).await {
-                Some(message) => follow(&collected, &message).ok_or_else(|| owed("its designs"))?,
+                Some(message) => {
+                    follow(&collected, &message).ok_or_else(|| not_sent("its designs"))?
+                }
                 None => vec![],
             },
         };
@@ -173,7 +176,7 @@ impl Problem {
         let rows = || paths.iter().flat_map(|path| nodes.iter().map(move |node| (path, node)));
         let column =
             |&id: &Var| (id, rows().map(|(path, _)| path.positions.get(id) as u16).collect());
-        let variables = interface.scope().iter().filter(|&&id| Some(id) != self.setting.figure);
+        let variables = interface.scope().iter().filter(|&&id| Some(id) != self.setting.page_axis);
         let points = rows().map(|(path, node)| path.points[node] as f64);
         Message::Rows(Rows::new(variables.map(column), points.collect()))
     }
@@ -201,7 +204,7 @@ impl Problem {
             .filter(|_| {
                 outside.len() == left.len() && tape.factors(&left).iter().zip(&outside).all(fits)
             })
-            .ok_or_else(|| owed("a table for each that it was sent"))?;
+            .ok_or_else(|| not_sent("a table for each that it was sent"))?;
 
         let found = tape.outside(left.into_iter().zip(outside), given)?;
         let mut outsides = found.given.into_iter();
@@ -259,11 +262,15 @@ async fn receive<A: Cells>(
     let messages: BTreeMap<_, _> = links.receive(0, ports).await.into_iter().collect();
     let decode = |port| {
         let factors = |message: &Message| algebra.decode(message.tables()?);
-        messages.get(port).map(factors).map(|all| all.ok_or_else(|| owed("its tables"))).transpose()
+        messages
+            .get(port)
+            .map(factors)
+            .map(|all| all.ok_or_else(|| not_sent("its tables")))
+            .transpose()
     };
     ports.iter().map(decode).collect()
 }
 
-fn owed(what: &str) -> Failure {
+fn not_sent(what: &str) -> Failure {
     Failure::new(format!("a neighbour did not send {what}"))
 }

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use sepset_api::engine::{Algebra, Axes, Axis, Buckets, Factor, Strategy, cells};
 use sepset_api::{Failure, Var};
 
-use super::cells::{Cells, Positions};
+use super::Positions;
+use super::cells::Cells;
 
 /// The number of a factor on a tape.
 pub type Node = usize;
@@ -171,11 +172,11 @@ impl<A: Cells> Tape<A> {
     /// The join of some factors, with every variable but those in `kept` maximised out.
     fn project(&mut self, factors: &[A::Factor], kept: &[Axis]) -> A::Factor {
         /// A small table is made by way of one of this size, to keep the kernel's vectors full.
-        const STEPPING_STONE: f64 = 256.0;
+        const INTERMEDIATE_CELLS: f64 = 256.0;
         let mut gone = union(factors);
         gone.retain(|axis| !kept.contains(axis));
         let mut wider = Axes::from(kept);
-        while cells(wider.axes()) < STEPPING_STONE && cells(gone.axes()) > STEPPING_STONE {
+        while cells(wider.axes()) < INTERMEDIATE_CELLS && cells(gone.axes()) > INTERMEDIATE_CELLS {
             wider.insert(kept.len(), gone.pop().expect("it has many cells"));
         }
         let factor = self.algebra.contract(factors, &wider, &gone);
