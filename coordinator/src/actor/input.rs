@@ -49,7 +49,6 @@ impl<W: World> Coordinator<W> {
                     effects.push(Effect::Host(Request::Journal(record)));
                 }
             }
-
             Input::Alarm => self.handle_alarm(effects),
             _ => {}
         }

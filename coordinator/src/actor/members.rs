@@ -53,8 +53,8 @@ impl Members {
         self.members[agent].left_out = true;
     }
 
-    /// For a new turn, the agents that it leaves out and those that are back, each in order.
-    pub fn roll_call(&mut self) -> (Vec<AgentId>, Vec<AgentId>) {
+    /// Leaves the silent agents out of a new turn. Returns them and those that are back, in order.
+    pub fn open_turn(&mut self) -> (Vec<AgentId>, Vec<AgentId>) {
         let (mut silent, mut back) = (vec![], vec![]);
         for (agent, member) in self.members.iter_mut().enumerate() {
             if member.silent {

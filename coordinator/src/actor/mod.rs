@@ -276,7 +276,7 @@ impl<W: World> Coordinator<W> {
         effects: &mut Vec<Effect>,
     ) -> Result<State<W::Action>, Failure> {
         assert!(!self.members.awaits_any(), "a turn opens while the fleet still gathers");
-        let (silent_agents, back) = self.members.roll_call();
+        let (silent_agents, back) = self.members.open_turn();
         let mut openings = self.openings(Opening {
             feedback_alone: !plays && self.committed.runner.upcoming().is_some(),
             silent_agents,

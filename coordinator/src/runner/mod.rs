@@ -73,7 +73,7 @@ pub struct WorldRunner<W: World> {
     /// Whether the last round could not be played.
     failed: bool,
     trees: Trees,
-    /// The last round's.
+    /// The last round's actions, rewards and broadcast.
     actions: Vec<Option<W::Action>>,
     rewards: Vec<f64>,
     broadcast: Option<f64>,
@@ -81,7 +81,6 @@ pub struct WorldRunner<W: World> {
     /// The sum of each of the world's metrics.
     metrics: BTreeMap<String, f64>,
     degraded: BTreeSet<u32>,
-
     /// What the agents have said to each other so far.
     pub traffic: Traffic,
 }
@@ -107,7 +106,6 @@ impl<W: World> WorldRunner<W> {
             history: vec![],
             metrics: BTreeMap::new(),
             degraded: BTreeSet::new(),
-
             traffic: Traffic::default(),
             setup,
         })

@@ -27,7 +27,7 @@ enum Way {
 struct Announced {
     fault: Fault,
     draws: Stream,
-    /// They are sought when it is first in force.
+    /// The links that it touches, which are found when it is first in force.
     targets: Option<Vec<Target>>,
 }
 
@@ -65,7 +65,7 @@ impl Outages {
 
     /// What is down in a round of `step`, unsorted, apart from the `blocked` links.
     ///
-    /// Only a step's first round `counts`.
+    /// Only a step's first round `counts` towards `fired`.
     pub fn down(&mut self, setup: &Setup, step: u32, blocked: &[usize], counts: bool) -> Down {
         let mut down = Down::default();
         for Announced { fault, draws, targets } in &mut self.announced {

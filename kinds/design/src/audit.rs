@@ -11,10 +11,9 @@ use crate::{Design, expectation};
 impl Design {
     /// Whether a verdict's assignment is legal, and worth what the verdict says.
     pub(crate) fn bears_out(&self, verdict: &Verdict) -> bool {
-        let utilities: Option<Vec<_>> =
-            self.parts.iter().map(|part| utilities(part, verdict)).collect();
-        let Some((utilities, claimed)) = utilities.zip(verdict.value) else { return false };
-        let (utilities, uses): (Vec<_>, Vec<_>) = utilities.into_iter().unzip();
+        let parts: Option<(Vec<_>, Vec<_>)> =
+            self.parts.iter().map(|part| evaluate(part, verdict)).collect();
+        let Some(((utilities, uses), claimed)) = parts.zip(verdict.value) else { return false };
         let mut totals: Vec<_> =
             self.rules.limits.iter().map(|limit| vec![0.0; limit.size]).collect();
         for (limit, entry, used) in uses.into_iter().flatten() {
@@ -32,8 +31,10 @@ impl Design {
 /// A limit, one of its entries, and an amount of that.
 type Used = (usize, usize, f64);
 
-/// What each of an agent's tables gives the assignment, unless that breaks a tie between variables.
-fn utilities(part: &Part, verdict: &Verdict) -> Option<(Vec<f64>, Vec<Used>)> {
+/// What each of an agent's tables of utilities and of uses gives the assignment.
+///
+/// It is `None` if the assignment lacks a variable, or sets apart two that must be equal.
+fn evaluate(part: &Part, verdict: &Verdict) -> Option<(Vec<f64>, Vec<Used>)> {
     let mut positions = HashMap::<Var, usize>::default();
     for variable in &part.variables {
         let state = verdict.assignment()?.get(&*variable.name)?.as_str()?;

@@ -88,7 +88,7 @@ impl Planner {
         }
     }
 
-    /// Whether a variable was really chosen, as far as this agent is concerned with it.
+    /// Whether a variable was chosen and, on a graph, is the agent's own or one that it named.
     pub fn has_chosen(&self, solution: &Solution, id: Var) -> bool {
         match &self.method {
             Method::Tree(..) => true,
@@ -100,7 +100,10 @@ impl Planner {
 
     /// Whether the agent's tables name a variable whose owner took no part.
     pub fn lacks_an_owner(&self, solution: &Solution) -> bool {
-        matches!(&self.method, Method::Graph(.., named) if named.iter().any(|&id| !solution.is_chosen(id)))
+        match &self.method {
+            Method::Tree(..) => false,
+            Method::Graph(.., named) => named.iter().any(|&id| !solution.is_chosen(id)),
+        }
     }
 }
 
@@ -125,17 +128,17 @@ impl GraphPart {
         // One more table for each variable brings its value to this agent. On a graph it also
         // breaks ties, so that the plan does not depend on which tree a round happens to have.
         let scale = if self.is_hypertree { 0.0 } else { TIE * finest(&proposal.tables) };
-        let leaning = |variable: &Variable| {
+        let tie_breaker = |variable: &Variable| {
             let size = variable.domain.size();
             let step = scale * seat.stream("ties").named(&variable.name).unit() / size as f64;
             Table::new([axis(variable)], (0..size).map(|i| 0.0 - step * i as f64).collect())
         };
-        let leanings = named.iter().filter_map(|&id| variables.get(id)).map(leaning);
+        let tie_breakers = named.iter().filter_map(|&id| variables.get(id)).map(tie_breaker);
         let is_foreign =
             |id: &&Var| self.owned_by_anyone.binary_search(id).is_ok() && !self.owned.contains(id);
         let assumed = |&id: &Var| -> (Var, Assumption) { (id, proposal.assumption(id)) };
         Offer {
-            tables: proposal.tables.iter().cloned().chain(leanings).collect(),
+            tables: proposal.tables.iter().cloned().chain(tie_breakers).collect(),
             owned: self.owned.clone(),
             foreign: named.iter().filter(is_foreign).map(assumed).collect(),
         }

@@ -49,7 +49,7 @@ pub struct Part {
 
 /// Asks a program that serves `sepset.v1.Policy`.
 pub struct ForeignPolicy {
-    /// Saving is a call too.
+    /// In a cell, because `save` takes `&self` and must call the program.
     session: RefCell<Session<PolicyRequest, PolicyAnswer>>,
     printed: Printed,
     options: v1::PolicyOptions,

@@ -144,13 +144,13 @@ impl ConflictWorld {
             let several: Vec<_> = self.needed.extract_if(.., |agent| count(agent) > 1).collect();
             let each = |suspect: &Suspect| {
                 let agent = suspect.0;
-                (0..count(suspect).min(MOST_TRIALS as usize)).map(move |i| (agent, Some(i)))
+                (0..count(suspect)).map(move |i| (agent, Some(i)))
             };
             // An agent with more constraints than there are trials is named with all of them.
-            let (few, many): (Vec<_>, _) =
+            let (few, many): (Vec<_>, Vec<Suspect>) =
                 several.iter().partition(|s| count(s) <= MOST_TRIALS as usize);
             self.open = few.iter().flat_map(each).collect();
-            self.needed.extend::<Vec<Suspect>>(many);
+            self.needed.extend(many);
             (self.block, self.stage) = (self.open.len().div_ceil(2), Stage::Constraints);
         }
         if self.open.is_empty() && self.stage == Stage::Constraints {
@@ -236,7 +236,7 @@ impl World for ConflictWorld {
         Ok(0.0)
     }
 
-    /// A fault in a trial may stand for an edited model, so nothing is claimed after one.
+    /// A party that failed may be back with an edited model, so nothing is claimed after a fault.
     fn verdict(&self, _history: &[f64], whole: bool) -> Verdict {
         if whole { self.interrupted() } else { Verdict::new(Status::Incomplete, None) }
     }

@@ -60,7 +60,7 @@ pub fn external(document: &Document, limits: &Limits) -> Result<External, Refusa
             is_carried.extend(says.scope().iter().filter(at_its_owner).copied());
         }
     }
-    // A name alone makes no owner of an agent that cannot be told of the variable.
+    // Having a variable's name makes an agent its owner only if one of its links carries it.
     owners.retain(|id, owner| owner.is_stated || is_carried.contains(id));
     let owned_by_anyone: Arc<[_]> = owners.keys().copied().collect();
     let topology = Topology { agents, links };

@@ -1,15 +1,17 @@
 //! Looking for the prices that give the tightest bound, by subgradient steps.
 //!
-//! Each step aims at a level some way below the best bound so far (Polyak's rule). That way grows
-//! while it is reached, and shrinks while the bound does not improve.
+//! Each step aims at a level that is a gap below the best bound so far (Polyak's rule). The gap
+//! grows when a step closes half of it, and shrinks while the bound does not improve.
 
 use super::{Bounds, Scales};
 
-/// The first way to the level, as a share of how much the utility can vary.
+/// The first gap, as a share of how much the utility can vary.
 const FIRST_GAP: f64 = 0.05;
 
-/// After so many steps with no better bound, the way shrinks by this factor.
+/// After so many steps with no better bound, the gap shrinks.
 const PATIENCE: u32 = 5;
+
+/// The factors by which it shrinks and grows.
 const SHRINK: f64 = 0.6;
 const GROW: f64 = 1.5;
 

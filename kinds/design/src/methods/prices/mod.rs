@@ -25,11 +25,11 @@ use crate::limit::{SharedLimit, excess};
 /// How many designs the fleet anneals side by side.
 const REPLICAS: usize = 16;
 
-/// The variables of the links that number those, and the entries of all the limits.
+/// The variables with which links number the replicas, and the entries of all the limits.
 const REPLICA: Var = Var(Var::local(0).0 - 2);
 const ENTRY: Var = Var(Var::local(0).0 - 3);
 
-/// What an agent needs in order to answer to prices, beside its subnet.
+/// What an agent needs in order to solve under prices, beside its subnet.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct PricesPart {
     limits: Vec<SharedLimit>,
@@ -44,7 +44,7 @@ pub struct PricesRules {
     rounds: Option<u32>,
     /// Whether it goes on until it is stopped.
     endless: bool,
-    /// Between parties a fault may stand for an edited model, so nothing is claimed after one.
+    /// A party that failed may be back with an edited model, so nothing is claimed after a fault.
     between_parties: bool,
 }
 

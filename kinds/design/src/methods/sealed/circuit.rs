@@ -19,8 +19,9 @@ pub struct Circuit {
     /// Its parent, or a root's first child. An agent with no links has none.
     pub partner: Option<AgentId>,
     pub is_root: bool,
-    /// Whether ties between running totals go to the greatest. Under an upper bound a child is then
-    /// allowed just what its subtree uses, and learns nothing of what the others do.
+    /// Whether ties between running totals go to the greatest, which leaves the agent all that is
+    /// unused. Under an upper bound a child is then allowed just what its subtree uses, and learns
+    /// nothing of what the others do.
     pub keeps_slack: bool,
     /// The shapes of its own tables, once its private variables are maximised out.
     pub own: Vec<Axes>,

@@ -28,7 +28,7 @@ use fixed::Scale;
 pub use plan::{Planner, Scopes, plan};
 pub use policy::SealedPolicy;
 use schemars::JsonSchema;
-use sepset_api::{AgentId, Refusal};
+use sepset_api::Refusal;
 use serde::{Deserialize, Serialize};
 pub use text::{describe, describe_party};
 pub use world::SealedWorld;
@@ -66,10 +66,9 @@ impl SealedRules {
     fn partnered(&self) -> Vec<Vec<Arc<Circuit>>> {
         let mut partnered = vec![vec![]; self.circuits.len()];
         for circuit in &self.circuits {
-            circuit
-                .partner
-                .iter()
-                .for_each(|&agent: &AgentId| partnered[agent].push(circuit.clone()));
+            if let Some(partner) = circuit.partner {
+                partnered[partner].push(circuit.clone());
+            }
         }
         partnered
     }

@@ -13,7 +13,7 @@ use super::crypto::{Matches, Side, transfer};
 const BATCH: usize = 1 << 17;
 
 /// A table is handed up in pieces of this many cells.
-pub const PIECE: usize = 1 << 17;
+const PIECE: usize = 1 << 17;
 
 /// One level of the tournaments of some rows.
 #[derive(Clone, Debug)]
@@ -51,7 +51,7 @@ impl Opening {
 }
 
 impl Step {
-    pub fn rows_in_batch(&self) -> usize {
+    fn rows_in_batch(&self) -> usize {
         (BATCH / self.candidates()).max(1)
     }
 

@@ -54,7 +54,9 @@ impl Shares {
             self.candidates = self.add(&self.circuit.steps[batch.step], batch.rows.clone());
         }
         let mut triples = Triples::draw(&mut self.masks, batch.matches());
-        correction.iter().for_each(|correction| triples.correct(correction));
+        if let Some(correction) = correction {
+            triples.correct(correction);
+        }
         let pairs = self.candidates.chunks(batch.width).flat_map(|row| row.as_chunks().0);
         let differences = pairs.map(|&[left, right]| left.wrapping_sub(right)).collect();
         self.matches = Some(Matches::new(self.side, triples, differences));
