@@ -2,7 +2,7 @@
 
 mod keys;
 mod measure;
-pub mod model;
+mod model;
 mod policy;
 #[cfg(test)]
 mod tests;
@@ -28,13 +28,13 @@ const LINK_BYTES: u64 = 2500;
 #[derive(Clone, Debug)]
 pub struct Congestion {
     /// The game, its length and its broadcast.
-    pub rules: Rules,
+    rules: Rules,
     /// What the agents learn from.
-    pub utility: Utility,
+    utility: Utility,
     /// B: the share of the agents that each one sees, where the utility leaves that open.
-    pub communication: f64,
+    communication: f64,
     /// How often they try an action at random.
-    pub exploration: Exploration,
+    exploration: Exploration,
 }
 
 impl Kind for Congestion {
@@ -123,7 +123,7 @@ impl Kind for Congestion {
 
 impl Congestion {
     /// Refuses a fleet that would not fit in memory, before any link is made.
-    pub fn fit(&self, limits: &Limits) -> Result<(), Refusal> {
+    fn fit(&self, limits: &Limits) -> Result<(), Refusal> {
         if self.memory() <= limits.memory {
             return Ok(());
         }
@@ -145,13 +145,13 @@ impl Congestion {
     }
 
     /// The messages of one step's exchange.
-    pub fn messages(&self) -> u64 {
+    fn messages(&self) -> u64 {
         let agents = self.rules.game.agents() as u64;
         self.seen().map_or(2 * (agents - 1), |seen| agents * (seen as u64 - 1))
     }
 
     /// The size of each.
-    pub fn message_bytes(&self) -> u64 {
+    fn message_bytes(&self) -> u64 {
         let values = match self.utility {
             Utility::Tree => self.rules.game.actions(),
             Utility::Relay => 2 * self.rules.game.agents(),

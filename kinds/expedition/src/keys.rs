@@ -89,8 +89,6 @@ pub fn read(document: &Document, limits: &Limits) -> Result<Expedition, Refusal>
         // The other planners send nothing.
         spare.clear();
     }
-    // The other planners send no messages.
-    let spare = if matches!(keys.planner, Planner::Cdn | Planner::Route) { spare } else { vec![] };
     let rules = Rules {
         terrain,
         rewards: keys.rewards,

@@ -2,7 +2,7 @@
 
 mod keys;
 mod map;
-pub mod model;
+mod model;
 mod picture;
 mod policy;
 mod size;
