@@ -4,6 +4,7 @@ import contextlib
 import os
 import signal
 import sys
+import threading
 import traceback
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -18,7 +19,7 @@ from sepset._policy import Policy
 from sepset._world import World, host
 from sepset.v1 import external_pb2 as pb
 
-_Life = Callable[[Iterator[Any]], Iterator[Message]]
+_Session = Callable[[Iterator[Any]], Iterator[Message]]
 
 
 def serve(*kinds: type[Policy] | type[World]) -> None:
@@ -38,7 +39,8 @@ def serve(*kinds: type[Policy] | type[World]) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with contextlib.suppress(KeyboardInterrupt):
         server.start()
-        server.wait_for_termination()
+        # gRPC's `wait_for_termination` would wake ten times a second.
+        threading.Event().wait()
     server.stop(None)
 
 
@@ -51,11 +53,11 @@ def _service(kind: type[Policy] | type[World]) -> grpc.GenericRpcHandler:
 
 
 def _handler(
-    service: str, method: str, life: _Life, request: type[Message]
+    service: str, method: str, session: _Session, request: type[Message]
 ) -> grpc.GenericRpcHandler:
     def stream(requests: Iterator[Any], context: grpc.ServicerContext) -> Iterator[bytes]:
         try:
-            for answer in life(requests):
+            for answer in session(requests):
                 yield answer.SerializeToString()
         except grpc.RpcError:
             # The runtime hung up.
