@@ -19,6 +19,8 @@ PATIENCE = 200
 
 # Each of the many interpreters would otherwise start a thread for each core.
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
+# Where packages were installed without bytecode, each would otherwise compile NumPy and gRPC anew.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 BACK_ENDS = ["local", "sim", "sim --no-record"]
 

@@ -17,6 +17,9 @@ from conftest import PATIENCE, PROGRAM
 
 DOMAINS = {"x": [-3, 0, 2, 7], "y": [-1.5, 0.25, 2.0], "s": ["", "ab", "10"], "b": [True, False]}
 
+# Reading the converted problems in pure Python would take most of the time.
+LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+
 # Each rule makes an expression of one type. A capital letter after `$` stands for another.
 GRAMMAR = {
     "I": """x; 0; 1; 2; -2; 5; 0x10; 1_0; b; $I + $I; $I - $I; $I * $I; $I // $I; $I % $I; -$I;
@@ -124,7 +127,7 @@ def problem(functions):
 
 def utilities(converted):
     assert converted.returncode == 0, converted.stderr
-    agents = yaml.safe_load(converted.stdout)["agents"].values()
+    agents = yaml.load(converted.stdout, LOADER)["agents"].values()
     return {name: utility for agent in agents for name, utility in agent["utilities"].items()}
 
 
