@@ -67,7 +67,7 @@ pub struct ScenarioArgs {
     /// Search for this many rounds [default: by the size of the problem]
     #[arg(long, value_name = "N", help_heading = help::SEARCH)]
     pub rounds: Option<u32>,
-    /// Start each policy from what it saved in this run
+    /// Start each policy from what it saved in this run folder
     #[arg(long, value_name = "RUN", value_parser = absolute, help_heading = help::POLICIES)]
     pub load: Option<String>,
     /// Give the policies no feedback to learn from

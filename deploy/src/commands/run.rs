@@ -33,7 +33,7 @@ pub struct Args {
     /// Run as processes, in the simulator or in containers [default: local, or sim for a replay]
     #[arg(long, value_name = "WHERE", value_enum)]
     on: Option<On>,
-    /// Play this run again, with its seed and the faults that struck it
+    /// Play the run in this folder again, with its seed and its faults
     #[arg(long, value_name = "RUN", conflicts_with_all = ["loss", "outage", "hold", "resume"])]
     #[arg(help_heading = help::REPEAT)]
     replay: Option<PathBuf>,
@@ -67,7 +67,7 @@ pub struct Args {
     /// Connect, then wait for `sepset fault RUN go`
     #[arg(long, help_heading = help::TIMING)]
     hold: bool,
-    /// Serve Prometheus metrics during the run, as at 127.0.0.1:9464
+    /// Serve Prometheus metrics at this address, such as 127.0.0.1:9464
     #[arg(long, value_name = "ADDRESS", conflicts_with = "no_record")]
     #[arg(help_heading = help::RECORDING)]
     metrics: Option<SocketAddr>,
