@@ -6,6 +6,7 @@
 mod cancel;
 pub mod compose;
 mod containers;
+mod control_files;
 mod deploy;
 mod error;
 pub mod fault_server;
@@ -14,6 +15,7 @@ pub mod kubernetes;
 mod launch;
 mod launcher_trace;
 pub mod local;
+mod options;
 mod replay;
 mod resume;
 pub mod role;
@@ -30,7 +32,9 @@ pub use deploy::{Deploy, Target};
 pub use error::Error;
 pub use gather::Gather;
 pub use kubernetes::Cluster;
-pub use run::{BackEnd, Run, TraceOptions};
+pub use options::TraceOptions;
+pub use run::{BackEnd, Run};
+use sepset_model::Party;
 pub use update::{Observer, Update};
 pub use worker::{WORKER_COMMAND, Worker};
 
@@ -44,6 +48,11 @@ pub fn random_id() -> std::io::Result<String> {
 /// Text as one word of a command that is shown to be pasted into a shell.
 pub fn shell_word(text: &str) -> std::borrow::Cow<'_, str> {
     shlex::Quoter::new().allow_nul(true).quote(text).expect("only NUL is ever refused")
+}
+
+/// The coordinator, and then this many agents.
+fn parties(agents: usize) -> impl Iterator<Item = Party> {
+    std::iter::once(Party::Coordinator).chain((0..agents).map(Party::Agent))
 }
 
 /// A value as one line of JSON, which is how a launcher and its processes talk.

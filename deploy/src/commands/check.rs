@@ -11,25 +11,30 @@ use serde_json::{Map, Value, json};
 
 use crate::args::{ScenarioArgs, name};
 use crate::exit::Exit;
+use crate::help;
 use crate::terminal::Printout;
 
 /// How many links, and how many variables of each, are listed without `--all`.
-const SHOWN: (usize, usize) = (40, 8);
+const MOST_LINKS: usize = 40;
+const MOST_VARIABLES: usize = 8;
 
 #[derive(clap::Args)]
 #[command(mut_arg("files", |files| files.required(false).required_unless_present("manifest")))]
 pub struct Args {
     #[command(flatten)]
     scenario: ScenarioArgs,
-    /// Check the public manifest of separate parties, in place of a scenario
-    #[arg(long, value_name = "FILE")]
+    /// Check this public manifest, in place of a scenario
+    #[arg(long, value_name = "FILE", help_heading = help::PARTIES)]
     #[arg(conflicts_with_all = ["files", "set", "fix", "top", "explain", "approximate", "sealed"])]
+    #[arg(conflicts_with_all = ["distribution", "loss", "outage", "algorithm", "rounds"])]
+    #[arg(conflicts_with_all = ["load", "frozen"])]
     manifest: Option<PathBuf>,
     /// A party's name in the manifest
     #[arg(long, value_parser = name, requires_all = ["manifest", "subnet"])]
+    #[arg(help_heading = help::PARTIES)]
     name: Option<String>,
     /// That party's own subnet, to check against the manifest
-    #[arg(long, value_name = "FILE", requires = "name")]
+    #[arg(long, value_name = "FILE", requires = "name", help_heading = help::PARTIES)]
     subnet: Option<PathBuf>,
     /// Print the fleet as JSON
     #[arg(long, conflicts_with = "dot")]
@@ -37,7 +42,7 @@ pub struct Args {
     /// List every link and every interface variable
     #[arg(long)]
     all: bool,
-    /// Print only the agents and links, as a Graphviz graph: pipe it to `dot -Tsvg`
+    /// Print the agents and links as a Graphviz graph
     #[arg(long)]
     dot: bool,
 }
@@ -58,7 +63,11 @@ pub fn main(args: &Args, kinds: &Kinds) -> Result<Exit> {
     };
     let out = &mut BufWriter::new(Printout);
     if args.dot {
-        write_graph(out, checked.fleet.topology(), if args.all { usize::MAX } else { SHOWN.1 })?;
+        write_graph(
+            out,
+            checked.fleet.topology(),
+            if args.all { usize::MAX } else { MOST_VARIABLES },
+        )?;
     } else if args.json {
         writeln!(out, "{}", to_json(&checked))?;
     } else {
@@ -137,7 +146,8 @@ fn write_text(out: &mut impl Write, checked: &Checked, args: &Args) -> Result<()
         writeln!(out, "\n{}", description.trim_end())?;
     }
     if links > 0 {
-        let (most_links, most_variables) = if args.all { (usize::MAX, usize::MAX) } else { SHOWN };
+        let (most_links, most_variables) =
+            if args.all { (usize::MAX, usize::MAX) } else { (MOST_LINKS, MOST_VARIABLES) };
         writeln!(out, "\nLinks and their interfaces:")?;
         for link in topology.links.iter().take(most_links) {
             write_link(out, topology, link, most_variables)?;

@@ -1,8 +1,6 @@
 //! `sepset trace`: a run's events as lines, or each link's totals.
 
-use std::io::{
-    Write, {self},
-};
+use std::io::{self, Write};
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -12,14 +10,13 @@ use clap::builder::PossibleValuesParser;
 use sepset_model::{Party, Topology};
 use sepset_scenario::{Refusal, faults};
 use sepset_trace::folder::RunFolder;
-use sepset_trace::print::{
-    Filter, {self},
-};
+use sepset_trace::print::{self, Filter};
 use sepset_trace::{Flow, Flows, Merge, Names, State, StoredEventKind};
 use serde_json::json;
 
 use crate::args::steps;
 use crate::exit::Exit;
+use crate::help;
 use crate::terminal::say;
 
 /// How often a running fleet's traces are looked at.
@@ -33,19 +30,21 @@ pub struct Args {
     /// The run folder
     run: PathBuf,
     /// Only events by or about this agent, or `coordinator`; may be repeated
-    #[arg(long, value_name = "NAME")]
+    #[arg(long, value_name = "NAME", help_heading = help::FILTERS)]
     agent: Vec<String>,
     /// Only events on the link between these two
     #[arg(long, num_args = 2, value_names = ["A", "B"], action = clap::ArgAction::Set)]
+    #[arg(help_heading = help::FILTERS)]
     link: Vec<String>,
     /// Only this step, or these: 7..9 includes both ends
-    #[arg(long, value_name = "STEPS", value_parser = steps)]
+    #[arg(long, value_name = "STEPS", value_parser = steps, help_heading = help::FILTERS)]
     step: Option<RangeInclusive<u32>>,
     /// Only these kinds of event
     #[arg(long, value_delimiter = ',', value_parser = PossibleValuesParser::new(StoredEventKind::NAMES))]
+    #[arg(help_heading = help::FILTERS)]
     kind: Vec<String>,
     /// Only what passes between agents, without the coordinator
-    #[arg(long)]
+    #[arg(long, help_heading = help::FILTERS)]
     peers: bool,
     /// Keep printing until the run ends
     #[arg(short, long)]
@@ -67,7 +66,7 @@ pub fn main(args: &Args) -> Result<Exit> {
         true => summarise(&mut merge, &folder, &filter, args.json)?,
         false => list(&mut merge, &folder, &filter, args)?,
     }
-    Ok(remark(&merge))
+    Ok(report_gaps(&merge))
 }
 
 fn filter(args: &Args, topology: &Topology) -> Result<Filter, Refusal> {
@@ -155,8 +154,8 @@ fn summarise(merge: &mut Merge, folder: &RunFolder, filter: &Filter, json: bool)
     out.flush()
 }
 
-/// Says what was left out, which a filter may have hidden.
-pub fn remark(merge: &Merge) -> Exit {
+/// Says which traces are cut short, missing or damaged. A filter may have hidden that.
+pub fn report_gaps(merge: &Merge) -> Exit {
     let spent = merge.sources().iter().filter(|source| source.is_spent()).count();
     if spent > 0 {
         say!(

@@ -1,6 +1,5 @@
 //! The Compose back end: a container for each role, and a network for each link.
 
-pub mod control_files;
 pub(crate) mod docker;
 mod echo;
 pub(crate) mod image;
@@ -17,7 +16,6 @@ use std::path::Path;
 use std::process::Stdio;
 use std::time::{Duration, SystemTime};
 
-use control_files::{NOTICES, ORDERS, POLL, Tail};
 use echo::Echo;
 use futures_util::future::join_all;
 use image::Binary;
@@ -38,6 +36,7 @@ use tokio::sync::mpsc::UnboundedSender;
 use tokio::task::JoinHandle;
 
 use crate::containers::{Deployment, Starter};
+use crate::control_files::{NOTICES, ORDERS, POLL, Tail};
 use crate::error::{Context, Result};
 use crate::launch::{Launch, ProcessEvent, ProcessExit, Processes, TICK};
 use crate::role::RunSettings;
@@ -46,11 +45,11 @@ use crate::{Update, Worker, json_line};
 /// The project, within the run folder.
 const FOLDER: &str = "compose";
 
-/// After an interrupted start, leftovers are swept up until none has come for this long.
+/// After an interrupted start, leftovers are removed until none has come for this long.
 const SETTLE: Duration = Duration::from_secs(2);
-const SWEEPS: usize = 30;
+const MOST_REMOVALS: usize = 30;
 
-/// All that can be refused or found wanting before a run folder is made.
+/// What has been checked and planned before a run folder is made.
 pub(crate) struct Prepared {
     networks: Networks,
     images: Images,
@@ -130,7 +129,7 @@ impl Compose<'_> {
             orders.lock()?;
             self.orders.insert(party, orders);
             let output = folder.join(self.project.output(party));
-            adopt_files(&output).map_err(at(&output))?;
+            chown_files_to_folder_owner(&output).map_err(at(&output))?;
             let notices = output.join(NOTICES);
             make_file(&notices, "")?;
             // What a resumed run printed before is not shown again.
@@ -228,7 +227,7 @@ fn remove_all(filter: &str) -> Result<bool, Failure> {
 }
 
 /// Gives a container the checkpoints that the launcher of a resumed run has written for it.
-fn adopt_files(output: &Path) -> io::Result<()> {
+fn chown_files_to_folder_owner(output: &Path) -> io::Result<()> {
     let owner = output.metadata()?;
     for entry in output.read_dir()? {
         let entry = entry?;
@@ -242,7 +241,7 @@ fn adopt_files(output: &Path) -> io::Result<()> {
 /// Removes the project's folder, and the notices, which hold private choices.
 fn remove_files(state: &Path, fleet: &Fleet) -> io::Result<()> {
     let agents = &fleet.topology().agents;
-    for party in (0..agents.len()).map(Party::Agent).chain([Party::Coordinator]) {
+    for party in crate::parties(agents.len()) {
         remove(&state.join(output_name(party, agents)).join(NOTICES))?;
     }
     remove(&state.join(FOLDER))
@@ -350,7 +349,7 @@ impl Processes for Compose<'_> {
     async fn stop(&mut self) -> Result<()> {
         let mut taken_down = self.take_down().await;
         // The engine goes on with what an interrupted Compose had asked for.
-        for _ in 0..if self.cut_short { SWEEPS } else { 0 } {
+        for _ in 0..if self.cut_short { MOST_REMOVALS } else { 0 } {
             tokio::time::sleep(SETTLE).await;
             taken_down = self.take_down().await;
             if matches!(taken_down, Ok(false)) {

@@ -23,8 +23,8 @@ use signal_hook::consts::SIGCHLD;
 use super::mirror::{Connection, Receiver, Scope, Sender, TIMEOUT};
 use super::protocol::{Hello, Phase, ProcessOrder, ProcessState, Status, Welcome, storage_name};
 use crate::cancel::stop_signals;
-use crate::compose::control_files::{NOTICES, ORDERS, Tail};
 use crate::containers::{OUTPUT, PROGRAM, ROLE, subcommand};
+use crate::control_files::{NOTICES, ORDERS, Tail};
 use crate::role::stored;
 use crate::role::unsupervised::SIGNALLED;
 use crate::{Cancel, Error, random_id};
@@ -160,8 +160,8 @@ impl<'a> Pod<'a> {
         let Some(Link { connection, output: files, orders }) = &mut self.link else {
             return Ok(());
         };
-        let is_news = self.saved != Some(self.status);
-        if is_news && self.child.is_none() {
+        let has_changed = self.saved != Some(self.status);
+        if has_changed && self.child.is_none() {
             files.recheck();
         }
         let mut round = || {
@@ -170,7 +170,7 @@ impl<'a> Pod<'a> {
             connection.receive()
         };
         self.phase = round()?;
-        if is_news {
+        if has_changed {
             self.status.write(&output())?;
             self.phase = round()?;
             self.saved = Some(self.status);

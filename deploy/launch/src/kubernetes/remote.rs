@@ -18,8 +18,8 @@ use super::kubectl::complaint;
 use super::mirror::{Connection, Receiver, Scope, Sender, TIMEOUT};
 use super::objects::Objects;
 use super::protocol::{Phase, ProcessState, STATUS, Status, VERSION};
-use crate::compose::control_files::NOTICES;
 use crate::containers::PROGRAM;
+use crate::control_files::NOTICES;
 use crate::launch::ProcessEvent;
 use crate::{Update, WORKER_COMMAND};
 
@@ -79,7 +79,7 @@ impl Remote {
         let agents = &objects.agents;
         let role =
             |party| (party, Role { place: output_name(party, agents), status: None, read: 0 });
-        let roles = parties(agents).map(role).collect();
+        let roles = crate::parties(agents.len()).map(role).collect();
         Self {
             objects,
             run: run.into(),
@@ -218,7 +218,7 @@ impl Remote {
     /// Removes the fleet. Once its output is fetched, a failure to do so costs no result.
     pub fn remove(&mut self, notify: &dyn Fn(Update)) -> io::Result<()> {
         (self.link, self.exec) = (None, None);
-        tidy(&self.run, &self.objects.agents)?;
+        remove_control_files(&self.run, &self.objects.agents)?;
         if let Err(failure) = self.objects.remove() {
             let removal = self.objects.removal();
             notify(Update::Note(format!(
@@ -230,16 +230,12 @@ impl Remote {
 }
 
 /// Leaves a run folder as any other back end does.
-pub fn tidy(run: &Path, agents: &[String]) -> io::Result<()> {
-    for party in parties(agents) {
+pub fn remove_control_files(run: &Path, agents: &[String]) -> io::Result<()> {
+    for party in crate::parties(agents.len()) {
         let output = run.join(output_name(party, agents));
         [STATUS, NOTICES].iter().try_for_each(|name| remove(&output.join(name)))?;
     }
     remove(&run.join(FOLDER))
-}
-
-fn parties(agents: &[String]) -> impl Iterator<Item = Party> + use<> {
-    std::iter::once(Party::Coordinator).chain((0..agents.len()).map(Party::Agent))
 }
 
 impl Role {
