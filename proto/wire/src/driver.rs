@@ -2,24 +2,24 @@
 
 use std::io;
 use std::sync::Arc;
+use std::task::Poll;
 
+use futures_util::future::AbortHandle;
 use futures_util::stream::{BoxStream, StreamExt};
 use sepset_link::actor::{Actor, Channel, Effect, Ending, Notice, Order, Request, Time};
 use sepset_link::event::Event;
 use sepset_link::protocol::{Body, Frame};
 use sepset_link::{LinkLayer, Output};
-use sepset_model::InterfaceViolation;
 use tokio::sync::mpsc;
-use tokio::task::AbortHandle;
 use tokio::time::Instant;
-use tonic::Streaming;
 
+use crate::Endpoint;
 use crate::actor_thread::{ActorThread, Handled};
 use crate::codec::{Budget, Decoder};
+use crate::readers::{Arrival, Readers};
 use crate::transport::{BoxError, Opened, Transport};
-use crate::{Endpoint, v1};
 
-/// Wakeups that may wait for the driver before its readers do.
+/// Wakeups that may wait for the driver before their senders do.
 const INBOX: usize = 1024;
 
 /// How long a stop waits for a busy actor, so that it is dropped in good order.
@@ -76,6 +76,7 @@ pub async fn drive(
             link_layer,
             transport,
             sockets,
+            readers: Readers::default(),
             budget,
             wakeups,
             began,
@@ -89,9 +90,8 @@ pub async fn drive(
     run.await.unwrap_or_else(|error| Ending::Broken(error.to_string()))
 }
 
-/// Whatever wakes the driver, apart from its timer. One queue is the least to poll on each waking.
+/// Whatever wakes the driver, apart from its timer and its connections.
 pub enum Wakeup {
-    Arrival(Arrival),
     Opened(Box<Opened>),
     /// A slow actor is back from its thread, unless it has panicked.
     Handled(Option<Handled>),
@@ -99,19 +99,11 @@ pub enum Wakeup {
     Order(Option<Order>),
 }
 
-/// What a reader found on the connection with this serial number.
-pub struct Arrival {
-    channel: Channel,
-    serial: u64,
-    /// `None` once it has closed, and otherwise the frame that a piece completed, if any.
-    piece: Option<Result<Option<Frame>, InterfaceViolation>>,
-}
-
 #[derive(Default)]
 struct Socket {
     open: Option<(mpsc::Sender<Frame>, AbortHandle)>,
-    /// How many connections it has had.
-    serial: u64,
+    /// Whether it has had a connection.
+    was_open: bool,
     dialling: bool,
     /// Connections in a row that closed before a frame came.
     failures: u32,
@@ -119,7 +111,7 @@ struct Socket {
 
 impl Socket {
     fn close(&mut self) {
-        self.serial += 1;
+        self.was_open = true;
         if let Some((_, reader)) = self.open.take() {
             reader.abort();
         }
@@ -133,6 +125,7 @@ struct Driver<'a> {
     link_layer: LinkLayer,
     transport: Arc<Transport>,
     sockets: Vec<Socket>,
+    readers: Readers,
     budget: Arc<Budget>,
     wakeups: mpsc::Sender<Wakeup>,
     began: Instant,
@@ -146,7 +139,7 @@ impl Driver<'_> {
     async fn run(&mut self, mut inbox: mpsc::Receiver<Wakeup>) -> Result<Ending, BoxError> {
         self.link_layer.wiring().channels().for_each(|channel| self.dial(channel));
         let mut timer = std::pin::pin!(tokio::time::sleep_until(self.began));
-        let (mut batch, mut now) = (vec![], Time::ZERO);
+        let (mut wakeups, mut arrivals, mut now) = (vec![], vec![], Time::ZERO);
         loop {
             if let Some(ending) = self.pump(now)? {
                 return Ok(ending);
@@ -160,18 +153,21 @@ impl Driver<'_> {
             if timer.is_elapsed() || due < timer.deadline() {
                 timer.as_mut().reset(due);
             }
-            let rang = tokio::select! {
-                biased;
-                () = &mut timer => true,
-                _ = inbox.recv_many(&mut batch, INBOX) => false,
-            };
+            let rang = std::future::poll_fn(|context| {
+                let rang = timer.as_mut().poll(context).is_ready();
+                let _ = inbox.poll_recv_many(context, &mut wakeups, INBOX);
+                self.readers.poll(context, &mut arrivals);
+                let is_idle = !rang && wakeups.is_empty() && arrivals.is_empty();
+                if is_idle { Poll::Pending } else { Poll::Ready(rang) }
+            });
+            let rang = rang.await;
             now = self.began.elapsed();
             if rang {
                 self.link_layer.handle_timeout(now);
             }
-            for wakeup in batch.drain(..) {
+            arrivals.drain(..).for_each(|arrival| self.arrive(now, arrival));
+            for wakeup in wakeups.drain(..) {
                 match wakeup {
-                    Wakeup::Arrival(arrival) => self.arrive(now, arrival),
                     Wakeup::Opened(opened) => self.adopt(now, *opened),
                     Wakeup::Handled(handled) => {
                         let (actor, effects) = handled.ok_or("the actor panicked")?;
@@ -232,7 +228,7 @@ impl Driver<'_> {
         let socket = &mut self.sockets[channel];
         if self.link_layer.wiring().dials(channel) && !std::mem::replace(&mut socket.dialling, true)
         {
-            tokio::spawn(self.transport.clone().dial(channel, socket.serial > 0, socket.failures));
+            tokio::spawn(self.transport.clone().dial(channel, socket.was_open, socket.failures));
         }
     }
 
@@ -244,15 +240,15 @@ impl Driver<'_> {
         tracing::info!(peer = &*peer.name, "connected");
         socket.close();
         let decoder = Decoder::new(channel, peer.hears.clone(), self.budget.clone());
-        let reader =
-            tokio::spawn(read(incoming, decoder, channel, socket.serial, self.wakeups.clone()));
-        (socket.open, socket.dialling) = (Some((outgoing, reader.abort_handle())), false);
+        let reader = self.readers.add(channel, incoming, decoder);
+        (socket.open, socket.dialling) = (Some((outgoing, reader)), false);
         self.link_layer.handle_connected(now, channel, token);
     }
 
-    fn arrive(&mut self, now: Time, Arrival { channel, serial, piece }: Arrival) {
+    fn arrive(&mut self, now: Time, Arrival { channel, piece }: Arrival) {
         let socket = &mut self.sockets[channel];
-        if serial != socket.serial {
+        // An earlier arrival of this batch has closed it.
+        if socket.open.is_none() {
             return;
         }
         let Some(piece) = piece else {
@@ -279,24 +275,6 @@ impl Driver<'_> {
             tracing::error!("refused a message from {peer}, and closed the link: {violation}");
             socket.close();
             self.link_layer.ban(channel);
-        }
-    }
-}
-
-/// Drains a connection. HTTP/2 closes one whose frames are left unread.
-async fn read(
-    mut incoming: Streaming<v1::Frame>,
-    mut decoder: Decoder,
-    channel: Channel,
-    serial: u64,
-    driver: mpsc::Sender<Wakeup>,
-) {
-    loop {
-        let piece = incoming.message().await.ok().flatten().map(|piece| decoder.take(piece));
-        let closed = piece.is_none();
-        if driver.send(Wakeup::Arrival(Arrival { channel, serial, piece })).await.is_err() || closed
-        {
-            return;
         }
     }
 }

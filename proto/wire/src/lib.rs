@@ -5,6 +5,7 @@ mod codec;
 mod driver;
 mod hello;
 mod identity;
+mod readers;
 mod socket;
 mod tls;
 mod transport;
