@@ -1,4 +1,4 @@
-//! Rows on the wire: a header, and then their numbers as they lie in memory.
+//! Rows on the wire: a header, and then their numbers.
 
 use bytes::Bytes;
 use sepset_model::InterfaceViolation::{self, Malformed, Outside};
@@ -9,8 +9,13 @@ use crate::v1;
 /// The header of some rows, without their numbers, and those numbers.
 pub fn encode(rows: &Rows) -> (v1::Rows, Bytes) {
     let mut numbers = Vec::with_capacity(rows.bytes() as usize);
+    let positions = rows.columns().iter().flat_map(|(_, column)| &**column);
+    let narrow = positions.fold(0, |bits, position| bits | position) <= u8::MAX.into();
     for (_, column) in rows.columns() {
-        numbers.extend_from_slice(bytemuck::cast_slice(column));
+        match narrow {
+            true => numbers.extend(column.iter().map(|&position| position as u8)),
+            false => numbers.extend_from_slice(bytemuck::cast_slice(column)),
+        }
     }
     numbers.extend_from_slice(bytemuck::cast_slice(rows.utilities()));
     let header = v1::Rows {
@@ -18,6 +23,7 @@ pub fn encode(rows: &Rows) -> (v1::Rows, Bytes) {
         count: rows.len() as u32,
         has_utilities: !rows.utilities().is_empty(),
         numbers: Bytes::new(),
+        narrow,
     };
     (header, numbers.into())
 }
@@ -26,7 +32,6 @@ pub fn encode(rows: &Rows) -> (v1::Rows, Bytes) {
 pub struct Arriving {
     header: v1::Rows,
     numbers: Vec<u8>,
-    expected: usize,
 }
 
 impl Arriving {
@@ -35,30 +40,40 @@ impl Arriving {
         if let Some(&id) = header.variables.iter().find(|&&id| hears.get(Var(id)).is_none()) {
             return Err(Outside(Var(id)));
         }
-        let row = 2 * header.variables.len() as u64 + 8 * u64::from(header.has_utilities);
-        let expected = row * u64::from(header.count);
-        Ok(Self { header, numbers: vec![], expected: expected as usize })
+        Ok(Self { header, numbers: vec![] })
     }
 
-    /// The size that the header promises.
+    /// The size in memory that the header promises.
     pub fn bytes(&self) -> u64 {
-        self.expected as u64
+        self.size(2)
+    }
+
+    /// The size of the numbers, if a position takes `width` bytes.
+    fn size(&self, width: usize) -> u64 {
+        let row = width * self.header.variables.len() + 8 * usize::from(self.header.has_utilities);
+        row as u64 * u64::from(self.header.count)
     }
 
     /// Takes the next numbers, and returns the rows if those were the last.
     pub fn take(&mut self, bytes: &[u8]) -> Result<Option<Rows>, InterfaceViolation> {
-        if self.numbers.len() + bytes.len() > self.expected {
+        let width = if self.header.narrow { 1 } else { 2 };
+        let expected = self.size(width) as usize;
+        if self.numbers.len() + bytes.len() > expected {
             return Err(Malformed("its numbers do not match its rows"));
         }
         self.numbers.extend_from_slice(bytes);
-        if self.numbers.len() < self.expected {
+        if self.numbers.len() < expected {
             return Ok(None);
         }
-        let length = 2 * self.header.count as usize;
+        let length = width * self.header.count as usize;
         let (columns, utilities) = self.numbers.split_at(length * self.header.variables.len());
         let columns = self.header.variables.iter().enumerate().map(|(place, &id)| {
-            let (positions, _) = columns[place * length..][..length].as_chunks();
-            (Var(id), positions.iter().copied().map(u16::from_le_bytes).collect())
+            let bytes = &columns[place * length..][..length];
+            let column = match self.header.narrow {
+                true => bytes.iter().copied().map(u16::from).collect(),
+                false => bytes.as_chunks().0.iter().copied().map(u16::from_le_bytes).collect(),
+            };
+            (Var(id), column)
         });
         let utilities = utilities.as_chunks().0.iter().copied().map(f64::from_le_bytes);
         Ok(Some(Rows::new(columns, utilities.collect())))
