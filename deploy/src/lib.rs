@@ -113,6 +113,8 @@ mod args;
 mod cli;
 mod commands;
 mod exit;
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod heap;
 mod help;
 mod logging;
 mod signals;

@@ -130,6 +130,10 @@ impl From<On> for BackEnd {
 }
 
 pub fn main(args: &Args, kinds: &Kinds) -> Result<Exit> {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    if args.on() == On::Sim {
+        crate::heap::prefer_huge_pages();
+    }
     let mut input = args.scenario.input();
     input.limits.time = args.time;
     let scenario = input.read(kinds)?;
