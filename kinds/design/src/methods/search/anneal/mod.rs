@@ -12,7 +12,7 @@ use super::routes::{Payload, Slot, add, slot_of};
 use super::schedule::{Epoch, SWEEPS};
 
 /// Replicas compete only within groups of this many, which keeps the population varied.
-const ISLAND: usize = 64;
+pub const ISLAND: usize = 64;
 
 /// How strongly the better replicas are favoured. One would keep them in thermal equilibrium.
 const SELECTION: f64 = 2.0;

@@ -7,28 +7,35 @@ use sepset_api::{AgentId, Limits, Refusal, Table};
 use super::routing::Routing;
 use crate::hypertree::{Carried, Holders, Hypertree};
 use crate::methods::pass::Pass;
-use crate::methods::search::anneal::Sampler;
+use crate::methods::search::anneal::{ISLAND, Sampler};
 use crate::methods::search::routes::{Audience, slot_of};
 use crate::methods::search::scale::best_cell;
 use crate::methods::search::schedule::{Algorithm, Passes, SWEEPS};
 use crate::sizes::{Estimate, Own};
 
 /// The replicas of a small problem, and the fewest that a large one gets for the sake of time.
-const REPLICAS: [usize; 2] = [1024, 32];
+const REPLICAS: [usize; 2] = [2048, 32];
 
 /// The cycles of a baseline.
 const CYCLES: u32 = 200;
 
-/// The messages of all annealing, and the most and fewest epochs that it has.
-const MESSAGES: f64 = 1.4e6;
-const EPOCHS: [f64; 2] = [100.0, 30.0];
+/// The most and fewest epochs of annealing.
+const EPOCHS: [f64; 2] = [100.0, 20.0];
 
-/// The vector operations of all annealing. Constraints make a problem rugged, and so worth more.
-const WORK: f64 = 8e8;
-const CONSTRAINED_WORK: f64 = 2e9;
+/// What all annealing may take. Messages set the time of processes, and work that of the simulator.
+struct Allowance {
+    messages: f64,
+    /// Vector operations.
+    work: f64,
+}
 
-/// The cells that tightening reads in all, and the most and fewest sweeps that it makes.
+/// Constraints make a problem rugged, and so worth more.
+const UNCONSTRAINED: Allowance = Allowance { messages: 5e5, work: 7e8 };
+const CONSTRAINED: Allowance = Allowance { messages: 8.5e5, work: 1.6e9 };
+
+/// The cells that tightening reads in all, its messages, and the most and fewest sweeps that it makes.
 const TIGHTENING_CELLS: f64 = 3e7;
+const TIGHTENING_MESSAGES: f64 = 4e4;
 const TIGHTENING_SWEEPS: [f64; 2] = [100.0, 4.0];
 
 /// The cap on tables in the quick pass, and the highest in the full one.
@@ -56,7 +63,7 @@ pub struct Needs {
     widest_message: usize,
     /// The messages of one sweep.
     messages: usize,
-    is_constrained: bool,
+    allowance: Allowance,
 }
 
 #[derive(Clone, Default)]
@@ -104,7 +111,8 @@ impl Needs {
         let all = || tables.iter().flatten();
         let is_constrained = all().any(|table| table.cell_kinds().illegal)
             || 2 * all().filter(|table| is_soft_constraint(table)).count() > all().count();
-        Self { agents, widest_message, messages, is_constrained }
+        let allowance = if is_constrained { CONSTRAINED } else { UNCONSTRAINED };
+        Self { agents, widest_message, messages, allowance }
     }
 
     pub fn bytes_of(&self, agent: AgentId, replicas: usize) -> u64 {
@@ -128,7 +136,8 @@ impl Needs {
     }
 
     fn epochs(&self) -> u32 {
-        (MESSAGES / (f64::from(SWEEPS) * self.messages as f64)).clamp(EPOCHS[1], EPOCHS[0]) as u32
+        let epochs = self.allowance.messages / (f64::from(SWEEPS) * self.messages as f64);
+        epochs.clamp(EPOCHS[1], EPOCHS[0]) as u32
     }
 
     /// As many replicas as time and the limits allow.
@@ -140,15 +149,17 @@ impl Needs {
         }
         let work: f64 = self.agents.iter().map(|need| need.work).sum();
         let work = work * f64::from(SWEEPS * self.epochs());
-        let most_work = if self.is_constrained { CONSTRAINED_WORK } else { WORK };
         let is_too_many = |replicas: usize| {
-            replicas > REPLICAS[1] && work * replicas as f64 > most_work
-                || self.bytes(replicas) - self.bytes(0) > (limits.memory - self.bytes(0)) / 2
+            self.bytes(replicas) - self.bytes(0) > (limits.memory - self.bytes(0)) / 2
                 || limits
                     .max_cells
                     .is_some_and(|most| (replicas * self.widest_message) as u64 > most)
         };
-        let mut replicas = if algorithm == Algorithm::Anneal { REPLICAS[0] } else { 1 };
+        let affordable = ((self.allowance.work / work) as usize).min(REPLICAS[0]);
+        let mut replicas = match algorithm {
+            Algorithm::Anneal => (affordable - affordable % ISLAND).max(REPLICAS[1]),
+            _ => 1,
+        };
         while replicas > 1 && is_too_many(replicas) {
             replicas /= 2;
         }
@@ -157,7 +168,8 @@ impl Needs {
 
     pub fn tightening_sweeps(&self) -> u32 {
         let cells: f64 = self.agents.iter().map(|need| need.cells).sum();
-        (TIGHTENING_CELLS / cells).clamp(TIGHTENING_SWEEPS[1], TIGHTENING_SWEEPS[0]) as u32
+        let sweeps = (TIGHTENING_CELLS / cells).min(TIGHTENING_MESSAGES / self.messages as f64);
+        sweeps.clamp(TIGHTENING_SWEEPS[1], TIGHTENING_SWEEPS[0]) as u32
     }
 }
 
