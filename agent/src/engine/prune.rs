@@ -20,7 +20,7 @@ pub enum Step {
     Done(Vec<f64>),
 }
 
-/// One agent's share of the search. It asks each of its children exactly once.
+/// One agent's share of the search. It asks each child that split a bucket exactly once.
 pub struct Pruning<'a> {
     /// One for each bucket, in the order of elimination, and last one for the agent's interface.
     nodes: Vec<Node<'a>>,
@@ -32,13 +32,22 @@ pub struct Pruning<'a> {
     overflow: f64,
 }
 
-/// One of the agent's children in the hypertree.
-#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+/// An agent of the hypertree, with all that are below it.
+#[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Subtree {
     /// The variables that its tables and those below it share with the rest.
     pub interface: Axes,
     /// How many variables are eliminated in it. Small subtrees are asked first.
     pub size: usize,
+    /// No whole table that is made in it has more cells.
+    pub largest: u64,
+}
+
+impl Subtree {
+    /// Whether a cap of so many cells splits none of its buckets. Its tables then need no correction.
+    pub fn is_exact(&self, cells: u64) -> bool {
+        self.largest <= cells
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -79,8 +88,10 @@ struct Frame {
 
 impl<'a> Pruning<'a> {
     /// A search for designs whose utility is above `to_beat`, with so many rows at each bucket.
+    ///
+    /// The `buckets` come with the cap on their tables.
     pub fn new(
-        buckets: &'a Buckets<Table>,
+        (buckets, cells): (&'a Buckets<Table>, u64),
         children: &'a [Subtree],
         to_beat: f64,
         most_rows: usize,
@@ -101,8 +112,8 @@ impl<'a> Pruning<'a> {
             parent.separator.extend_from_slice(separator);
             parent.children.push(child);
         };
-        for (number, Subtree { interface, size }) in children.iter().enumerate() {
-            attach(&mut nodes, interface, (*size, Child::Agent(number)));
+        for (number, child) in children.iter().enumerate().filter(|(_, it)| !it.is_exact(cells)) {
+            attach(&mut nodes, &child.interface, (child.size, Child::Agent(number)));
         }
         for rank in 0..=top {
             let node = &mut nodes[rank];

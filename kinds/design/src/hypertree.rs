@@ -106,16 +106,6 @@ impl Hypertree {
         self.sites.iter().zip(holders).map(chooser).collect()
     }
 
-    /// How many variables are eliminated at each agent or below it.
-    pub fn subtree_sizes(&self) -> Vec<usize> {
-        let mut sizes = vec![0; self.places.len()];
-        self.sites.iter().flatten().for_each(|&site| sizes[site] += 1);
-        for agent in self.upwards() {
-            self.places[agent].parent.iter().for_each(|&parent| sizes[parent] += sizes[agent]);
-        }
-        sizes
-    }
-
     /// The links that join a variable's holders.
     pub fn links_of(&self, variable: Var, held: &[AgentId]) -> Vec<[AgentId; 2]> {
         let mut links = BTreeSet::new();

@@ -92,7 +92,8 @@ impl Kind for Design {
 
     fn import(files: &Files, input: &Input) -> Result<Option<(Self, Option<Node>)>, Refusal> {
         let (request, input) = &Request::split(input)?;
-        let Some((network, faults)) = formats::import(files, input)? else { return Ok(None) };
+        let imported = formats::import(files, input, request.may_prune())?;
+        let Some((network, faults)) = imported else { return Ok(None) };
         let design = Self::requested(network, request, &input.limits)
             .map_err(|refusal| refusal.within(&files.parts[0].source().name))?;
         Ok(Some((design, faults)))

@@ -45,6 +45,11 @@ impl Request {
         limits.approximate || limits.time.is_some() || self.rounds.is_some()
     }
 
+    /// Whether pruning may stand in for whole tables.
+    pub fn may_prune(&self) -> bool {
+        !self.questions.any() && self.tables != Some(Tables::Sealed)
+    }
+
     /// Refuses what cannot be done with sealed tables.
     pub fn admit_sealed(&self) -> Result<(), Refusal> {
         let asked = [

@@ -17,6 +17,9 @@ pub const CAPACITY: usize = 256;
 /// A move takes about as long as solving ten cells, so this spends a quarter of that time.
 const CELLS_PER_MOVE: f64 = 40.0;
 
+/// Tables that will probably never be made get this many times fewer moves.
+const RARELY: f64 = 32.0;
+
 /// How often each join is tried, in the shortest run and in the longest.
 const SWEEPS: RangeInclusive<usize> = 64..=16_384;
 
@@ -108,7 +111,8 @@ struct Tree {
 /// The best order found in a time that is small beside that of solving. It uses up `moves_left`.
 ///
 /// Each run is longer than the last. As the best order gets cheaper, so does the budget.
-pub fn improve(problem: &Problem, moves_left: &mut f64) -> Vec<usize> {
+/// See [`search_briefly`](super::search_briefly) for the cells that are `tolerated`.
+pub fn improve(problem: &Problem, tolerated: f64, moves_left: &mut f64) -> Vec<usize> {
     let mut best = Tree::new(problem);
     // The stream is fixed, so that the sizes which `check` shows are those of every run.
     let (mut tree, mut random) = (best.clone(), Stream::new(0));
@@ -116,7 +120,8 @@ pub fn improve(problem: &Problem, moves_left: &mut f64) -> Vec<usize> {
     let runs = std::iter::successors(Some(*SWEEPS.start()), |sweeps| Some(sweeps + sweeps / 2));
     for sweeps in runs.take_while(|sweeps| SWEEPS.contains(sweeps)) {
         let moves = (sweeps * (tree.nodes.len() - tree.leaves)) as f64;
-        if moves > (least / CELLS_PER_MOVE - spent).min(*moves_left) {
+        let cells_per_move = CELLS_PER_MOVE * if least <= tolerated { RARELY } else { 1.0 };
+        if moves > (least / cells_per_move - spent).min(*moves_left) {
             break;
         }
         (spent, *moves_left) = (spent + moves, *moves_left - moves);

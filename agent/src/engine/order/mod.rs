@@ -22,8 +22,18 @@ pub fn search(
     variables: impl IntoIterator<Item = (usize, Turn)>,
     scopes: impl IntoIterator<Item = impl IntoIterator<Item = usize>>,
 ) -> Vec<usize> {
+    search_briefly(variables, scopes, 0.0)
+}
+
+/// As [`search`], for tables that [pruning](super::prune) will probably make needless. It spends
+/// little time on an order whose tables have no more than `tolerated` cells in all.
+pub fn search_briefly(
+    variables: impl IntoIterator<Item = (usize, Turn)>,
+    scopes: impl IntoIterator<Item = impl IntoIterator<Item = usize>>,
+    tolerated: f64,
+) -> Vec<usize> {
     let graph = Graph::new(variables, scopes);
-    regions::improve(&graph, greedy::eliminate(&graph))
+    regions::improve(&graph, greedy::eliminate(&graph), tolerated)
 }
 
 /// Variables are neighbours if a table names both.

@@ -31,6 +31,7 @@ struct Tree<'a> {
 pub fn improve(
     graph: &Graph,
     Elimination { mut order, separators, hopeless }: Elimination,
+    mut tolerated: f64,
 ) -> Vec<usize> {
     let weights: Vec<_> = separators.iter().map(|separator| graph.weigh(separator)).collect();
     let mut seeds: Vec<_> = order.iter().copied().filter(|&v| weights[v] >= COSTLY).collect();
@@ -47,7 +48,9 @@ pub fn improve(
         if !taken[seed] && cells(tree.weights[seed]) * 64.0 >= costliest {
             let region = tree.grow(seed, &mut taken);
             let top = tree.ranks[*region.last().expect("it has its seed")];
-            let better = anneal::improve(&tree.problem(&region), &mut moves);
+            // Each part gets half of what is left, so that all of them stay within it.
+            tolerated /= 2.0;
+            let better = anneal::improve(&tree.problem(&region), tolerated, &mut moves);
             better.into_iter().enumerate().for_each(|(turn, i)| turns[region[i]] = (top, turn));
         }
     }

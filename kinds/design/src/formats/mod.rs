@@ -21,6 +21,7 @@ use std::sync::Arc;
 use common::{Problem, Quota};
 use sepset_api::{Document, File, Files, Input, Node, Refusal, Source};
 
+use crate::methods::elimination::tolerated_cells;
 use crate::model::Network;
 
 /// The first of these that recognises a file reads it.
@@ -47,13 +48,17 @@ struct Import<'a> {
     /// What [`Format::keys`] gave, with `--set` applied and without `faults`.
     keys: Document,
     memory: u64,
+    /// See [`tolerated_cells`]. It is zero if whole tables are sure to be made.
+    tolerated_cells: f64,
 }
 
 /// A design problem, and the `faults` that were given with it.
 pub type Read = (Network, Option<Node>);
 
 /// The problem in files of another tool's format, or `None` if they may be a native scenario.
-pub fn import(files: &Files, input: &Input) -> Result<Option<Read>, Refusal> {
+///
+/// `may_prune` says that the solve can do without whole tables, if the problem allows that.
+pub fn import(files: &Files, input: &Input, may_prune: bool) -> Result<Option<Read>, Refusal> {
     let is_theirs = |format: &&dyn Format| files.parts.iter().any(|file| format.recognises(file));
     let Some(format) = FORMATS.into_iter().find(is_theirs) else {
         files.parts.iter().try_for_each(unsupported::check)?;
@@ -62,7 +67,9 @@ pub fn import(files: &Files, input: &Input) -> Result<Option<Read>, Refusal> {
     let mut keys = format.keys(&files.parts[0])?;
     input.override_keys(&mut keys)?;
     let (faults, fixes) = (keys.remove("faults"), keys.remove("fix"));
-    let network = format.read(&Import { files, keys, memory: input.limits.memory });
+    let tolerated_cells = if may_prune { tolerated_cells(&input.limits) } else { 0.0 };
+    let network =
+        format.read(&Import { files, keys, memory: input.limits.memory, tolerated_cells });
     let mut network = network.map_err(|refusal| refusal.within(&files.parts[0].source().name))?;
     let known = network.variables.len();
     fix::apply(&mut network, fixes.as_ref(), known)?;
@@ -71,7 +78,7 @@ pub fn import(files: &Files, input: &Input) -> Result<Option<Read>, Refusal> {
 
 /// The design problem in files of any format, the native one included.
 pub fn read(files: &Files, input: &Input) -> Result<Read, Refusal> {
-    if let Some(imported) = import(files, input)? {
+    if let Some(imported) = import(files, input, false)? {
         return Ok(imported);
     }
     let mut document = files.native()?;
@@ -111,6 +118,6 @@ impl Import<'_> {
             let hosts = document.root().require("distribution")?.entries()?;
             problem.distribute(hosts.iter().map(|(agent, hosted)| (agent, hosted)))?;
         }
-        problem.into_network()
+        problem.into_network(self.tolerated_cells)
     }
 }

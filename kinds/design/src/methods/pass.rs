@@ -5,8 +5,8 @@
 
 use foldhash::HashMap;
 use sepset_api::engine::prune::{Pruning, Step, Subtree};
-use sepset_api::engine::{Axes, Buckets, Strategy};
-use sepset_api::{AgentId, Failure, Message, Rows, Table, Var, Variable};
+use sepset_api::engine::{Buckets, Strategy, cells};
+use sepset_api::{Failure, Message, Place, Rows, Solution, Table, Var, Variable};
 use serde::{Deserialize, Serialize};
 
 use super::round::{Links, Ports};
@@ -27,26 +27,47 @@ pub struct Pass {
 /// What an agent knows of the hypertree around it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Branches {
-    /// The variables that it shares with its parent.
-    interface: Axes,
-    /// Its children.
+    /// Its own subtree.
+    own: Subtree,
+    /// Those of its children.
     subtrees: Vec<Subtree>,
 }
 
 impl Branches {
     /// Each agent's, given its interface with its parent.
     pub fn of_fleet(variables: &[Variable], tree: &Hypertree, interfaces: &[Carried]) -> Vec<Self> {
-        let axes = |agent: AgentId| -> Axes {
-            let axis = |&id: &Var| (id, variables[id.0 as usize].domain.size());
-            interfaces[agent].iter().map(axis).filter(|&(_, size)| size > 1).collect()
+        let states = |id: usize| variables[id].domain.size();
+        let subtree = |carried: &Carried| {
+            let axes = carried.iter().map(|&id| (id, states(id.0 as usize)));
+            Subtree {
+                interface: axes.filter(|&(_, size)| size > 1).collect(),
+                ..Subtree::default()
+            }
         };
-        let sizes = tree.subtree_sizes();
-        let subtree = |&child: &AgentId| Subtree { interface: axes(child), size: sizes[child] };
-        let branches = |agent: AgentId| Self {
-            interface: axes(agent),
-            subtrees: tree.places[agent].children.iter().map(subtree).collect(),
+        let mut subtrees: Vec<_> = interfaces.iter().map(subtree).collect();
+        // The joint states of the variables that each agent eliminates, and those of the smallest.
+        let mut going = vec![(1_u64, u64::MAX); subtrees.len()];
+        for (id, &site) in tree.sites.iter().enumerate() {
+            let Some(site) = site else { continue };
+            let ((joint, least), size) = (&mut going[site], states(id) as u64);
+            (*joint, *least) = (joint.saturating_mul(size), size.min(*least));
+            subtrees[site].size += 1;
+        }
+        for agent in tree.upwards() {
+            let (subtree, (joint, least)) = (&mut subtrees[agent], going[agent]);
+            let made = cells(subtree.interface.iter().copied()) * (joint / least).max(1) as f64;
+            subtree.largest = subtree.largest.max(made as u64);
+            let Subtree { size, largest, .. } = *subtree;
+            if let Some(parent) = tree.places[agent].parent {
+                subtrees[parent].size += size;
+                subtrees[parent].largest = subtrees[parent].largest.max(largest);
+            }
+        }
+        let branches = |(own, place): (&Subtree, &Place)| Self {
+            own: own.clone(),
+            subtrees: place.children.iter().map(|&child| subtrees[child].clone()).collect(),
         };
-        (0..tree.places.len()).map(branches).collect()
+        subtrees.iter().zip(&tree.places).map(branches).collect()
     }
 }
 
@@ -59,40 +80,65 @@ pub struct Node<'a> {
 
 /// What an agent keeps of a collect.
 pub struct Collected {
-    buckets: Buckets<Table>,
+    /// None if a message was missing.
+    buckets: Option<Buckets<Table>>,
+    /// The cap on their tables.
+    cells: u64,
     /// At a root, a utility that no design exceeds.
     total: f64,
 }
 
 /// What an agent keeps of a walk. Its numbers mean something only at a root.
 pub struct Walked<'a> {
-    pruning: Pruning<'a>,
+    way_back: WayBack<'a>,
     /// The utility of the best design that beat the target, or negative infinity.
     pub found: f64,
     /// A utility that no design exceeds.
     pub bound: f64,
 }
 
+/// How an agent finds its own values, once it is told those of its interface.
+enum WayBack<'a> {
+    Rows(Pruning<'a>),
+    /// No bucket was split here or below, so the walk passed this agent by.
+    Buckets(&'a Buckets<Table>),
+}
+
+impl WayBack<'_> {
+    fn choose(&self, given: impl Iterator<Item = (Var, u16)> + Clone) -> Option<HashMap<Var, u16>> {
+        match self {
+            Self::Rows(pruning) => pruning.choose(given),
+            Self::Buckets(buckets) => {
+                let positions = given.clone().map(|(id, position)| (id, position.into()));
+                let solution = Solution::completing(positions, buckets);
+                let own = buckets.iter().map(|((id, _), _)| (id, solution.position(id) as u16));
+                Some(given.chain(own).collect())
+            }
+        }
+    }
+}
+
 impl<'a> Node<'a> {
-    /// Eliminates with split buckets. It gives nothing unless every table from below came.
+    /// Eliminates with split buckets, if every table from below came.
     pub async fn collect(
         self,
         mut tables: Vec<Table>,
         strategy: &Strategy,
         links: &mut Links,
-    ) -> Result<Option<Collected>, Failure> {
+    ) -> Result<Collected, Failure> {
         let heard = links.receive(0, &self.ports.children).await;
         let below: Vec<_> = heard.iter().filter_map(|(_, message)| message.tables()).collect();
         links.whole &= below.len() == self.ports.children.len();
-        let (mut collected, mut message) = (None, Message::Rows(Rows::default()));
+        let cells = strategy.max_cells.unwrap_or(u64::MAX);
+        let mut collected = Collected { buckets: None, cells, total: f64::NEG_INFINITY };
+        let mut message = Message::Rows(Rows::default());
         if links.whole {
             tables.extend(below.into_iter().flatten().cloned());
-            let interface = &self.branches.interface;
+            let interface = &self.branches.own.interface;
             let stays = |variable| interface.binary_search_by_key(&variable, |axis| axis.0).is_ok();
-            let mut buckets = Buckets::default();
-            buckets.maximise(&mut tables, stays, strategy)?;
-            let total = tables.iter().map(|table| table.cells()[0]).sum();
-            (collected, message) = (Some(Collected { buckets, total }), Message::Tables(tables));
+            collected.buckets.insert(Buckets::default()).maximise(&mut tables, stays, strategy)?;
+            collected.total = tables.iter().map(|table| table.cells()[0]).sum();
+            message = Message::Tables(tables);
         }
         links.send(0, self.ports.parent.as_slice(), &message);
         links.advance(1);
@@ -105,26 +151,33 @@ impl<'a> Node<'a> {
     /// agents must give negative infinity, or none.
     pub async fn walk(
         self,
-        collected: Option<&'a Collected>,
+        &Collected { ref buckets, cells, total }: &'a Collected,
         (to_beat, rows): (f64, usize),
         links: &mut Links,
     ) -> Option<Walked<'a>> {
+        if self.ports.parent.is_some() && self.branches.own.is_exact(cells) {
+            links.advance(1);
+            let way_back = WayBack::Buckets(buckets.as_ref()?);
+            return Some(Walked { way_back, found: total, bound: total });
+        }
         let (origin, floor) = if to_beat.is_finite() { (to_beat, 0.0) } else { (0.0, to_beat) };
-        let total = collected.map_or(f64::NEG_INFINITY, |collected| collected.total);
         let given = match self.ports.parent {
             Some(parent) => links.receive_from(parent).await.and_then(|told| told.rows().cloned()),
             None => {
                 Some(Rows::new([], Vec::from_iter((total > to_beat).then_some(total - origin))))
             }
         };
-        let started = collected.zip(given).and_then(|(collected, given)| {
-            let mut pruning =
-                Pruning::new(&collected.buckets, &self.branches.subtrees, floor, rows);
+        let started = buckets.as_ref().zip(given).and_then(|(buckets, given)| {
+            let mut pruning = Pruning::new((buckets, cells), &self.branches.subtrees, floor, rows);
             pruning.start(given).map(|step| (pruning, step))
         });
         let Some((mut pruning, mut step)) = started else {
             links.whole = false;
-            links.send(0, &self.ports.children, &NOTHING);
+            for (&child, subtree) in self.ports.children.iter().zip(&self.branches.subtrees) {
+                if !subtree.is_exact(cells) {
+                    links.send(0, &[child], &NOTHING);
+                }
+            }
             links.send(0, self.ports.parent.as_slice(), &NOTHING);
             links.advance(1);
             return None;
@@ -151,7 +204,8 @@ impl<'a> Node<'a> {
         answer.push(overflow);
         links.send(0, self.ports.parent.as_slice(), &Message::Rows(Rows::new([], answer)));
         links.advance(1);
-        Some(Walked { pruning, found, bound: found.max(to_beat.min(total)).max(origin + overflow) })
+        let bound = found.max(to_beat.min(total)).max(origin + overflow);
+        Some(Walked { way_back: WayBack::Rows(pruning), found, bound })
     }
 
     /// Passes the design of a walk down the tree, if the root `accepts` it.
@@ -169,7 +223,7 @@ impl<'a> Node<'a> {
         };
         let chosen = given.as_ref().zip(walked).and_then(|(row, walked)| {
             let columns = row.columns().iter();
-            walked.pruning.choose(columns.filter_map(|(id, column)| Some((*id, *column.first()?))))
+            walked.way_back.choose(columns.filter_map(|(id, column)| Some((*id, *column.first()?))))
         });
         links.whole &= chosen.is_some() == given.is_some();
         for (&child, subtree) in self.ports.children.iter().zip(&self.branches.subtrees) {

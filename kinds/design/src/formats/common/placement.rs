@@ -6,10 +6,13 @@ use sepset_api::engine::order::{self, Turn};
 use sepset_api::{AgentId, Var, Variable};
 
 /// An elimination order, from each constraint's scope and the agent that it is private to, if any.
+///
+/// Little time is spent on an order of up to `tolerated` cells.
 pub(super) fn order<'a>(
     variables: &[Variable],
     owners: &[AgentId],
     constraints: impl Iterator<Item = (&'a [Var], Option<AgentId>)> + Clone,
+    tolerated: f64,
 ) -> Vec<Var> {
     let ids = |scope: &'a [Var]| scope.iter().map(|var| var.0 as usize);
     // A variable that only its owner knows of goes early, so that it never has to travel.
@@ -20,6 +23,7 @@ pub(super) fn order<'a>(
         ids(scope).filter(|&id| knower != Some(owners[id])).for_each(|id| turns[id] = Turn::Any);
     }
     let sizes = variables.iter().map(|variable| variable.domain.size());
-    let found = order::search(sizes.zip(turns), constraints.map(|(scope, _)| ids(scope)));
+    let scopes = constraints.map(|(scope, _)| ids(scope));
+    let found = order::search_briefly(sizes.zip(turns), scopes, tolerated);
     found.into_iter().map(|id| Var(id as u32)).collect()
 }

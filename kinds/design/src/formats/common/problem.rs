@@ -16,6 +16,7 @@ use super::{
     mark_illegal, placement, sizes,
 };
 use crate::expression::Value;
+use crate::methods::elimination::is_whole;
 use crate::model::{Network, Objective, Subnet, Utility};
 
 pub struct Problem<'a> {
@@ -187,7 +188,9 @@ impl<'a> Problem<'a> {
     }
 
     /// Fills the tables, and gives each to an agent.
-    pub fn into_network(mut self) -> Result<Network, Refusal> {
+    ///
+    /// If the problem can be pruned, an order of up to `tolerated` cells is good enough.
+    pub fn into_network(mut self, tolerated: f64) -> Result<Network, Refusal> {
         if self.variables.is_empty() {
             return Err(Refusal::new("the problem has no variables"));
         }
@@ -206,7 +209,10 @@ impl<'a> Problem<'a> {
 
         let variables: Vec<_> = self.variables.iter().map(Declared::variable).collect();
         let known = tables.iter().map(|(owner, _, table, _)| (table.scope(), *owner));
-        let order = placement::order(&variables, &owners, known);
+        let is_common = tables.iter().all(|(owner, ..)| owner.is_none());
+        let is_prunable = is_common && is_whole(tables.iter().map(|(_, _, table, _)| table));
+        let tolerated = if is_prunable { tolerated } else { 0.0 };
+        let order = placement::order(&variables, &owners, known, tolerated);
         let mut rank = vec![0; order.len()];
         order.iter().enumerate().for_each(|(turn, var)| rank[var.0 as usize] = turn);
         let mut private: Vec<_> = tables.iter().filter_map(|(owner, ..)| *owner).collect();

@@ -7,7 +7,7 @@ use crate::model::Part;
 
 pub enum AnyEngine {
     Tree(Engine),
-    Graph(GraphEngine),
+    Graph(Box<GraphEngine>),
     /// Attempts at pruning, with the tables for the engine that follows them if they fail.
     Pruning(Option<Round<Option<Solution>>>, Vec<Table>),
 }
@@ -17,7 +17,9 @@ impl AnyEngine {
         let strategy = part.strategy.clone();
         match part.graph_memory {
             None => Self::Tree(Engine::with(strategy).always_choosing()),
-            Some(bytes) => Self::Graph(GraphEngine::with(strategy).within(bytes).always_choosing()),
+            Some(bytes) => {
+                Self::Graph(GraphEngine::with(strategy).within(bytes).always_choosing().into())
+            }
         }
     }
 

@@ -8,5 +8,5 @@ mod world;
 
 pub use graph::Graph;
 pub use policy::EliminationPolicy;
-pub use pruning::Attempts;
+pub use pruning::{Attempts, is_whole, tolerated_cells};
 pub use world::{EliminationWorld, agreed};

@@ -18,8 +18,10 @@ const TALLY: Wave = Engine::WAVES;
 pub struct EliminationPolicy {
     part: Arc<Part>,
     engine: AnyEngine,
-    /// Its own utilities and constraints, over design variables.
+    /// Its own utilities and constraints, if a split bucket means that they must be added up.
     tables: Vec<Table>,
+    /// Whether they rule anything out.
+    forbids: bool,
     solution: Option<Solution>,
 }
 
@@ -29,13 +31,18 @@ impl Policy for EliminationPolicy {
     type Action = Decision;
 
     fn new(part: Arc<Part>, _seat: &Seat) -> Result<Self, Failure> {
-        Ok(Self { engine: AnyEngine::new(&part), part, tables: Vec::new(), solution: None })
+        let engine = AnyEngine::new(&part);
+        Ok(Self { engine, part, tables: Vec::new(), forbids: false, solution: None })
     }
 
     fn observe(&mut self, (): (), exchange: &mut Exchange) -> Progress<Decision> {
         self.solution = None;
-        self.tables = expectation::tables(&self.part.subnet, self.part.objective)?;
-        let next = self.engine.start(self.tables.clone(), &self.part, exchange)?;
+        let tables = expectation::tables(&self.part.subnet, self.part.objective)?;
+        self.forbids = tables.iter().any(forbids_some);
+        if self.part.strategy.max_cells.is_some() {
+            self.tables.clone_from(&tables);
+        }
+        let next = self.engine.start(tables, &self.part, exchange)?;
         self.carry_on(next, exchange)
     }
 
@@ -101,7 +108,7 @@ impl EliminationPolicy {
 
     fn decision(&self, solution: &Solution, claim: Claim, exchange: &Exchange) -> Decision {
         let legality = Legality {
-            forbids: self.tables.iter().any(forbids_some),
+            forbids: self.forbids,
             restricts_parent: solution.sent().iter().any(forbids_some),
             dead_end: solution.total() == Some(f64::NEG_INFINITY)
                 || solution.sent().iter().any(forbids_all),

@@ -6,10 +6,10 @@
 use std::sync::Arc;
 
 use sepset_api::engine::Strategy;
-use sepset_api::{Failure, Rows, Solution, Table, Variable, Wave};
+use sepset_api::engine::exact::Magnitudes;
+use sepset_api::{Failure, Limits, Rows, Solution, Table, Variable, Wave};
 use serde::{Deserialize, Serialize};
 
-use crate::expectation;
 use crate::hypertree::{Holders, Hypertree};
 use crate::methods::pass::{Branches, Node, Pass, Walked};
 use crate::methods::round::{Links, Ports};
@@ -23,13 +23,13 @@ const CELLS: [u64; 2] = [1 << 8, 1 << 14];
 const SAVING: f64 = 64.0;
 
 /// An attempt costs a variable about as much as this many cells of whole tables do.
-const CELLS_FOR_VARIABLE: f64 = 2e4;
+const CELLS_FOR_VARIABLE: f64 = 5e3;
 
 /// An attempt gets a row at each bucket for so many cells that whole tables would cost a variable.
 const CELLS_FOR_ROW: f64 = 100.0;
 
 /// The rows of the walk that finds a first design, and the most in the one that looks for a proof.
-const ROWS: [usize; 2] = [4, 1 << 16];
+const ROWS: [usize; 2] = [32, 1 << 16];
 
 /// Sums of whole numbers below this are out by far less than a quarter, so a proof is exact.
 const LARGEST_TOTAL: f64 = (1_u64 << 32) as f64;
@@ -60,7 +60,10 @@ impl Attempts {
             network.owners.is_some() && network.private.is_empty() && network.links.is_none();
         let fits_rows = |variable: &Variable| variable.domain.size() <= Rows::MOST_VALUES;
         let pays = each >= CELLS_FOR_VARIABLE && !passes.is_empty();
-        if !(pays && is_common && network.variables.iter().all(fits_rows) && is_whole(network)) {
+        // An imported problem has neither weights nor chance nodes.
+        let utilities = network.subnets.iter().flat_map(|subnet| &subnet.utilities);
+        let is_exact = || is_whole(utilities.map(|utility| &utility.table));
+        if !(pays && is_common && network.variables.iter().all(fits_rows) && is_exact()) {
             return None;
         }
         let interfaces = tree.interfaces(holders, u64::MAX)?;
@@ -91,11 +94,11 @@ impl Attempts {
         for pass in &self.passes {
             strategy.max_cells = Some(pass.cells);
             let collected = node.collect(tables.clone(), &strategy, links).await?;
-            let first = node.walk(collected.as_ref(), (f64::NEG_INFINITY, ROWS[0]), links).await;
+            let first = node.walk(&collected, (f64::NEG_INFINITY, ROWS[0]), links).await;
             best = first.map_or(best, |walked| best.max(walked.found));
             // The best design must be found again, since only the last walk's can be passed down.
             let to_beat = (best - 0.5).max(-2.0 * LARGEST_TOTAL);
-            let walked = node.walk(collected.as_ref(), (to_beat, pass.rows), links).await;
+            let walked = node.walk(&collected, (to_beat, pass.rows), links).await;
             best = walked.as_ref().map_or(best, |walked| best.max(walked.found));
             let is_proved = |walked: &Walked| walked.bound < walked.found + 0.75;
             if let Some(chosen) = node.distribute(walked.as_ref(), is_proved, links).await {
@@ -108,18 +111,14 @@ impl Attempts {
     }
 }
 
-/// Whether every design's utility is a whole number of modest size.
-fn is_whole(network: &Network) -> bool {
-    let mut total = 0.0;
-    for subnet in &network.subnets {
-        let Ok(tables) = expectation::tables(subnet, network.objective) else { return false };
-        for table in tables {
-            let legal = || table.cells().iter().filter(|cell| cell.is_finite());
-            if legal().any(|cell| cell.fract() != 0.0) {
-                return false;
-            }
-            total += legal().fold(0.0, |largest, cell| cell.abs().max(largest));
-        }
-    }
-    total < LARGEST_TOTAL
+/// Whether every sum of one cell from each table is a whole number of modest size.
+pub fn is_whole<'a>(tables: impl IntoIterator<Item = &'a Table>) -> bool {
+    let Magnitudes { whole, total, .. } = Magnitudes::of(tables.into_iter().map(|it| (it, 1.0)));
+    whole && total < LARGEST_TOTAL
+}
+
+/// The cells of whole tables that are not worth the search for a better order, if pruning comes
+/// first. They fit the limits with room to spare, and take under a second.
+pub fn tolerated_cells(limits: &Limits) -> f64 {
+    (limits.memory / 32).min(limits.max_cells.unwrap_or(u64::MAX)).min(1 << 26) as f64
 }

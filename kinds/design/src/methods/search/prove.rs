@@ -52,7 +52,7 @@ async fn search(
     let node = Node { ports: &agent.hypertree, branches: &agent.search.branches };
     let strategy = Strategy { max_cells: Some(pass.cells), ..agent.part.strategy.clone() };
     let collected = node.collect(tables, &strategy, links).await?;
-    let walked = node.walk(collected.as_ref(), (to_beat, pass.rows), links).await;
+    let walked = node.walk(&collected, (to_beat, pass.rows), links).await;
     let design = node.distribute(walked.as_ref(), |_| true, links).await.map(|chosen| {
         let routes = agent.routes().iter();
         routes.map(|route| chosen.get(&route.variable).copied().unwrap_or(0)).collect()
