@@ -53,7 +53,7 @@ fn the_promises_hold_on_graphs() {
 fn a_fleet_that_does_not_go_round_a_lost_link_is_caught() {
     let stoic = on_effects(|effect| {
         if let Effect::Send(_, Payload::Report(report)) = effect {
-            report.trees.iter_mut().for_each(|(_, tree)| tree.silent.clear());
+            Arc::make_mut(report).trees.iter_mut().for_each(|(_, tree)| tree.silent.clear());
         }
     });
     let schedule = expose(MESH, Flaw::Agents(stoic), Promise::Optimal);
@@ -146,7 +146,7 @@ fn an_optimum_for_a_model_that_has_been_edited_is_caught() {
         });
         for effect in &mut effects {
             match effect {
-                Effect::Send(_, Payload::Turn(turn)) => turn.token = None,
+                Effect::Send(_, Payload::Turn(turn)) => Arc::make_mut(turn).token = None,
                 Effect::Send(_, Payload::Finish(_, token)) => *token = None,
                 _ => {}
             }
@@ -196,7 +196,7 @@ fn expose(scenario: &str, flaw: Flaw, promise: Promise) -> Schedule {
 fn boastful() -> Flaw {
     Flaw::Agents(on_effects(|effect| {
         if let Effect::Send(_, Payload::Report(report)) = effect {
-            report.partial.clear();
+            Arc::make_mut(report).partial.clear();
         }
     }))
 }
@@ -223,6 +223,7 @@ fn a_false_optimum_is_caught() {
     // A designer owns up to a missing message in its decision as well as in its report.
     let liar = on_effects(|effect| {
         if let Effect::Send(_, Payload::Report(report)) = effect {
+            let report = Arc::make_mut(report);
             let decision: Decision = postcard::from_bytes(report.action.as_ref().unwrap()).unwrap();
             report.action =
                 Some(postcard::to_stdvec(&Decision { whole: true, ..decision }).unwrap().into());

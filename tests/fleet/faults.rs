@@ -92,7 +92,7 @@ fn a_restarted_coordinator_keeps_a_report_that_comes_before_its_launchers_word()
     let mut effects = vec![];
     for input in [
         Input::Start(None),
-        Input::Received(Channel(0), Payload::Report(Box::new(report))),
+        Input::Received(Channel(0), Payload::Report(report.into())),
         Input::Proceed(0),
     ] {
         coordinator.handle(Duration::ZERO, input, &mut effects);

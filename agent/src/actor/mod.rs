@@ -7,6 +7,7 @@ mod mailbox;
 mod turn;
 
 use std::cmp::Ordering;
+use std::sync::Arc;
 use std::time::Duration;
 
 use checkpoint::Checkpoints;
@@ -139,7 +140,7 @@ impl<P: Policy> Agent<P> {
                 self.mailbox.receive(port, envelope)
             }
             Input::Received(_, Payload::Turn(turn)) if self.answers_to(turn.token) => {
-                self.handle_turn(now, *turn, effects)?;
+                self.handle_turn(now, &turn, effects)?;
             }
             Input::Received(_, Payload::Absent { turn, agent }) if Some(turn) == self.turn => {
                 if let Some(port) = self.seat.port(agent) {
@@ -199,7 +200,7 @@ impl<P: Policy> Agent<P> {
     fn handle_turn(
         &mut self,
         now: Time,
-        turn: Turn,
+        turn: &Turn,
         effects: &mut Vec<Effect>,
     ) -> Result<(), Failure> {
         if turn.attempt != self.attempt {
@@ -214,7 +215,7 @@ impl<P: Policy> Agent<P> {
             Ordering::Greater => self.begin_turn(now, turn, false, effects)?,
             // The coordinator has lost the end of its journal, and a report on a later turn tells it.
             Ordering::Less => effects.extend(self.open.as_ref().map(|open| {
-                Effect::Send(self.coordinator(), Payload::Report(Box::new(open.unfinished())))
+                Effect::Send(self.coordinator(), Payload::Report(Arc::new(open.unfinished())))
             })),
             // A restarted coordinator repeats its turn. The link layer sends the report again.
             Ordering::Equal => {}

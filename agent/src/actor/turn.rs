@@ -1,6 +1,7 @@
 //! One turn at one agent: its exchanges, their waits, and the report.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use sepset_link::actor::{Channel, Effect, Ending, Notice, Request, Time};
 use sepset_link::event::EventKind;
@@ -38,7 +39,7 @@ impl<P: Policy> Agent<P> {
     pub(super) fn begin_turn(
         &mut self,
         now: Time,
-        turn: Turn,
+        turn: &Turn,
         opens_attempt: bool,
         effects: &mut Vec<Effect>,
     ) -> Result<(), Failure> {
@@ -47,7 +48,7 @@ impl<P: Policy> Agent<P> {
             self.checkpoints.note_partial();
             self.incidents.record(IncidentKind::Abandoned(open.stamp), effects);
         }
-        self.incidents.begin(&turn, self.checkpoints.restored, effects);
+        self.incidents.begin(turn, self.checkpoints.restored, effects);
         assert!(Some(turn.number) > self.turn, "no turn is taken twice in one attempt");
         self.turn = Some(turn.number);
         effects.push(Effect::Commit);
@@ -60,12 +61,12 @@ impl<P: Policy> Agent<P> {
             self.neighbours[port].silent = false;
             effects.push(Effect::Expect(Channel(port)));
         }
-        let (phase, input, queued) = match (turn.feedback, turn.observation) {
-            (Some(feedback), observation) => (Phase::Learn, feedback, observation),
+        let (phase, input, queued) = match (&turn.feedback, &turn.observation) {
+            (Some(feedback), observation) => (Phase::Learn, feedback, observation.clone()),
             (None, Some(observation)) => (Phase::Plan, observation, None),
             (None, None) => return Err(Failure::new("the coordinator sent an empty turn")),
         };
-        effects.push(Effect::Step(queued.as_ref().unwrap_or(&input).moment.step));
+        effects.push(Effect::Step(queued.as_ref().unwrap_or(input).moment.step));
         if opens_attempt {
             effects.push(Effect::Attempt(turn.attempt));
         }
@@ -87,7 +88,7 @@ impl<P: Policy> Agent<P> {
             partial: false,
             wait_ends: None,
         };
-        let answer = self.open_exchange(now, &mut open, phase, &input, effects)?;
+        let answer = self.open_exchange(now, &mut open, phase, input, effects)?;
         self.follow(now, open, answer, effects)
     }
 
@@ -237,7 +238,7 @@ impl<P: Policy> Agent<P> {
                 let Some(input) = open.queued.take() else {
                     effects.push(Effect::Send(
                         self.coordinator(),
-                        Payload::Report(Box::new(open.report)),
+                        Payload::Report(Arc::new(open.report)),
                     ));
                     return Ok(());
                 };

@@ -168,7 +168,7 @@ impl<A: Data> Barrier<A> {
                 deadline: None,
             };
             finish(agent, &mut turn);
-            effects.push(Effect::Send(Channel(agent), Payload::Turn(Box::new(turn))));
+            effects.push(Effect::Send(Channel(agent), Payload::Turn(Arc::new(turn))));
         }
         Ok(barrier)
     }

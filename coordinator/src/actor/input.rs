@@ -1,5 +1,7 @@
 //! What each input does to the coordinator, in each of its states.
 
+use std::sync::Arc;
+
 use sepset_link::actor::{Channel, Effect, Input, Notice, Request, Time};
 use sepset_link::attempt::Token;
 use sepset_link::event::EventKind;
@@ -32,7 +34,7 @@ impl<W: World> Coordinator<W> {
                 self.members.set_awaited(agent, false);
             }
             Input::Received(Channel(agent), Payload::Report(report)) => {
-                self.handle_report(agent, *report, effects);
+                self.handle_report(agent, Arc::unwrap_or_clone(report), effects);
             }
             Input::Received(Channel(agent), Payload::DealRequest(id)) => {
                 self.handle_deal_request(now, agent, id, effects);

@@ -236,16 +236,16 @@ impl Recorder {
             },
             _ => (self.step, &[][..]),
         };
+        if let Some(span) = self.span {
+            let links = self.totals.entry(step - step % span).or_default();
+            return links.entry(peer).or_default().count(op, payload.bytes());
+        }
         // One table may be larger than the whole budget, and then only its cells are left out.
         let room = self.budget.saturating_sub(self.writer.size()).min(u32::MAX as u64 / 2);
         let fits =
             matches!(payload, Payload::Envelope(envelope) if envelope.message.bytes() <= room);
         let mut stored =
             StoredPayload::of(payload, self.recording.cells && fits && op == MessageOp::Send);
-        if let Some(span) = self.span {
-            let links = self.totals.entry(step - step % span).or_default();
-            return links.entry(peer).or_default().count(op, stored.bytes());
-        }
         if let (Some(Cause::Refused), StoredPayload::Envelope { message, .. }) =
             (op.cause(), &mut stored)
         {

@@ -156,13 +156,13 @@ pub struct DealId {
     pub number: u32,
 }
 
-/// What one actor hands to another.
+/// What one actor hands to another. It is cheap to clone, as it is also kept and recorded.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Payload {
     /// Between neighbours. Nothing else is.
     Envelope(Envelope),
     /// From the coordinator.
-    Turn(Box<Turn>),
+    Turn(Arc<Turn>),
     /// From the coordinator: it has given up on a neighbour, who may never answer in this turn.
     Absent {
         /// The turn.
@@ -173,7 +173,7 @@ pub enum Payload {
     /// From the coordinator: the run is over. The status holds for an agent with this token.
     Finish(Status, Option<Token>),
     /// To the coordinator.
-    Report(Box<Report>),
+    Report(Arc<Report>),
     /// To the coordinator: the agent is ready for this deal.
     DealRequest(DealId),
     /// From the coordinator: the deal, in the world's own encoding.

@@ -2,7 +2,6 @@
 
 mod saver;
 
-use std::collections::BTreeMap;
 use std::io;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
@@ -128,7 +127,8 @@ struct RecordedProcess {
     alive: bool,
 }
 
-fn processes(launch: &Launch, folder: &RunFolder) -> io::Result<BTreeMap<Party, RecordedProcess>> {
+/// The agents, and then the coordinator.
+fn processes(launch: &Launch, folder: &RunFolder) -> io::Result<Vec<RecordedProcess>> {
     let recording = launch.settings.recording.expect("a run with a folder is recorded");
     let topology = launch.fleet.topology();
     let mut links = vec![1; topology.agents.len()];
@@ -138,7 +138,7 @@ fn processes(launch: &Launch, folder: &RunFolder) -> io::Result<BTreeMap<Party, 
         let (output, run) = (folder.output(party), &launch.settings.run);
         let mut recorder = Recorder::open(&output, run, Some(party), recording, links)?;
         recorder.start(Time::ZERO, launch.start.traced_time);
-        Ok((party, RecordedProcess { recorder, alive: true }))
+        Ok(RecordedProcess { recorder, alive: true })
     };
     agents.chain([(Party::Coordinator, topology.agents.len())]).map(process).collect()
 }
@@ -148,7 +148,7 @@ struct Watcher<'a> {
     launch: &'a Launch<'a>,
     progress: Throttle,
     launcher_trace: LauncherTrace,
-    processes: BTreeMap<Party, RecordedProcess>,
+    processes: Vec<RecordedProcess>,
     now: Time,
 }
 
@@ -162,18 +162,22 @@ impl<'a> Watcher<'a> {
             now: Time::ZERO,
         })
     }
+
     /// Has a party's recorder write, without keeping a file open for each process.
     fn write(
         &mut self,
         party: Party,
         write: impl FnOnce(&mut RecordedProcess) -> io::Result<()>,
     ) -> Result<(), Failure> {
-        let Some(process) = self.processes.get_mut(&party) else { return Ok(()) };
+        let process = match party {
+            Party::Agent(id) => &mut self.processes[id],
+            Party::Coordinator => self.processes.last_mut().expect("a fleet has a coordinator"),
+        };
         write(process).map(|()| process.recorder.park()).map_err(Failure::from)
     }
 
     fn close(self) -> io::Result<()> {
-        for mut process in self.processes.into_values().filter(|process| process.alive) {
+        for mut process in self.processes.into_iter().filter(|process| process.alive) {
             process.recorder.end(self.now, StoredEnding::Stopped)?;
         }
         self.launcher_trace.close(self.now)

@@ -120,7 +120,7 @@ impl ReplayedAgent {
             }
         }
         let coordinator = Channel(self.seat.ports.len());
-        let turn = Payload::Turn(Box::new(turn.clone()));
+        let turn = Payload::Turn(Arc::new(turn.clone()));
         self.feed(index, now, Input::Received(coordinator, turn), out);
     }
 
@@ -170,7 +170,7 @@ impl ReplayedAgent {
                     out.push(Effect::Lose(channel, envelope));
                 }
                 Effect::Send(channel, Payload::Report(mut report)) => {
-                    self.add_silence(&mut report, out);
+                    self.add_silence(Arc::make_mut(&mut report), out);
                     out.push(Effect::Send(channel, Payload::Report(report)));
                 }
                 // What one life has passed, another may have yet to send.

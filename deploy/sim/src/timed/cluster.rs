@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use sepset_coordinator::Setup;
-use sepset_link::actor::{Channel, Ending, Notice, Order, Recorded, Request, Time, Timing};
+use sepset_link::actor::{Channel, Effect, Ending, Notice, Order, Recorded, Request, Time, Timing};
 use sepset_link::attempt::Token;
 use sepset_link::fault::Fault;
 use sepset_link::{LinkLayer, Output, Wiring};
@@ -26,6 +26,8 @@ pub struct Cluster<'a> {
     /// The agents, and then the coordinator.
     processes: Vec<Process>,
     notices: VecDeque<(Party, Notice)>,
+    /// Scratch space, which all processes share so that it stays in the cache.
+    effects: Vec<Effect>,
     /// When the last turn closed or the last command was carried out.
     progressed: Time,
 }
@@ -53,6 +55,7 @@ impl<'a> Cluster<'a> {
             processes: wirings.into_iter().map(Process::new).collect(),
             seats,
             notices: VecDeque::new(),
+            effects: vec![],
             progressed: Time::ZERO,
         }
     }
@@ -261,7 +264,7 @@ impl<'a> Cluster<'a> {
     fn pump(&mut self, id: ProcessId) -> Result<(), Failure> {
         let (now, party) = (self.network.now(), self.processes[id].wiring.me);
         while let Some(incarnation) = &mut self.processes[id].incarnation {
-            match incarnation.poll(now) {
+            match incarnation.poll(now, &mut self.effects) {
                 None => {
                     if let Some(time) = incarnation.rearm() {
                         self.network.wake(id, time);

@@ -36,24 +36,23 @@ pub struct Incarnation {
     pub link_layer: LinkLayer,
     /// What has happened to it while it is paused.
     pub backlog: Option<Vec<SimEvent>>,
-    effects: Vec<Effect>,
     /// The earliest timeout that the network holds for it.
     armed: Time,
 }
 
 impl Incarnation {
     pub fn new(actor: Box<dyn Actor>, link_layer: LinkLayer) -> Self {
-        Self { actor, link_layer, backlog: None, effects: vec![], armed: Time::MAX }
+        Self { actor, link_layer, backlog: None, armed: Time::MAX }
     }
 
-    /// The next output, after as much of the actor's work as that takes.
-    pub fn poll(&mut self, now: Time) -> Option<Output> {
+    /// The next output, after as much of the actor's work as that takes. `effects` is scratch space.
+    pub fn poll(&mut self, now: Time, effects: &mut Vec<Effect>) -> Option<Output> {
         loop {
             if let Some(output) = self.link_layer.poll_output() {
                 return Some(output);
             }
-            self.actor.handle(now, self.link_layer.poll_input()?, &mut self.effects);
-            self.effects.drain(..).for_each(|effect| self.link_layer.handle_effect(now, effect));
+            self.actor.handle(now, self.link_layer.poll_input()?, effects);
+            effects.drain(..).for_each(|effect| self.link_layer.handle_effect(now, effect));
         }
     }
 

@@ -214,7 +214,7 @@ impl<'a> Checker<'a> {
                 self.current[agent].decision.value = value;
             }
             (Party::Agent(agent), EventKind::Send(_, Payload::Report(report))) => {
-                self.current[agent].decision.action = report.action.map(Vec::from);
+                self.current[agent].decision.action = report.action.clone().map(Vec::from);
                 self.reported[agent] = self.current[agent].clone();
             }
             (Party::Coordinator, EventKind::Send(_, Payload::Turn(turn))) => {
@@ -227,7 +227,7 @@ impl<'a> Checker<'a> {
                 if self.connected.len() == self.current.len() {
                     self.gathered.insert(turn.attempt);
                 }
-                if let Some(input) = turn.observation {
+                if let Some(input) = &turn.observation {
                     self.opened.entry(input.moment.step).or_insert(time);
                 }
             }

@@ -165,7 +165,7 @@ impl Actor for RecordingCoordinator {
         self.0.handle(now, input, effects);
         let mut transcript = self.1.lock().expect("no panic holds it");
         if let Some((agent, report)) = report {
-            transcript.record(report.turn, Side::Policy, agent, report.action);
+            transcript.record(report.turn, Side::Policy, agent, report.action.clone());
         }
         for effect in effects {
             match effect {

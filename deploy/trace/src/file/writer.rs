@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::PathBuf;
 
+use postcard::ser_flavors::Flavor;
 use serde::Serialize;
 
 use super::{Header, MAGIC, PREFIX, READ_SIZE, Reader, State, at, checksum, version1};
@@ -51,8 +52,8 @@ impl Writer {
     }
 
     pub fn push(&mut self, item: &impl Serialize) {
-        let pending = std::mem::take(&mut self.pending);
-        self.pending = postcard::to_extend(item, pending).expect("events can be encoded");
+        postcard::serialize_with_flavor(item, Append(&mut self.pending))
+            .expect("events can be encoded");
     }
 
     /// The size of the events that have not been written.
@@ -113,6 +114,24 @@ impl Writer {
         self.checksum = checksum(self.checksum, block);
         prefix[..4].copy_from_slice(&(block.len() as u32).to_le_bytes());
         prefix[4..].copy_from_slice(&self.checksum.to_le_bytes());
+    }
+}
+
+/// Has postcard write at the end of a buffer. Most numbers take a byte or two, for which its own
+/// ways of doing so call `memcpy`.
+struct Append<'a>(&'a mut Vec<u8>);
+
+impl Flavor for Append<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn try_push(&mut self, byte: u8) -> postcard::Result<()> {
+        self.0.push(byte);
+        Ok(())
+    }
+
+    fn finalize(self) -> postcard::Result<()> {
+        Ok(())
     }
 }
 

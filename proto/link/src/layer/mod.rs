@@ -175,13 +175,15 @@ impl LinkLayer {
     }
 
     /// The next input for the actor.
+    #[inline]
     pub fn poll_input(&mut self) -> Option<Input> {
-        self.inputs.pop_front()
+        pop(&mut self.inputs)
     }
 
     /// The next thing for the driver to do.
+    #[inline]
     pub fn poll_output(&mut self) -> Option<Output> {
-        self.outputs.pop_front()
+        pop(&mut self.outputs)
     }
 
     /// When to call [`handle_timeout`](Self::handle_timeout).
@@ -388,4 +390,14 @@ impl LinkLayer {
     fn record_link(&mut self, channel: Channel, change: LinkChange) {
         self.record(|wiring| EventKind::Link(wiring.peers[channel].party, change));
     }
+}
+
+/// The first of a queue. One that is empty starts again at the front of its memory, so that a large
+/// fleet keeps less in the processor's cache.
+#[inline]
+fn pop<T>(queue: &mut VecDeque<T>) -> Option<T> {
+    if queue.is_empty() {
+        queue.clear();
+    }
+    queue.pop_front()
 }

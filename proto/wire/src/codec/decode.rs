@@ -75,7 +75,7 @@ impl Decoder {
                         });
                     }
                     v1::data::Payload::Turn(turn) => {
-                        Payload::Turn(Box::new(self::turn(attempt, token, turn)))
+                        Payload::Turn(Arc::new(self::turn(attempt, token, turn)))
                     }
                     v1::data::Payload::Absent(v1::Absent { turn, agent }) => {
                         Payload::Absent { turn, agent: agent as AgentId }
@@ -90,7 +90,7 @@ impl Decoder {
                         Payload::Deal(DealId { attempt, ticket, number }, data)
                     }
                     v1::data::Payload::Report(report) => {
-                        Payload::Report(Box::new(self::report(attempt, report)))
+                        Payload::Report(Arc::new(self::report(attempt, report)))
                     }
                 };
                 Body::Data(number, payload)

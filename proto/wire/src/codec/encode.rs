@@ -26,14 +26,14 @@ pub fn encode(frame: Frame, says: Option<&Interface>) -> impl Iterator<Item = v1
                 Payload::Envelope(envelope) => {
                     v1::data::Payload::Envelope(self::envelope(envelope, says, &mut chunks))
                 }
-                Payload::Turn(turn) => v1::data::Payload::Turn(self::turn(*turn)),
+                Payload::Turn(turn) => v1::data::Payload::Turn(self::turn(&turn)),
                 Payload::Absent { turn, agent } => {
                     v1::data::Payload::Absent(v1::Absent { turn, agent: agent as u32 })
                 }
                 Payload::Finish(status, _) => {
                     v1::data::Payload::Finish(self::status(status).into())
                 }
-                Payload::Report(report) => v1::data::Payload::Report(self::report(*report)),
+                Payload::Report(report) => v1::data::Payload::Report(self::report(&report)),
                 Payload::DealRequest(id) => v1::data::Payload::DealRequest(deal(id, Bytes::new())),
                 Payload::Deal(id, data) => v1::data::Payload::Deal(deal(id, data)),
             };
@@ -125,45 +125,47 @@ fn deal(DealId { ticket, number, .. }: DealId, data: Bytes) -> v1::Deal {
     v1::Deal { ticket, number, data }
 }
 
-fn turn(turn: Turn) -> v1::Turn {
-    let input = |ExchangeInput { moment, down, quality, partial, tree, data }| v1::ExchangeInput {
-        tree: tree.map(trees::encode_view),
-        step: moment.step,
-        round: moment.round,
-        down: agents(down),
-        quality: quality.into_iter().map(self::quality).collect(),
-        partial,
-        data,
+fn turn(turn: &Turn) -> v1::Turn {
+    let input = |input: &ExchangeInput| v1::ExchangeInput {
+        tree: input.tree.clone().map(trees::encode_view),
+        step: input.moment.step,
+        round: input.moment.round,
+        down: agents(&input.down),
+        quality: input.quality.iter().map(quality).collect(),
+        partial: input.partial,
+        data: input.data.clone(),
     };
     v1::Turn {
         number: turn.number,
         life: turn.life,
-        feedback: turn.feedback.map(input),
-        observation: turn.observation.map(input),
-        back: agents(turn.back),
+        feedback: turn.feedback.as_ref().map(input),
+        observation: turn.observation.as_ref().map(input),
+        back: agents(&turn.back),
         deadline_nanos: turn.deadline.map(|deadline| deadline.as_nanos() as u64),
     }
 }
 
-fn quality((neighbour, LinkQuality { loss, delay, rate }): (AgentId, LinkQuality)) -> v1::Quality {
+fn quality(
+    &(neighbour, LinkQuality { loss, delay, rate }): &(AgentId, LinkQuality),
+) -> v1::Quality {
     v1::Quality { neighbour: neighbour as u32, loss, delay_nanos: delay.as_nanos() as u64, rate }
 }
 
-fn report(report: Report) -> v1::Report {
+fn report(report: &Report) -> v1::Report {
     v1::Report {
         turn: report.turn,
         life: report.life,
-        action: report.action,
-        partial: report.partial.into_iter().map(phase).collect(),
-        unheard: agents(report.unheard),
-        trees: report.trees.into_iter().map(trees::encode_report).collect(),
+        action: report.action.clone(),
+        partial: report.partial.iter().copied().map(phase).collect(),
+        unheard: agents(&report.unheard),
+        trees: report.trees.iter().cloned().map(trees::encode_report).collect(),
         messages: report.traffic.messages,
         bytes: report.traffic.bytes,
     }
 }
 
-fn agents(ids: Vec<AgentId>) -> Vec<u32> {
-    ids.into_iter().map(|id| id as u32).collect()
+fn agents(ids: &[AgentId]) -> Vec<u32> {
+    ids.iter().map(|&id| id as u32).collect()
 }
 
 fn mark(mark: Mark) -> v1::Mark {

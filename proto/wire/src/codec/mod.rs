@@ -33,6 +33,7 @@ pub fn decode_token(bytes: &[u8]) -> Result<Option<Token>, InterfaceViolation> {
 
 #[cfg(test)]
 mod tests {
+    use std::sync::Arc;
     use std::time::Duration;
 
     use sepset_link::actor::Channel;
@@ -157,12 +158,17 @@ mod tests {
             envelope(Message::Rows(Rows::default())),
             envelope(Message::Rows(Rows::new([], vec![1.5, f64::NEG_INFINITY]))),
             envelope(Message::Rows(Rows::new([(Var(3), [7, 499].into())], vec![]))),
+            envelope(Message::Rows(Rows::new([(Var(3), [7, 256].into())], vec![]))),
+            envelope(Message::Rows(Rows::new(
+                [(Var(0), [255, 0].into()), (Var(3), [1, 2].into())],
+                vec![0.5, -2.0],
+            ))),
             envelope(Message::Tables(vec![
                 table(&[(Var(3), 500)]),
                 Table::constant(f64::NEG_INFINITY),
             ])),
-            Body::Data(0, Payload::Turn(Box::new(turn))),
-            Body::Data(0, Payload::Report(Box::new(report))),
+            Body::Data(0, Payload::Turn(Arc::new(turn))),
+            Body::Data(0, Payload::Report(Arc::new(report))),
             Body::Data(1, Payload::Absent { turn: 9, agent: 2 }),
             Body::Data(2, Payload::Finish(Status::Bounded, TOKEN)),
             envelope(Message::Sealed("masked".into())),
