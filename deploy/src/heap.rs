@@ -1,25 +1,36 @@
 //! Huge pages for a large simulation, which makes millions of small allocations and visits them in
-//! no order. They save it about a quarter of its time.
+//! no order.
+
+use rustix::process::{Resource, getrlimit};
+
+const HUGE_PAGE: usize = 2 << 20;
 
 /// A huge page costs more than it saves until the heap has grown to this size.
 const SMALL: usize = 8 << 20;
 
-/// How much of the heap is mapped at once. Only what is used takes memory.
+/// How far the heap is grown at once. Only what is used takes memory.
 const MAPPED: usize = 256 << 20;
 
-/// Asks for huge pages for all but the start of the heap. Any step that fails changes nothing.
+/// glibc's usual limit on blocks that have a mapping of their own.
+const MOST_MAPPINGS: i32 = 65_536;
+
+/// Grows the heap, and asks for huge pages for all but its start. A refusal changes nothing.
 #[allow(unsafe_code)]
 pub fn prefer_huge_pages() {
-    // SAFETY: the calls only tune the allocator and give advice on pages that it has mapped.
+    // Under these limits even unused addresses count.
+    if [Resource::As, Resource::Data].into_iter().any(|it| getrlimit(it).current.is_some()) {
+        return;
+    }
+    // SAFETY: the advice is for pages within the block, which is freed once and never read.
     unsafe {
-        let before = libc::sbrk(0);
-        libc::mallopt(libc::M_TOP_PAD, MAPPED as _);
-        // These are too small to get a mapping of their own, so the heap has to grow for them.
-        drop(std::hint::black_box([(); 4].map(|()| Vec::<u8>::with_capacity(100 << 10))));
-        let (start, end) =
-            ((before.addr() + SMALL).next_multiple_of(2 << 20), libc::sbrk(0).addr());
-        if start < end {
-            libc::madvise(before.with_addr(start), end - start, libc::MADV_HUGEPAGE);
+        libc::mallopt(libc::M_TRIM_THRESHOLD, 2 * MAPPED as i32);
+        libc::mallopt(libc::M_MMAP_MAX, 0);
+        let block = libc::malloc(MAPPED);
+        libc::mallopt(libc::M_MMAP_MAX, MOST_MAPPINGS);
+        if !block.is_null() {
+            let start = block.map_addr(|at| (at + SMALL).next_multiple_of(HUGE_PAGE));
+            libc::madvise(start, MAPPED - SMALL - HUGE_PAGE, libc::MADV_HUGEPAGE);
+            libc::free(block);
         }
     }
 }
