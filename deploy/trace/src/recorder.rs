@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use crate::file::{FILE, Header, Writer};
 use crate::{
     Author, LinkCounts, MessageOp, StoredEnding, StoredEvent, StoredEventKind, StoredMessage,
-    StoredPayload,
+    StoredPayload, private,
 };
 
 /// A block is written when it has this many bytes, if not before.
@@ -97,6 +97,12 @@ impl Recorder {
             totals: BTreeMap::new(),
             due: Time::ZERO,
         })
+    }
+
+    /// Makes `folder` and an empty trace in it, unless they exist. A recorder does so too.
+    pub fn prepare(folder: impl AsRef<Path>) -> io::Result<()> {
+        private::create_dir(folder.as_ref())?;
+        private::options().append(true).create(true).open(folder.as_ref().join(FILE)).map(drop)
     }
 
     /// The logical clock of the last event, from which a restarted process goes on.

@@ -45,7 +45,14 @@ pub(crate) fn recorded(launch: &Launch, folder: &RunFolder) -> Result<Outcome> {
     let saver = Arc::new(Mutex::new(Saver::new(folder, &settings.run)?));
     let simulation = Simulation { fleet, snapshot: &start.snapshot, interceptor: saver.clone() };
     let mut watcher = Watcher::open(launch, folder)?;
-    let outcome = simulation.run(&launch.script(), &settings.timing, &mut watcher);
+    let parties = Party::all(fleet.topology().agents.len());
+    let outcome = std::thread::scope(|scope| {
+        // Making the files takes as long as a short simulation, so it is done beside that. Any
+        // that are not made here are made by their recorders, which also report what is wrong.
+        let make = move || parties.map(|party| folder.output(party)).try_for_each(Recorder::prepare);
+        let _ = std::thread::Builder::new().spawn_scoped(scope, make);
+        simulation.run(&launch.script(), &settings.timing, &mut watcher)
+    });
     let closed = watcher.close();
     let outcome = outcome?;
     closed?;
