@@ -143,8 +143,11 @@ impl Fronts {
         let Self { top, easier, spare: old, leaders, .. } = self;
         std::mem::swap(front, old);
         front.clear();
-        leaders.clear();
         let (top, easier) = (*top, *easier);
+        if !self.has_limit {
+            return merge_best(old, more, top, front);
+        }
+        leaders.clear();
         let mut offer = |point: Point| {
             if easier == Easier::Neither && front.last().is_some_and(|last| last.used != point.used)
             {
@@ -216,6 +219,30 @@ impl Fronts {
         let joined = stages.last().expect("there is a first stage").iter().zip(0..);
         self.merge(front, joined.map(|(point, i)| Point { from: [state as u32, i], ..*point }));
     }
+}
+
+/// Fills the empty `merged` with the `top` best of two lists that each have their best first.
+/// In a tie, a point of `old` goes first.
+fn merge_best(
+    mut old: &[Point],
+    more: impl Iterator<Item = Point>,
+    top: usize,
+    merged: &mut Vec<Point>,
+) {
+    for point in more {
+        while let [first, rest @ ..] = old
+            && merged.len() < top
+            && !point.is_better(first)
+        {
+            merged.push(*first);
+            old = rest;
+        }
+        if merged.len() == top {
+            return;
+        }
+        merged.push(point);
+    }
+    merged.extend(old.iter().take(top - merged.len()));
 }
 
 /// The stages of a join of so many factors. The first is the join of none.
@@ -340,34 +367,85 @@ impl Cells for Fronts {
             let cells = (0..factor.0.ends.len()).map(|cell| factor.cell(cell).len() as f64);
             Table::new(factor.axes(), cells.collect())
         };
-        let points = factors.iter().flat_map(|factor| &factor.0.points);
-        let mut numbers: Vec<_> =
-            points.flat_map(|p| [p.used, p.utility[0], p.utility[1]]).collect();
-        numbers.resize(numbers.len().next_multiple_of(PAGE), 0.0);
-        let pages =
-            numbers.chunks(PAGE).map(|page| Table::new([(self.page_axis, PAGE)], page.into()));
-        factors.iter().map(counts).chain(pages).collect()
+        let mut tables: Vec<_> = factors.iter().map(counts).collect();
+        let mut points = factors.iter().flat_map(|factor| &factor.0.points).peekable();
+        while points.peek().is_some() {
+            let mut page = vec![0.0; PAGE];
+            for (numbers, point) in page.as_chunks_mut().0.iter_mut().zip(&mut points) {
+                *numbers = [point.used, point.utility[0], point.utility[1]];
+            }
+            tables.push(Table::new([(self.page_axis, PAGE)], page));
+        }
+        tables
     }
 
     fn decode(&mut self, tables: &[Table]) -> Option<Vec<FrontTable>> {
         let is_count = |table: &&Table| !table.scope().contains(&self.page_axis);
         let (counts, pages) = tables.split_at(tables.iter().take_while(is_count).count());
-        let numbers: Vec<_> = pages.iter().flat_map(Table::cells).copied().collect();
-        if !numbers.iter().all(|number| number.is_finite()) {
+        if pages.iter().map(Table::cell_kinds).any(|kinds| kinds.illegal || kinds.invalid) {
             return None;
         }
-        let (mut rest, _) = numbers.as_chunks();
-        self.taken = self.taken.saturating_add((rest.len() * size_of::<Point>()) as u64);
+        let most = pages.len() * PAGE / 3;
+        self.taken = self.taken.saturating_add((most * size_of::<Point>()) as u64);
         let point =
             |&[used, high, low]: &[f64; 3]| Point { used, utility: [high, low], from: [0; 2] };
+        let mut rest = pages.iter().flat_map(|page| page.cells().as_chunks().0).map(point);
         let factor = |table: &Table| {
-            let (mut points, mut ends) = (vec![], Vec::with_capacity(table.cells().len()));
-            for &count in table.cells() {
-                points.extend(rest.split_off(..count as usize)?.iter().map(point));
-                ends.push(points.len());
-            }
-            Some(FrontTable(Arc::new(Content { axes: table.axes().collect(), points, ends })))
+            let add = |end: &mut usize, &count: &f64| {
+                *end = end.saturating_add(count as usize);
+                Some(*end)
+            };
+            let ends: Vec<_> = table.cells().iter().scan(0, add).collect();
+            let count = ends.last().copied().unwrap_or(0);
+            let mut points = Vec::with_capacity(count.min(most));
+            points.extend(rest.by_ref().take(count));
+            let content = Content { axes: table.axes().collect(), points, ends };
+            (content.points.len() == count).then(|| FrontTable(Arc::new(content)))
         };
         counts.iter().map(factor).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use sepset_api::Stream;
+
+    use super::*;
+
+    /// The best 7 of each cell, for a sum of random tables with many ties and some illegal cells.
+    fn contracted(fronts: &mut Fronts, seed: u64) -> FrontTable {
+        let (random, [kept, a, b]) = (&mut Stream::new(seed), [0, 1, 2].map(|id| (Var(id), 6)));
+        let mut cell = |_| [f64::NEG_INFINITY, 0.0, 0.1, 0.2, 0.3][random.below(5)];
+        let tables = [[kept, a], [a, b], [kept, b]]
+            .map(|axes| fronts.utilities(Table::new(axes, (0..36).map(&mut cell).collect())));
+        let list = fronts.contract(&tables, &[kept, a], &[b]);
+        fronts.contract(&[list.clone(), list], &[kept], &[a])
+    }
+
+    fn fronts(limit: Option<&SharedLimit>) -> Fronts {
+        Fronts::new(7, limit, Var(9), u64::MAX)
+    }
+
+    #[test]
+    fn lists_of_the_best_are_the_fronts_of_a_limit_that_nobody_uses() {
+        let limit = SharedLimit { name: "mass".into(), size: 1, min: None, max: Some(vec![1.0]) };
+        for seed in 0..50 {
+            let [lists, general] = [None, Some(&limit)].map(|limit| {
+                let Content { points, ends, .. } = &*contracted(&mut fronts(limit), seed).0;
+                (Vec::from_iter(points.iter().map(|p| (p.utility, p.from))), ends.clone())
+            });
+            assert_eq!(lists, general, "seed {seed}");
+        }
+    }
+
+    #[test]
+    fn a_message_is_read_back_unless_it_lacks_a_page() {
+        let fronts = &mut fronts(None);
+        let factors = [0, 1].map(|seed| contracted(fronts, seed));
+        let message = fronts.encode(factors.into());
+        assert!(message.len() > 3, "the points fill several pages");
+        let decoded = fronts.decode(&message).unwrap();
+        assert_eq!(fronts.encode(decoded), message);
+        assert!(fronts.decode(&message[..message.len() - 1]).is_none());
     }
 }
