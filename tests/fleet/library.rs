@@ -81,6 +81,18 @@ fn a_cancelled_run_keeps_its_steps() {
 }
 
 #[test]
+fn a_cancelled_simulation_starts_no_more_programs() {
+    let mute = "{command: sleep 100, startup: 1s}";
+    let scenario = parse(&format!("{{kind: external, agents: 3, world: {mute}, policy: {mute}}}"));
+    let cancel = Cancel::new();
+    cancel.cancel();
+    // Any program that was started would fail the run.
+    let result = Run::new(&scenario).cancel(&cancel).run().unwrap();
+    assert_eq!(result.status, Status::Incomplete, "{result}");
+    assert_eq!(result.missing, ["the run was interrupted"]);
+}
+
+#[test]
 fn errors_are_typed_and_keep_their_sources() {
     let scenario = parse(&chain());
     let local = || Run::new(&scenario).on(BackEnd::Local);

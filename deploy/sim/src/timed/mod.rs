@@ -105,10 +105,18 @@ pub struct Simulation<'a> {
 }
 
 impl<'a> Simulation<'a> {
-    /// Starts every process of a new cluster.
+    /// Starts every process of a new cluster, unless the run is interrupted first.
     pub fn start(actors: &'a dyn ActorFactory, mut cluster: Cluster<'a>) -> Result<Self, Failure> {
-        let supervisor = Supervisor::new(&cluster.setup().agents, &cluster.setup().faults, false);
-        cluster.parties().into_iter().try_for_each(|party| cluster.start(party, actors, None))?;
+        let mut supervisor =
+            Supervisor::new(&cluster.setup().agents, &cluster.setup().faults, false);
+        for party in cluster.parties() {
+            // Each external program may take seconds to start.
+            if cluster.is_interrupted() {
+                supervisor.interrupt();
+                break;
+            }
+            cluster.start(party, actors, None)?;
+        }
         let mut simulation = Self { actors, cluster, supervisor };
         simulation.supervise()?;
         Ok(simulation)
