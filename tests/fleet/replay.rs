@@ -184,6 +184,7 @@ fn a_fault_that_is_left_out_shows_its_cost() {
         ("--without 4", "no fault `4` struck that run"),
         ("--set agents=4", "other agents or links"),
         ("--seed 8", "it had the seed 7"),
+        ("--seed 0", "it had the seed 7"),
         ("--on local", "only the simulator"),
     ] {
         let ran = sandbox.sepset(&format!("run others.yaml --replay all {options}")).exits(2);

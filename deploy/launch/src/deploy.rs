@@ -72,7 +72,7 @@ impl<'a> Deploy<'a> {
         if let Some(note) = self.scenario.note() {
             (self.observer)(Update::Note(note.to_string()));
         }
-        let fleet = self.scenario.fleet(self.options.seed)?;
+        let fleet = self.scenario.fleet(self.options.seed.unwrap_or_default())?;
         self.check(&fleet)?;
         let settings = RunSettings {
             run: random_id()?,

@@ -40,7 +40,8 @@ impl TraceOptions {
 
 #[derive(Default)]
 pub(crate) struct FleetOptions {
-    pub seed: u64,
+    /// If it is not given, it is 0, or that of the run which is replayed.
+    pub seed: Option<u64>,
     pub timing: Timing,
     pub trace: TraceOptions,
     pub worker: Option<Worker>,
@@ -53,7 +54,7 @@ macro_rules! fleet_setters {
     () => {
         /// Sets the seed of all randomness.
         pub fn seed(mut self, seed: u64) -> Self {
-            self.options.seed = seed;
+            self.options.seed = Some(seed);
             self
         }
 

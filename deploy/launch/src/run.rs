@@ -105,7 +105,7 @@ impl<'a> Run<'a> {
         let Manifest { seed, timing, ref on, .. } = folder.manifest;
         let timing = Timing { pace: Duration::ZERO, hold: false, ..timing };
         Self {
-            options: FleetOptions { seed, timing, ..FleetOptions::default() },
+            options: FleetOptions { seed: Some(seed), timing, ..FleetOptions::default() },
             back_end: BackEnd::ALL.into_iter().find(|it| it.name() == on).unwrap_or_default(),
             record: Record::Resumed(Box::new(folder.clone())),
             ..Self::new(scenario)
@@ -156,7 +156,7 @@ impl<'a> Run<'a> {
             notify(Update::Note(note.to_string()));
         }
         let (fleet, replay) = self.plan()?;
-        self.options.seed = fleet.seed;
+        let seed = fleet.seed;
         let prepared = self.prepare(&fleet)?;
         let (folder, _lock) = self.open_folder(&fleet, replay.as_ref())?.unzip();
         let path = folder.as_ref().map(|folder| folder.path.clone());
@@ -178,7 +178,7 @@ impl<'a> Run<'a> {
             Resumption::Ended(outcome) => *outcome,
         };
         let picture = folder.as_ref().and_then(|_| self.scenario.picture(&outcome));
-        let mut result = RunResult::new(outcome, self.options.seed, path);
+        let mut result = RunResult::new(outcome, seed, path);
         if let Some(note) = replay.and_then(|replay| replay.complete(&mut result)) {
             notify(Update::Note(note));
         }
@@ -190,7 +190,7 @@ impl<'a> Run<'a> {
 
     fn plan(&self) -> Result<(Fleet, Option<Replay>)> {
         let Some((folder, without)) = &self.replay else {
-            return Ok((self.scenario.fleet(self.options.seed)?, None));
+            return Ok((self.scenario.fleet(self.options.seed.unwrap_or_default())?, None));
         };
         if self.back_end != BackEnd::Sim {
             return Err(Refusal::new("only the simulator can replay a run")
@@ -198,8 +198,8 @@ impl<'a> Run<'a> {
                 .into());
         }
         let (fleet, replay) = Replay::plan(&self.scenario, folder, without)?;
-        if self.options.seed != 0 && self.options.seed != fleet.seed {
-            let cause = format!("it had the seed {}, and not {}", fleet.seed, self.options.seed);
+        if let Some(seed) = self.options.seed.filter(|&seed| seed != fleet.seed) {
+            let cause = format!("it had the seed {}, and not {seed}", fleet.seed);
             return Err(Refusal::new(cause)
                 .within(folder.display())
                 .hint("leave out --seed")

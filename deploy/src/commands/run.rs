@@ -100,6 +100,10 @@ impl clap::Args for Matches {
 }
 
 impl Args {
+    fn is_given(&self, option: &str) -> bool {
+        self.matches.0.value_source(option) == Some(ValueSource::CommandLine)
+    }
+
     fn on(&self) -> On {
         self.on.unwrap_or(if self.replay.is_some() { On::Sim } else { On::Local })
     }
@@ -157,6 +161,9 @@ pub fn main(args: &Args, kinds: &Kinds) -> Result<Exit> {
         None => begin(args, &scenario),
     };
     let mut run = run.trace(args.trace.options()).cluster(args.containers.cluster()?);
+    if args.is_given("seed") {
+        run = run.seed(args.scenario.seed);
+    }
     if let Some(folder) = &args.replay {
         run = run.replay(folder, &args.without);
     }
@@ -181,23 +188,18 @@ pub fn main(args: &Args, kinds: &Kinds) -> Result<Exit> {
 
 /// An option that is left out has the interrupted run's value, and not its usual one.
 fn resume<'a>(args: &Args, scenario: &Scenario, folder: &RunFolder) -> Run<'a> {
-    let is_given = |option| args.matches.0.value_source(option) == Some(ValueSource::CommandLine);
     let (now, then) = (args.timing(), folder.manifest.timing);
-    let mut run = Run::resume(scenario, folder).timing(Timing {
-        patience: if is_given("patience") { now.patience } else { then.patience },
-        gather: if is_given("gather") { now.gather } else { then.gather },
+    let run = Run::resume(scenario, folder).timing(Timing {
+        patience: if args.is_given("patience") { now.patience } else { then.patience },
+        gather: if args.is_given("gather") { now.gather } else { then.gather },
         deadline: now.deadline.or(then.deadline),
         ..now
     });
-    if is_given("seed") {
-        run = run.seed(args.scenario.seed);
-    }
-    if is_given("on") { run.on(args.on().into()) } else { run }
+    if args.is_given("on") { run.on(args.on().into()) } else { run }
 }
 
 fn begin<'a>(args: &Args, scenario: &Scenario) -> Run<'a> {
-    let run =
-        Run::new(scenario).seed(args.scenario.seed).on(args.on().into()).timing(args.timing());
+    let run = Run::new(scenario).on(args.on().into()).timing(args.timing());
     match &args.out {
         Some(folder) => run.record(folder),
         None if args.no_record => run,
