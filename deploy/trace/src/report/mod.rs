@@ -133,7 +133,7 @@ impl ReportData {
         self.flows.take(author, event);
         Flow::of(author, kind, |_, flow| self.timeline.count(*step, flow));
         if !matches!(kind, StoredEventKind::Message(..)) {
-            // A list of live faults that cannot be read only leaves them out of the heading.
+            // An event that cannot be taken only leaves faults or their steps out of the heading.
             let _ = self.struck.take(author, event);
             self.timeline.take(*step, kind);
             self.note_missed(author, *step, kind);

@@ -54,7 +54,10 @@ impl Blame {
         if let Subject::Memory(agent) = subject {
             let kills = unannounced().filter(|(_, struck)| {
                 let is_kill = |fault: &Fault| fault.kind == FaultKind::Kill(Party::Agent(agent));
-                struck.fault.as_ref().is_some_and(|f| is_kill(f) && f.period.at <= step + 1)
+                struck
+                    .fault
+                    .as_ref()
+                    .is_some_and(|f| is_kill(f) && f.period.at <= step.saturating_add(1))
             });
             return Vec::from_iter(kills.map(|(position, _)| position).next_back());
         }

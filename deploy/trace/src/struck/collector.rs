@@ -14,6 +14,9 @@ use super::{Blame, FaultRecord, Struck, add_step};
 use crate::folder::Manifest;
 use crate::{Author, StoredEvent, StoredEventKind, StoredPayload};
 
+/// The most steps that traces may skip in all. Each takes memory, however small the files are.
+const MOST_SKIPPED: usize = 1 << 22;
+
 #[derive(Clone, Default)]
 pub struct FaultCollector {
     incidents: Vec<(Party, u32, Incident)>,
@@ -21,6 +24,8 @@ pub struct FaultCollector {
     commands: Vec<(Duration, Command)>,
     /// When each step was over.
     played: Vec<Duration>,
+    /// How many of those had no event of their own.
+    skipped: usize,
     /// Whether masks were dealt, so that each restart began a new attempt.
     is_dealt: bool,
 }
@@ -37,12 +42,22 @@ impl FaultCollector {
             (_, StoredEventKind::Message(_, _, StoredPayload::DealRequest(_))) => {
                 self.is_dealt = true
             }
-            // A killed coordinator may not have recorded its last steps.
-            (_, StoredEventKind::Played { .. }) => {
-                self.played.resize(event.step as usize + 1, time)
-            }
+            (_, StoredEventKind::Played { .. }) => self.play(event.step as usize, time)?,
             _ => {}
         }
+        Ok(())
+    }
+
+    /// Notes that a step is over. A killed coordinator may not have recorded those before it.
+    fn play(&mut self, step: usize, time: Duration) -> io::Result<()> {
+        let due = self.played.len();
+        let skipped = self.skipped.saturating_add(step.saturating_sub(due));
+        if skipped > MOST_SKIPPED {
+            let cause = format!("it skips too many steps, from step {due} to step {step}");
+            return Err(io::Error::new(io::ErrorKind::InvalidData, cause));
+        }
+        self.skipped = skipped;
+        self.played.resize(step + 1, time);
         Ok(())
     }
 
@@ -126,5 +141,23 @@ impl FaultCollector {
             }
         };
         faults.into_iter().map(struck).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_trace_may_skip_some_steps_but_not_any_number() {
+        let mut collector = FaultCollector::default();
+        let mut play = |step| {
+            let kind = StoredEventKind::Played { round: 0, utility: 0.0, absent: vec![] };
+            collector.take(Some(Party::Coordinator), &StoredEvent { clock: 0, time: 0, step, kind })
+        };
+        play(1000).unwrap();
+        let error = play(u32::MAX).unwrap_err().to_string();
+        assert!(error.ends_with("from step 1001 to step 4294967295"), "{error}");
+        assert_eq!(collector.played.len(), 1001);
     }
 }

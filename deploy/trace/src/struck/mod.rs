@@ -4,6 +4,7 @@ mod blame;
 mod collector;
 
 use std::fmt::Write;
+use std::io;
 use std::ops::RangeInclusive;
 
 use blame::Blame;
@@ -15,6 +16,7 @@ use sepset_scenario::command::aligned;
 use sepset_scenario::{Refusal, faults, listed, suggest};
 use serde::{Deserialize, Serialize};
 
+use crate::file::FILE;
 use crate::folder::{FolderError, RunFolder};
 
 /// The name under which lateness that no fault explains is listed.
@@ -78,7 +80,12 @@ impl RunFolder {
     /// The faults that have struck the run so far.
     pub fn faults(&self) -> Result<FaultRecord, FolderError> {
         let (mut collector, mut merge) = (FaultCollector::default(), self.merge());
-        merge.drain(false, |author, event| collector.take(author, event))?;
+        merge.drain(false, |author, event| {
+            collector.take(author, event).map_err(|error| {
+                let path = self.trace(author).join(FILE);
+                io::Error::new(error.kind(), format!("{}: {error}", path.display()))
+            })
+        })?;
         if let Some(error) = crate::inspect::damage(&merge) {
             return Err(error.into());
         }
