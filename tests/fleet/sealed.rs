@@ -95,6 +95,30 @@ fn check_tells_a_party_what_others_learn_and_refuses_a_run_that_is_too_large() {
 }
 
 #[test]
+fn check_tells_a_party_who_learns_its_use_of_a_limit() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "b.yaml",
+        "{design: {x: [0, 1]}, utilities: {u: {formula: x}}, uses: {mass: {formula: x}}}",
+    );
+    let check = |keys: &str| {
+        let manifest = format!(
+            "{{name: m, coordinator: 'localhost:7070', variables: {{x: [0, 1]}}, root: a, {keys}, \
+             limits: {{mass: {{max: 9}}}}, agents: {{a: {{address: 'localhost:7071', holds: [x]}}, \
+             b: {{address: 'localhost:7072', holds: [x]}}}}}}"
+        );
+        sandbox.write("manifest.yaml", &manifest);
+        sandbox.sepset("check --manifest manifest.yaml --name b --subnet b.yaml").exits(0).stdout
+    };
+    let open = check("tables: open");
+    assert!(open.contains("a: the chosen x; how much mass it and all below it use"), "{open}");
+    assert!(open.contains("mass the whole fleet uses in the chosen design"), "{open}");
+    let sealed = check("tables: sealed");
+    assert!(sealed.contains("it and all below it use in the chosen design"), "{sealed}");
+    assert!(!sealed.contains("whole fleet"), "{sealed}");
+}
+
+#[test]
 fn open_tables_need_the_consent_of_every_copy_of_the_manifest() {
     let sandbox = Sandbox::new();
     let check = |keys: &str| {

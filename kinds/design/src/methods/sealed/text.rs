@@ -10,6 +10,7 @@ use super::SealedRules;
 use super::allowance::ALLOWANCE;
 use super::cost::Cost;
 use crate::Design;
+use crate::text::listed;
 
 /// What the whole run takes.
 pub fn describe(f: &mut Formatter, design: &Design, rules: &SealedRules) -> fmt::Result {
@@ -58,9 +59,16 @@ fn write_party(f: &mut Formatter, design: &Design, party: AgentId) -> fmt::Resul
         }
     };
     let is_lower_bound = design.rules.limits.iter().any(|limit| limit.max.is_none());
+    let (has_limits, is_priced) = (!design.rules.limits.is_empty(), design.rules.prices.is_some());
+    let limits = listed(design.rules.limits.iter().map(|limit| &limit.name));
     writeln!(f, "\nWhat the others will learn of {own}:")?;
     for (other, name) in names.iter().enumerate().filter(|&(other, _)| other != party) {
         let more = match (place.parent == Some(other), sealed) {
+            (true, None) if has_limits => &format!(
+                "; how much {limits} it and all below it use, in other designs as well as the \
+                 chosen one; for each state of their link, their best totals, and whether that \
+                 state is legal"
+            ),
             (true, None) => {
                 "; for each state of their link, the best total of it and all below it, and \
                  whether that is legal"
@@ -71,6 +79,9 @@ fn write_party(f: &mut Formatter, design: &Design, party: AgentId) -> fmt::Resul
             (false, Some(_)) if is_lower_bound && place.children.contains(&other) => {
                 "; how much of the limit's minimum is left for that child to meet"
             }
+            (false, None) if is_priced && place.children.contains(&other) => {
+                "; the prices, and the fleet's running totals of what it uses"
+            }
             _ => "",
         };
         writeln!(f, "  {name}: {}{more}", states(&told[other]))?;
@@ -80,6 +91,14 @@ fn write_party(f: &mut Formatter, design: &Design, party: AgentId) -> fmt::Resul
         if is_alone { "its own utility, as it has no links" } else { "the total of its tree" };
     let flags = if sealed.is_some() { "" } else { "; whether its constraints rule anything out" };
     writeln!(f, "  the coordinator: {}; {total}{flags}", states(&told[party]))?;
+    if has_limits && sealed.is_none() {
+        let designs = if is_priced { "each step's design" } else { "the chosen design" };
+        writeln!(
+            f,
+            "The coordinator also learns how much {limits} the whole fleet uses in {designs}. If \
+             no other party uses any, that is the use of {own}."
+        )?;
+    }
     match sealed {
         Some(_) => writeln!(
             f,
