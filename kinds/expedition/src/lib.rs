@@ -122,10 +122,11 @@ impl Kind for Expedition {
             true => format!(" in the first {recorded} of {} actions", record.actions),
             false => String::new(),
         };
+        // A rounding error below the floor would be printed as -0.00.
+        let gain = if (value - floor).abs() < 0.005 { 0.0 } else { value - floor };
         format!(
-            "The value is the team's total reward: {:+.2} from the {floor:.2} that doing nothing earns.\n\
+            "The value is the team's total reward: {gain:+.2} from the {floor:.2} that doing nothing earns.\n\
              Agents met on {}{when}.",
-            value - floor,
             counted(record.meetings.len() as u64, "site"),
         )
     }

@@ -1,4 +1,4 @@
-# An auction with no auctioneer: six bidders on a ring find the highest bid by gossip.
+# An auction with no auctioneer: six bidders on a ring find the highest bid by gossip. Needs Python.
 kind: external
 steps: 20
 world: {command: python auction.py}

@@ -1,4 +1,4 @@
-# Six crossings on a ring road learn which pairs of signal plans suit the traffic between them.
+# Six crossings on a ring road learn which pairs of signal plans suit the traffic between them. Needs Python.
 kind: external
 steps: 25
 world: {command: python crossings.py, settings: {town: 0}}

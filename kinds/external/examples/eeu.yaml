@@ -1,4 +1,4 @@
-# The congestion game, with the collectives paper's EEU learner written in Python.
+# The congestion game, with the collectives paper's EEU learner written in Python. Needs Python.
 # Each agent is an interpreter, so it has fewer than the paper's 100.
 kind: external
 steps: 300

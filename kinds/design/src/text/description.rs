@@ -23,7 +23,9 @@ impl Display for Description<'_> {
         };
         let (all, public) = (design.variables.len(), design.rules.public.len());
         let name = design.name.as_ref().map_or(String::new(), |name| format!("{name}: "));
-        writeln!(f, "{name}{goal} over {all} design variables, of which {public} are public.")?;
+        let variables = if all == 1 { "variable" } else { "variables" };
+        let are = if public == 1 { "is" } else { "are" };
+        writeln!(f, "{name}{goal} over {all} design {variables}, of which {public} {are} public.")?;
         if let Some(cutoff) = design.rules.cutoff {
             writeln!(f, "A design is legal only if it does better than {cutoff}.")?;
         }

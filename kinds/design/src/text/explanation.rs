@@ -20,8 +20,8 @@ impl Display for Explanation<'_> {
             Objective::Max => "at most",
             Objective::Min => "at least",
         };
-        if let Some(bound) = detail("bound").and_then(Value::as_f64) {
-            let bound = Number(bound);
+        let bound = detail("bound").and_then(Value::as_f64).map(Number);
+        if let Some(bound) = &bound {
             writeln!(
                 f,
                 "The optimum is {side} {bound}. A longer search, with --time, may do better."
@@ -33,6 +33,9 @@ impl Display for Explanation<'_> {
             }
             (Status::Infeasible, _) => self.conflict(f),
             (_, Some(assignment)) => {
+                if bound.is_some() {
+                    writeln!(f)?;
+                }
                 self.choices(f, assignment)?;
                 design.fixed().iter().try_for_each(|fixed| writeln!(f, "Held fixed: {fixed}."))?;
                 answers::write(f, design, verdict)
