@@ -6,6 +6,7 @@
 pub mod analysis;
 mod conflict;
 pub mod elimination;
+mod one_step;
 pub mod pass;
 pub mod prices;
 mod round;

@@ -1,7 +1,5 @@
 //! Running one round that is written with `await`.
 
-pub mod one_step;
-
 use std::pin::Pin;
 use std::task::{Context, Poll, Waker};
 

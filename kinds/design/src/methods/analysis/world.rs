@@ -7,7 +7,7 @@ use serde_json::{Map, json};
 
 use super::Answers;
 use crate::answers;
-use crate::methods::round::one_step::{Judge, OneStep};
+use crate::methods::one_step::{Judge, OneStep};
 use crate::model::{Claim, Decision, Rules};
 
 /// A world of one step, which puts the agents' answers together.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use sepset_api::{AgentId, Failure, Status, Var, Verdict};
 
-use crate::methods::round::one_step::{Judge, OneStep};
+use crate::methods::one_step::{Judge, OneStep};
 use crate::model::{Claim, Decision, Legality, Rules};
 use crate::rules::children;
 

@@ -12,7 +12,7 @@ use super::crypto::random;
 use super::dealer::SealedDealer;
 use super::fixed::to_terms;
 use crate::methods::elimination::agreed;
-use crate::methods::round::one_step::{Judge, OneStep};
+use crate::methods::one_step::{Judge, OneStep};
 use crate::model::{Claim, Decision, Rules};
 
 /// The masks for fewer matches than this are dealt within some milliseconds.
