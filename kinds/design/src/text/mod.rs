@@ -62,6 +62,6 @@ fn write_lines(
     }
 }
 
-fn listed(names: impl Iterator<Item = impl Display>) -> String {
+pub(crate) fn listed(names: impl Iterator<Item = impl Display>) -> String {
     sepset_api::listed(names, NAMES)
 }
