@@ -5,7 +5,8 @@ use std::io::{self, ErrorKind, Write};
 use std::os::fd::AsFd;
 use std::sync::OnceLock;
 
-use indicatif::{ProgressBar, ProgressStyle};
+use console::Term;
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle, TermLike};
 use sepset_launch::{Update, shell_word};
 
 /// As `eprintln!`, which would panic if standard error were closed or full.
@@ -57,7 +58,62 @@ pub fn progress(count: u64, things: &str) -> ProgressBar {
         false => format!("{{wide_bar}} {{pos}} of {{len}} {things}, {{eta}} left{{msg}}"),
     };
     let style = ProgressStyle::with_template(&template).expect("the template is valid");
-    ProgressBar::new(count).with_style(style)
+    let bar = ProgressBar::new(count).with_style(style);
+    if !bar.is_hidden() {
+        let terminal = Box::new(NarrowTerm(Term::buffered_stderr()));
+        bar.set_draw_target(ProgressDrawTarget::term_like_with_hz(terminal, REDRAWS_PER_SECOND));
+    }
+    bar
+}
+
+const REDRAWS_PER_SECOND: u8 = 20;
+
+/// A terminal, less the columns in which it echoes Ctrl-C.
+///
+/// After a bar of the full width, `^C` wraps to a new line, and that is cleared in the bar's place.
+#[derive(Debug)]
+struct NarrowTerm(Term);
+
+impl TermLike for NarrowTerm {
+    fn width(&self) -> u16 {
+        self.0.width().saturating_sub("^C".len() as u16).max(1)
+    }
+
+    fn height(&self) -> u16 {
+        self.0.height()
+    }
+
+    fn move_cursor_up(&self, lines: usize) -> io::Result<()> {
+        self.0.move_cursor_up(lines)
+    }
+
+    fn move_cursor_down(&self, lines: usize) -> io::Result<()> {
+        self.0.move_cursor_down(lines)
+    }
+
+    fn move_cursor_right(&self, columns: usize) -> io::Result<()> {
+        self.0.move_cursor_right(columns)
+    }
+
+    fn move_cursor_left(&self, columns: usize) -> io::Result<()> {
+        self.0.move_cursor_left(columns)
+    }
+
+    fn write_line(&self, line: &str) -> io::Result<()> {
+        self.0.write_line(line)
+    }
+
+    fn write_str(&self, text: &str) -> io::Result<()> {
+        self.0.write_str(text)
+    }
+
+    fn clear_line(&self) -> io::Result<()> {
+        self.0.clear_line()
+    }
+
+    fn flush(&self) -> io::Result<()> {
+        self.0.flush()
+    }
 }
 
 /// Shows the updates of a run, a sweep or a deployment on standard error.

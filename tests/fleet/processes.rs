@@ -90,7 +90,9 @@ fn an_interrupt_or_a_crash_ends_the_run_and_keeps_the_steps_so_far() {
             signal,
         )
         .unwrap();
-        let result = running.finish().exits(4).json();
+        let ran = running.finish().exits(4);
+        assert_eq!(ran.stderr.contains("`--resume run`"), victim.is_none(), "{}", ran.stderr);
+        let result = ran.json();
         assert!(result["missing"][0].as_str().unwrap().contains(said), "{}", result["missing"]);
         assert!(result["steps"].as_u64() > Some(0) && result["status"] == "incomplete");
         assert!(sandbox.path("run/result.json").exists());

@@ -8,8 +8,9 @@ use std::time::Duration;
 use anyhow::Result;
 use clap::parser::ValueSource;
 use clap::{ArgMatches, ValueEnum};
-use sepset_launch::{BackEnd, Cancel, Error, Run, Update};
+use sepset_launch::{BackEnd, Cancel, Error, Run, Update, shell_word};
 use sepset_link::actor::Timing;
+use sepset_model::Status;
 use sepset_scenario::{Kinds, Refusal, Scenario};
 use sepset_trace::folder::RunFolder;
 use sepset_trace::result::RunResult;
@@ -178,6 +179,15 @@ pub fn main(args: &Args, kinds: &Kinds) -> Result<Exit> {
     }
     let result = ran?;
     print(args, &scenario, &result)?;
+    let is_unfinished = matches!(result.status, Status::Bounded | Status::Incomplete);
+    if let Some(folder) = &result.run
+        && cancel.is_cancelled()
+        && is_unfinished
+        && args.replay.is_none()
+    {
+        let folder = folder.to_string_lossy();
+        say!("\nthe run was interrupted; `--resume {}` carries it on", shell_word(&folder));
+    }
     // The process is about to end, and freeing a large problem piece by piece takes a while.
     // A foreign scenario must be dropped, which ends its programs and waits for them.
     if !scenario.is_foreign() {
