@@ -30,7 +30,7 @@ pub fn start(bench: &Bench) -> Result<()> {
         let rounds = if topology.agents.len() > 500 { 3 } else { 15 };
         let ours = || seconds(|| output(bench.sepset("run", &file, "--json")));
         let [ours, bare] =
-            medians(rounds, [&ours, &|| seconds(|| bare::run(&topology, 1, sizes))])?;
+            medians(rounds, [&ours, &|| seconds(|| bare::run_favoured(&topology, 1, sizes))])?;
         // Slow links keep the fleet alive to be measured.
         let slow = json!([{"delay": "1s"}]);
         let pss = pss(
@@ -53,8 +53,6 @@ pub fn steps(bench: &Bench) -> Result<()> {
         "Unrecorded",
         "Bare fleet",
         "Ratio",
-        "Favoured bare fleet",
-        "Ratio",
         "PSS for each agent, MB",
     ]);
     for (agents, steps) in [(10, 3_000), (100, 400), (500, 80)] {
@@ -67,20 +65,18 @@ pub fn steps(bench: &Bench) -> Result<()> {
         let command = |flag: &str, steps: u32| {
             bench.sepset("run", &file, &format!("--json --set steps={steps} {flag}"))
         };
-        let [ours, unrecorded, bare, favoured] = medians(
+        let [ours, unrecorded, bare] = medians(
             5,
             [
                 &|| rate(&|steps| output(command("", steps)).map(drop)),
                 &|| rate(&|steps| output(command("--no-record", steps)).map(drop)),
-                &|| rate(&|steps| bare::run(&topology, steps, sizes)),
                 &|| rate(&|steps| bare::run_favoured(&topology, steps, sizes)),
             ],
         )?;
         let pss = pss(command("", 1_000_000), agents)?;
-        let [ratio, strict, pss] = [ours / bare, ours / favoured, pss].map(|x| rounded((x, 2)));
-        let [ours, unrecorded, bare, favoured] =
-            [ours, unrecorded, bare, favoured].map(|x| rounded((x, 0)));
-        row(&[&agents, &ours, &unrecorded, &bare, &ratio, &favoured, &strict, &pss]);
+        let [ratio, pss] = [ours / bare, pss].map(|x| rounded((x, 2)));
+        let [ours, unrecorded, bare] = [ours, unrecorded, bare].map(|x| rounded((x, 0)));
+        row(&[&agents, &ours, &unrecorded, &bare, &ratio, &pss]);
     }
     Ok(())
 }

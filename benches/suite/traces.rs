@@ -1,4 +1,4 @@
-//! What recording costs a fleet, and how quickly traces are read.
+//! How quickly traces are read.
 
 use std::process::Stdio;
 
@@ -6,21 +6,13 @@ use anyhow::Result;
 
 use crate::measure::{Bench, head, medians, output, peak_memory, row, seconds};
 
-/// A fleet of 100 processes with and without its run folder, and then the readers.
+/// Each reader, on a run of 100 learners.
 pub fn traces(bench: &Bench) -> Result<()> {
-    const STEPS: u32 = 2000;
-    let file = bench.write("traced.yaml", &format!("{{kind: congestion, steps: {STEPS}}}"))?;
-    let rate = |flag| Ok(f64::from(STEPS) / seconds(|| output(bench.sepset("run", &file, flag)))?);
-    let [recorded, unrecorded] = medians(7, [&|| rate(""), &|| rate("--no-record")])?;
-    head(&["Recorded, steps/s", "Unrecorded", "Cost"]);
-    let cost = format!("{:.1}%", 100.0 * (1.0 - recorded / unrecorded));
-    row(&[&recorded.round(), &unrecorded.round(), &cost]);
-
+    let file = bench.write("traced.yaml", "{kind: congestion, steps: 2000}")?;
     output(bench.sepset("run", &file, "--on sim --out traced"))?;
     let folder = file.with_file_name("traced");
     let events =
         output(bench.sepset("trace", &folder, ""))?.iter().filter(|&&b| b == b'\n').count();
-    println!();
     head(&["Command", "Events", "Million events/s", "Peak memory, MB"]);
     for (verb, options) in
         [("trace", ""), ("trace", "--json"), ("trace", "--summary"), ("verify", ""), ("report", "")]
