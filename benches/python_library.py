@@ -1,4 +1,4 @@
-"""Times `sepset.run` on a small design, and a step of PettingZoo's pistonball in a fleet.
+"""Times a step of PettingZoo's pistonball in a fleet.
 
 It needs the installed wheel, and `pettingzoo[butterfly]`. Pistonball's observations are images.
 Its world times the steps, so that starting up does not count.
@@ -56,10 +56,6 @@ def fleet(on):
 
 
 def main():
-    ebike = Path(__file__).resolve().parents[1] / "examples/ebike.yaml"
-    seconds = statistics.median(timeit.repeat(lambda: sepset.run(ebike), number=1, repeat=101))
-    print(f"sepset.run of ebike.yaml: {seconds * 1e3:.2f} ms")
-
     plain = statistics.median(plain_loop() for _ in range(REPEATS))
     print(f"a step of pistonball in a plain loop: {plain / STEPS * 1e3:.1f} ms")
     for on in "sim", "local":

@@ -4,6 +4,7 @@
 //! beside the generated problems.
 
 mod bare;
+mod calls;
 mod commands;
 mod containers;
 mod fleet;
@@ -12,6 +13,7 @@ mod measure;
 mod models;
 mod peers;
 mod problems;
+mod recording;
 mod sealed;
 mod traces;
 mod wide;
@@ -34,6 +36,7 @@ const SECTIONS: &[(&str, Section)] = &[
     ("wide", wide::wide),
     ("sealed", sealed::sealed),
     ("commands", commands::commands),
+    ("recording", recording::recording),
     ("models", models::models),
     ("compose", containers::compose),
     ("kubernetes", containers::kubernetes),

@@ -1,5 +1,6 @@
 //! Running and timing commands.
 
+use std::cell::Cell;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Instant;
@@ -10,19 +11,26 @@ use tempfile::TempDir;
 /// A scratch folder to run commands in.
 pub struct Bench {
     folder: TempDir,
+    paths_given: Cell<usize>,
     /// Problems that the user named.
     pub files: Vec<PathBuf>,
 }
 
 impl Bench {
     pub fn new(files: Vec<PathBuf>) -> Result<Self> {
-        Ok(Self { folder: tempfile::tempdir()?, files })
+        Ok(Self { folder: tempfile::tempdir()?, paths_given: Cell::new(0), files })
     }
 
     pub fn write(&self, name: &str, text: &str) -> Result<PathBuf> {
         let path = self.folder.path().join(name);
         std::fs::write(&path, text)?;
         Ok(path)
+    }
+
+    /// A path at which nothing lies yet.
+    pub fn new_path(&self) -> PathBuf {
+        self.paths_given.update(|count| count + 1);
+        self.folder.path().join(format!("out{}", self.paths_given.get()))
     }
 
     /// `sepset VERB FILE`, followed by `options`.
@@ -66,10 +74,12 @@ pub fn medians<const N: usize>(
             figures.push(rival()?);
         }
     }
-    Ok(figures.map(|mut figures| {
-        figures.sort_by(f64::total_cmp);
-        figures[rounds / 2]
-    }))
+    Ok(figures.map(median))
+}
+
+pub fn median(mut figures: Vec<f64>) -> f64 {
+    figures.sort_by(f64::total_cmp);
+    figures[figures.len() / 2]
 }
 
 /// One of the sizes that Linux lists for a process, in MB.

@@ -3,11 +3,10 @@
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use sepset_model::Stream;
-use serde_json::{Map, Value, json};
+use serde_json::Value;
 
 use crate::measure::{Bench, head, medians, output, row, seconds};
-use crate::problems::{self, Pairwise};
+use crate::problems::{self, Pairwise, budget};
 
 const UNRECORDED: &str = "--on sim --no-record --json";
 
@@ -45,27 +44,4 @@ pub fn models(bench: &Bench) -> Result<()> {
         row(&[&name, &format!("{time:.2}"), &status, &value, &format!("{gap:.2}%")]);
     }
     Ok(())
-}
-
-/// Firms with six parts each, of which the lighter cost more, under one limit on the total mass.
-fn budget(firms: usize) -> String {
-    let random = &mut Stream::new(1);
-    let mut sorted = |least: usize, most: usize| {
-        let mut numbers = [0; 6].map(|_| least + random.below(most - least));
-        numbers.sort_unstable();
-        numbers
-    };
-    let firm = |i| {
-        let (part, mut costs, masses) = (format!("part{i}"), sorted(30, 500), sorted(200, 2400));
-        costs.reverse();
-        let subnet = json!({
-            "design": {&part: "1 .. 6"},
-            "utilities": {"cost": {"parents": [&part], "table": costs}},
-            "uses": {"mass": {"parents": [&part], "table": masses}},
-        });
-        (format!("firm{i}"), subnet)
-    };
-    let agents: Map<_, _> = (0..firms).map(firm).collect();
-    let limits = json!({"mass": {"max": 1000 * firms}});
-    json!({"kind": "design", "objective": "min", "limits": limits, "agents": agents}).to_string()
 }

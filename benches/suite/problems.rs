@@ -48,6 +48,86 @@ pub fn wide_interface(width: usize) -> String {
     json!({"kind": "design", "agents": agents, "links": [["left", "right"]]}).to_string()
 }
 
+/// A chain of agents, each with a formula and a constraint over two variables of 20 states.
+pub fn formulas(agents: usize) -> String {
+    let subnet = |i: usize| {
+        let (x, y) = (format!("x{i}"), format!("x{}", i + 1));
+        let subnet = json!({
+            "design": {&x: "1 .. 20", &y: "1 .. 20"},
+            "utilities": {"gain": {"formula": format!("abs({x} - {}) * {y} / (1 + {x})", i % 20)}},
+            "constraints": [format!("{x} + {y} <= 30")],
+        });
+        (format!("a{i}"), subnet)
+    };
+    json!({"kind": "design", "agents": (0..agents).map(subnet).collect::<Map<_, _>>()}).to_string()
+}
+
+/// A buyer's scenario, and the CSV file `name` that it reads, with 100 suppliers for each part.
+pub fn price_list(rows: usize, name: &str) -> (String, String) {
+    let mut random = Stream::new(0);
+    let line = |row| format!("{},{},{}\n", row / 100 + 1, row % 100 + 1, random.below(1000));
+    let lines: String = (0..rows).map(line).collect();
+    let design = json!({"part": format!("1 .. {}", rows / 100), "supplier": "1 .. 100"});
+    let buyer = json!({"design": design, "utilities": {"cost": {"csv": name}}});
+    let scenario = json!({"kind": "design", "objective": "min", "agents": {"buyer": buyer}});
+    (scenario.to_string(), format!("part,supplier,cost\n{lines}"))
+}
+
+/// Firms with six parts each, of which the lighter cost more, under one limit on the total mass.
+pub fn budget(firms: usize) -> String {
+    let random = &mut Stream::new(1);
+    let mut sorted = |least: usize, most: usize| {
+        let mut numbers = [0; 6].map(|_| least + random.below(most - least));
+        numbers.sort_unstable();
+        numbers
+    };
+    let firm = |i| {
+        let (part, mut costs, masses) = (format!("part{i}"), sorted(30, 500), sorted(200, 2400));
+        costs.reverse();
+        let subnet = json!({
+            "design": {&part: "1 .. 6"},
+            "utilities": {"cost": {"parents": [&part], "table": costs}},
+            "uses": {"mass": {"parents": [&part], "table": masses}},
+        });
+        (format!("firm{i}"), subnet)
+    };
+    let agents: Map<_, _> = (0..firms).map(firm).collect();
+    let limits = json!({"mass": {"max": 1000 * firms}});
+    json!({"kind": "design", "objective": "min", "limits": limits, "agents": agents}).to_string()
+}
+
+/// Homes that would all like to charge a car at one time, under a limit on each of 12 hours.
+pub fn street(homes: usize) -> String {
+    let mut random = Stream::new(0);
+    let home = |i| {
+        let (start, haste, hours) = (format!("start{i}"), 1 + random.below(9), 2 + random.below(3));
+        let load = format!("4 if {start} <= hour < {start} + {hours} else 0");
+        let subnet = json!({
+            "design": {&start: "0 .. 8"},
+            "utilities": {"wait": {"formula": format!("{haste} * abs({start} - 4)")}},
+            "uses": {"load": {"formula": load}},
+        });
+        (format!("home{i}"), subnet)
+    };
+    let agents: Map<_, _> = (0..homes).map(home).collect();
+    // No design can use the last 3, so none reaches the bound and ends the run early.
+    let limits = json!({"load": {"size": 12, "index": "hour", "max": 2 * homes + 3}});
+    json!({"kind": "design", "objective": "min", "rounds": 40, "limits": limits, "agents": agents})
+        .to_string()
+}
+
+/// A row for each link of the learners' binary tree in every tenth of 1,000 steps.
+pub fn connectivity_log(agents: usize) -> String {
+    let mut random = Stream::new(0);
+    let mut log = String::from("step,a,b,up\n");
+    for step in (0..1_000).step_by(10) {
+        for child in 1..agents {
+            log += &format!("{step},a{},a{child},{}\n", (child - 1) / 2, random.chance(0.8));
+        }
+    }
+    log
+}
+
 /// A random cost to minimise on each edge of a graph, in the format of each solver.
 pub struct Pairwise {
     variables: usize,
