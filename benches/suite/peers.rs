@@ -2,6 +2,7 @@
 
 use std::io::ErrorKind;
 use std::process::Command;
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
@@ -15,6 +16,8 @@ struct Peer {
     command: fn(&Bench, &Pairwise) -> Result<Command>,
     optimum: fn(&str) -> Option<f64>,
     rounds: usize,
+    /// Whether single commands on an idle machine are timed too.
+    is_timed_cold: bool,
 }
 
 const PEERS: &[Peer] = &[
@@ -27,6 +30,7 @@ const PEERS: &[Peer] = &[
         },
         optimum: |text| text.split_once("Optimum: ")?.1.split_whitespace().next()?.parse().ok(),
         rounds: 11,
+        is_timed_cold: true,
     },
     Peer {
         program: "pydcop",
@@ -41,33 +45,40 @@ const PEERS: &[Peer] = &[
             result["cost"].as_f64().filter(|_| result["status"] == "FINISHED")
         },
         rounds: 1,
+        is_timed_cold: false,
     },
 ];
 
+/// How long the machine is left idle before a cold command.
+const IDLE: Duration = Duration::from_secs(3);
+
 pub fn peers(bench: &Bench) -> Result<()> {
+    // Each problem has its name, and whether it is narrow.
     let problems = [
-        ("tree of 100", Pairwise::tree(100)),
-        ("tree of 1,000", Pairwise::tree(1_000)),
-        ("tree of 10,000", Pairwise::tree(10_000)),
-        ("sparse graph of 50", Pairwise::sparse(50, 3, 90)),
-        ("sparse graph of 100", Pairwise::sparse(100, 3, 160)),
-        ("grid of 12 by 12", Pairwise::grid(12, 2)),
-        ("grid of 18 by 18", Pairwise::grid(18, 2)),
-        ("dense graph of 14", Pairwise::sparse(14, 4, 70)),
+        ("tree of 100", true, Pairwise::tree(100)),
+        ("tree of 1,000", true, Pairwise::tree(1_000)),
+        ("tree of 10,000", true, Pairwise::tree(10_000)),
+        ("sparse graph of 50", true, Pairwise::sparse(50, 3, 90)),
+        ("sparse graph of 100", false, Pairwise::sparse(100, 3, 160)),
+        ("grid of 12 by 12", true, Pairwise::grid(12, 2)),
+        ("grid of 18 by 18", false, Pairwise::grid(18, 2)),
+        ("dense graph of 14", false, Pairwise::sparse(14, 4, 70)),
     ];
-    head(&["Problem", "Peer", "sepset, ms", "Peer, ms", "Times faster"]);
+    head(&["Problem", "Peer", "sepset, ms", "Peer, ms", "Times faster", "Times faster, cold"]);
     for peer in PEERS {
         if Command::new(peer.program)
             .arg("--help")
             .output()
             .is_err_and(|e| e.kind() == ErrorKind::NotFound)
         {
-            row(&[&"all", &peer.program, &"", &"not installed", &""]);
+            row(&[&"all", &peer.program, &"", &"not installed", &"", &""]);
             continue;
         }
-        for (name, problem) in &problems {
+        let (mut narrow, mut narrow_cold) = (vec![], vec![]);
+        for (name, is_narrow, problem) in &problems {
             let file = bench.write("problem.xml", &problem.xcsp())?;
-            let ours = || output(bench.sepset("run", &file, "--on sim --no-record --json"));
+            let command = || bench.sepset("run", &file, "--on sim --no-record --json");
+            let ours = || output(command());
             let optimum = serde_json::from_slice::<Value>(&ours()?)?["value"]
                 .as_f64()
                 .context("no optimum")?;
@@ -79,6 +90,7 @@ pub fn peers(bench: &Bench) -> Result<()> {
                     &format!("{:.1}", seconds(ours)? * 1e3),
                     &"no answer in 20 s",
                     &"",
+                    &"",
                 ]);
                 continue;
             };
@@ -89,11 +101,39 @@ pub fn peers(bench: &Bench) -> Result<()> {
             );
             let rival =
                 || (peer.command)(bench, problem).and_then(|command| seconds(|| output(command)));
+            let cold = |command| {
+                std::thread::sleep(IDLE);
+                seconds(|| output(command))
+            };
             let [ours, rival] = medians(peer.rounds, [&|| seconds(ours), &rival])?;
+            let mut cold_cell = String::new();
+            if peer.is_timed_cold {
+                let [ours, rival] =
+                    medians(3, [&|| cold(command()), &|| cold((peer.command)(bench, problem)?)])?;
+                narrow_cold.extend(is_narrow.then_some(rival / ours));
+                cold_cell = format!(
+                    "{:.1} ({:.1} against {:.1} ms)",
+                    rival / ours,
+                    ours * 1e3,
+                    rival * 1e3
+                );
+            }
+            narrow.extend(is_narrow.then_some(rival / ours));
             let [ours, rival, ratio] =
                 [ours * 1e3, rival * 1e3, rival / ours].map(|x| format!("{x:.1}"));
-            row(&[name, &peer.program, &ours, &rival, &ratio]);
+            row(&[name, &peer.program, &ours, &rival, &ratio, &cold_cell]);
         }
+        let name = format!("geometric mean of the {} narrow problems", narrow.len());
+        let [warm, cold] = [narrow, narrow_cold].map(|ratios| geometric_mean(&ratios));
+        row(&[&name, &peer.program, &"", &"", &warm, &cold]);
     }
     Ok(())
+}
+
+/// The cell is empty if there are no ratios.
+fn geometric_mean(ratios: &[f64]) -> String {
+    match ratios.len() {
+        0 => String::new(),
+        count => format!("{:.2}", ratios.iter().product::<f64>().powf(1.0 / count as f64)),
+    }
 }
