@@ -8,8 +8,9 @@ use std::time::Duration;
 use anyhow::Result;
 use clap::parser::ValueSource;
 use clap::{ArgMatches, ValueEnum};
-use sepset_launch::{BackEnd, Cancel, Error, Run, Update};
+use sepset_launch::{BackEnd, Cancel, Error, Run, Update, shell_word};
 use sepset_link::actor::Timing;
+use sepset_model::Status;
 use sepset_scenario::{Kinds, Refusal, Scenario};
 use sepset_trace::folder::RunFolder;
 use sepset_trace::result::RunResult;
@@ -100,6 +101,10 @@ impl clap::Args for Matches {
 }
 
 impl Args {
+    fn is_given(&self, option: &str) -> bool {
+        self.matches.0.value_source(option) == Some(ValueSource::CommandLine)
+    }
+
     fn on(&self) -> On {
         self.on.unwrap_or(if self.replay.is_some() { On::Sim } else { On::Local })
     }
@@ -161,6 +166,9 @@ pub fn main(args: &Args, kinds: &Kinds) -> Result<Exit> {
         None => begin(args, &scenario),
     };
     let mut run = run.trace(args.trace.options()).cluster(args.containers.cluster()?);
+    if args.is_given("seed") {
+        run = run.seed(args.scenario.seed);
+    }
     if let Some(folder) = &args.replay {
         run = run.replay(folder, &args.without);
     }
@@ -175,6 +183,15 @@ pub fn main(args: &Args, kinds: &Kinds) -> Result<Exit> {
     }
     let result = ran?;
     print(args, &scenario, &result)?;
+    let is_unfinished = matches!(result.status, Status::Bounded | Status::Incomplete);
+    if let Some(folder) = &result.run
+        && cancel.is_cancelled()
+        && is_unfinished
+        && args.replay.is_none()
+    {
+        let folder = folder.to_string_lossy();
+        say!("\nthe run was interrupted; `--resume {}` carries it on", shell_word(&folder));
+    }
     // The process is about to end, and freeing a large problem piece by piece takes a while.
     // A foreign scenario must be dropped, which ends its programs and waits for them.
     if !scenario.is_foreign() {
@@ -185,23 +202,18 @@ pub fn main(args: &Args, kinds: &Kinds) -> Result<Exit> {
 
 /// An option that is left out has the interrupted run's value, and not its usual one.
 fn resume<'a>(args: &Args, scenario: &Scenario, folder: &RunFolder) -> Run<'a> {
-    let is_given = |option| args.matches.0.value_source(option) == Some(ValueSource::CommandLine);
     let (now, then) = (args.timing(), folder.manifest.timing);
-    let mut run = Run::resume(scenario, folder).timing(Timing {
-        patience: if is_given("patience") { now.patience } else { then.patience },
-        gather: if is_given("gather") { now.gather } else { then.gather },
+    let run = Run::resume(scenario, folder).timing(Timing {
+        patience: if args.is_given("patience") { now.patience } else { then.patience },
+        gather: if args.is_given("gather") { now.gather } else { then.gather },
         deadline: now.deadline.or(then.deadline),
         ..now
     });
-    if is_given("seed") {
-        run = run.seed(args.scenario.seed);
-    }
-    if is_given("on") { run.on(args.on().into()) } else { run }
+    if args.is_given("on") { run.on(args.on().into()) } else { run }
 }
 
 fn begin<'a>(args: &Args, scenario: &Scenario) -> Run<'a> {
-    let run =
-        Run::new(scenario).seed(args.scenario.seed).on(args.on().into()).timing(args.timing());
+    let run = Run::new(scenario).on(args.on().into()).timing(args.timing());
     match &args.out {
         Some(folder) => run.record(folder),
         None if args.no_record => run,
