@@ -4,6 +4,7 @@ use std::error::Error;
 use std::fmt::{self, Display};
 use std::sync::Arc;
 
+use crate::Source;
 use crate::names::{composed, listed};
 
 /// How many characters of a line are shown on each side of the caret.
@@ -28,10 +29,36 @@ struct Details {
     unknown_key: Option<String>,
 }
 
-#[derive(Clone, PartialEq, Eq)]
-struct Place {
-    name: String,
-    excerpt: Option<Excerpt>,
+#[derive(Clone)]
+enum Place {
+    /// A file or an option, as a whole.
+    Named(String),
+    Quoted(String, Excerpt),
+    /// Finding a line takes a pass over the file, and readers drop many refusals unshown.
+    Unquoted(Arc<Source>, Position),
+}
+
+impl Place {
+    fn name(&self) -> &str {
+        match self {
+            Self::Named(name) | Self::Quoted(name, _) => name,
+            Self::Unquoted(source, _) => &source.name,
+        }
+    }
+
+    fn excerpt(&self) -> Option<Excerpt> {
+        match self {
+            Self::Named(_) => None,
+            Self::Quoted(_, excerpt) => Some(excerpt.clone()),
+            Self::Unquoted(source, position) => Some(Excerpt::new(&source.text, *position)),
+        }
+    }
+}
+
+impl PartialEq for Place {
+    fn eq(&self, other: &Self) -> bool {
+        self.name() == other.name() && self.excerpt() == other.excerpt()
+    }
 }
 
 /// The offset of a byte in a text.
@@ -104,16 +131,20 @@ impl Refusal {
     /// Names the file or option at fault, unless a place is known already.
     #[must_use]
     pub fn within(mut self, name: impl Display) -> Self {
-        self.0.place.get_or_insert_with(|| Place { name: name.to_string(), excerpt: None });
+        self.0.place.get_or_insert_with(|| Place::Named(name.to_string()));
         self
     }
 
     /// Points into `text`, unless a place is known already.
     pub(crate) fn located(mut self, name: &str, text: &str, position: Position) -> Self {
-        self.0.place.get_or_insert_with(|| Place {
-            name: name.to_owned(),
-            excerpt: Some(Excerpt::new(text, position)),
-        });
+        let place = || Place::Quoted(name.to_owned(), Excerpt::new(text, position));
+        self.0.place.get_or_insert_with(place);
+        self
+    }
+
+    /// As [`Self::located`], but the file is not searched until the place is asked for.
+    pub(crate) fn located_lazily(mut self, source: &Arc<Source>, position: Position) -> Self {
+        self.0.place.get_or_insert_with(|| Place::Unquoted(source.clone(), position));
         self
     }
 
@@ -124,7 +155,7 @@ impl Refusal {
 
     /// The line at fault, from 1.
     pub fn line(&self) -> Option<usize> {
-        Some(self.0.place.as_ref()?.excerpt.as_ref()?.line)
+        Some(self.0.place.as_ref()?.excerpt()?.line)
     }
 }
 
@@ -151,10 +182,10 @@ impl Excerpt {
 impl Display for Refusal {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Details { cause, hint, place, .. } = &*self.0;
-        match place {
+        match place.as_ref().map(|place| (place.name(), place.excerpt())) {
             None => write!(f, "{cause}")?,
-            Some(Place { name, excerpt: None }) => write!(f, "{name}: {cause}")?,
-            Some(Place { name, excerpt: Some(Excerpt { line, column, before, after }) }) => {
+            Some((name, None)) => write!(f, "{name}: {cause}")?,
+            Some((name, Some(Excerpt { line, column, before, after }))) => {
                 let (gutter, indent) = (line.to_string().len(), before.chars().count());
                 writeln!(f, "{name}:{line}:{column}: {cause}")?;
                 writeln!(f, "  {line} | {before}{after}")?;

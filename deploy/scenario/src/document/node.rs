@@ -163,12 +163,15 @@ impl Node {
 
     /// A refusal that points here.
     pub fn refuse(&self, cause: impl Display) -> Refusal {
-        self.source.refuse(self.position, cause)
+        self.locate(Refusal::new(cause))
     }
 
     /// Makes a refusal point here, unless it has a place already.
     pub fn locate(&self, refusal: Refusal) -> Refusal {
-        self.source.locate(refusal, self.position)
+        match self.source.is_option {
+            true => refusal.within(self.file()),
+            false => refusal.located_lazily(&self.source, self.position),
+        }
     }
 
     /// As [`Self::locate`], at a byte of this scalar's text.

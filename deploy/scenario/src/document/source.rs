@@ -35,7 +35,7 @@ pub struct Source {
     /// What the text was claimed from, as all that is parsed from it must be.
     pub budget: Budget,
     /// The value of an option has no lines to point at.
-    is_option: bool,
+    pub(super) is_option: bool,
 }
 
 impl Source {

@@ -142,9 +142,10 @@ fn each<'a>(
 
 /// Stray keys are allowed, but not one that looks meant to change the optimum.
 fn check_spelling(node: &Node, meaningful: &str) -> Result<(), Refusal> {
+    let is_absent = node.get(meaningful).is_none();
     for (key, _) in node.entries()? {
         let name = key.text()?;
-        if node.get(meaningful).is_none() && nearest(name, [meaningful].into_iter()).is_some() {
+        if is_absent && nearest(name, [meaningful].into_iter()).is_some() {
             return Err(key
                 .refuse(format!("unknown key `{name}`"))
                 .hint(suggest(name, [meaningful])));

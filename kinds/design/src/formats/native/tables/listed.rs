@@ -32,7 +32,6 @@ pub fn read(
 
 /// The last variables, which each have a level of lists inside the outermost one.
 fn inner_levels<'a>(table: &Node, scope: &'a [Declared]) -> Result<&'a [Declared], Refusal> {
-    // Not `items`, whose refusal of a number would scan the file for its line, once for each table.
     let firsts = iter::successors(table.one_or_more().first(), |item| item.one_or_more().first());
     let levels = firsts.take_while(|item| item.is_list()).count();
     match scope.len().checked_sub(levels) {
