@@ -68,6 +68,10 @@ impl Log {
             changes: changes(states),
         };
         let mut pairs: Vec<_> = pairs.into_iter().map(pair).collect();
+        // The sheet is freed, but the text and the changes are kept.
+        let changes: usize = pairs.iter().map(|pair| size_of_val(&*pair.changes)).sum();
+        let kept = source.text.len() + changes + size_of_val(&pairs[..]);
+        budget.claim(kept, 1).map_err(|refusal| node.locate(refusal))?;
         pairs.sort_unstable_by_key(|pair| pair.first_row);
         Ok(Self { source, pairs })
     }

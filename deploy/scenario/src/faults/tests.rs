@@ -72,6 +72,9 @@ fn what_cannot_mean_anything_is_refused() {
         ("partition: [[a0], [a1, a0]]", "`a0` is listed twice"),
         ("bandwidth: 80", "not a rate"),
         ("bandwidth: 0kbit", "not a rate"),
+        ("delay: 18446744073709551615s 1000000000ns", "limit of a year"),
+        ("delay: 500ms 1844674407 3709551615s500ms", "limit of a year"),
+        ("delay: 300d 300d", "limit of a year"),
         ("pause: a0, at: 5, until: 5", "end before it begins"),
     ] {
         assert!(refusal(text).contains(cause), "{text}: {}", refusal(text));
@@ -114,4 +117,17 @@ fn a_bad_row_of_a_log_is_pointed_at() {
         assert!(refusal.contains(&format!("links.csv{place}")), "{refusal}");
         assert!(refusal.contains(cause), "{refusal}");
     }
+}
+
+#[test]
+fn the_logs_of_all_faults_share_the_memory_limit() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("links.csv");
+    std::fs::write(&file, format!("step,a,b,up\n1,a0,a1,0{}", " ".repeat(1 << 20))).unwrap();
+    let list = format!("[&log {{schedule: {file:?}}}{}]", ", *log".repeat(20));
+    let list = Document::parse("test", list).unwrap();
+    let limits = crate::Limits { memory: 16 << 20, ..Default::default() };
+    let input = Input { limits, ..Input::default() };
+    let refusal = Faults::read(Some(list.root()), None, &input, Shape::default()).err().unwrap();
+    assert!(refusal.to_string().contains("--memory"), "{refusal}");
 }

@@ -24,9 +24,17 @@ const RATES: [(&str, f64); 12] = [
 
 /// Reads a span of time, such as `20ms` or `1.5s`.
 pub fn duration(text: &str) -> Result<Duration, Refusal> {
+    let is_too_long = |span: Duration| span > LinkQuality::LONGEST_DELAY;
+    let too_long = || Refusal::new(format_args!("`{text}` is longer than the limit of a year"));
+    // `humantime` panics on a sum of exactly 2^64 seconds, so each term is checked alone first.
+    let terms =
+        text.as_bytes().chunk_by(|a, b| !a.is_ascii_alphabetic() || b.is_ascii_alphabetic());
+    if terms.flat_map(str::from_utf8).flat_map(humantime::parse_duration).any(is_too_long) {
+        return Err(too_long());
+    }
     match humantime::parse_duration(text) {
-        Ok(span) if span <= LinkQuality::LONGEST_DELAY => Ok(span),
-        Ok(_) => Err(Refusal::new(format_args!("`{text}` is longer than the limit of a year"))),
+        Ok(span) if is_too_long(span) => Err(too_long()),
+        Ok(span) => Ok(span),
         Err(_) => Err(Refusal::new(format_args!("`{text}` is not a span of time"))
             .hint("write it with a unit, as in 20ms or 2s")),
     }
