@@ -1,6 +1,6 @@
 //! The key `fix`: variables that are held at one state, by one more constraint.
 
-use sepset_api::{Node, Refusal, Table, suggest};
+use sepset_api::{Budget, Node, Refusal, Table, suggest};
 
 use super::common::ILLEGAL;
 use crate::answers::position_of;
@@ -8,7 +8,12 @@ use crate::model::Network;
 
 /// Gives every holder of each variable in the map the constraint. Only the first `known` variables
 /// can be named.
-pub fn apply(network: &mut Network, map: Option<&Node>, known: usize) -> Result<(), Refusal> {
+pub fn apply(
+    network: &mut Network,
+    map: Option<&Node>,
+    known: usize,
+    memory: &Budget,
+) -> Result<(), Refusal> {
     let mut fixes = vec![];
     map.map_or(Ok(()), |map| flatten(map, "", &mut fixes))?;
     // Parties must agree on the list, whatever the order in their copies.
@@ -24,6 +29,7 @@ pub fn apply(network: &mut Network, map: Option<&Node>, known: usize) -> Result<
             let refusal = node.refuse(format!("`{name}` has no state `{state}`"));
             return Err(refusal.hint(suggest(state, domain.range().map(|at| domain.label(at)))));
         };
+        memory.claim(domain.size(), size_of::<f64>()).map_err(|refusal| node.locate(refusal))?;
         let mut cells = vec![ILLEGAL; domain.size()];
         cells[position] = 0.0;
         let table = Table::new([(variable.id, domain.size())], cells);

@@ -62,10 +62,11 @@ pub fn import(files: &Files, input: &Input) -> Result<Option<Read>, Refusal> {
     let mut keys = format.keys(&files.parts[0])?;
     input.override_keys(&mut keys)?;
     let (faults, fixes) = (keys.remove("faults"), keys.remove("fix"));
-    let network = format.read(&Import { files, keys, memory: input.limits.memory });
+    let import = Import { files, keys, memory: input.limits.memory };
+    let network = format.read(&import);
     let mut network = network.map_err(|refusal| refusal.within(&files.parts[0].source().name))?;
     let known = network.variables.len();
-    fix::apply(&mut network, fixes.as_ref(), known)?;
+    fix::apply(&mut network, fixes.as_ref(), known, &import.quota().memory)?;
     Ok(Some((network, faults)))
 }
 

@@ -111,7 +111,8 @@ pub fn manifest(
     let mut network = public.clone();
     if let Some((name, file)) = own {
         let id = find(name, root.at("agents"))?;
-        let subnet = reader.agent(name, &open_subnet(file, &reader.quota.memory)?)?;
+        let subnet = reader.agent(name, &open_subnet(file, &reader.quota.memory)?);
+        let subnet = subnet.map_err(|refusal| refusal.within(file.display()))?;
         check_holdings(&subnet, &public.subnets[id], &public.variables)
             .map_err(|refusal| agents[id].2.at("holds").locate(refusal))?;
         network.subnets[id] = subnet;
@@ -120,8 +121,11 @@ pub fn manifest(
     let ids: Vec<_> = public.variables.iter().map(|variable| variable.id).collect();
     let holdings = network.subnets.iter().map(|subnet| &subnet.design[..]).chain([&ids[..]]);
     network.variables = reader.shared.finish(holdings, None)?;
-    fix::apply(&mut network, root.get("fix"), ids.len())?;
-    check_range(&network)?;
+    fix::apply(&mut network, root.get("fix"), ids.len(), &reader.quota.memory)?;
+    // Only the party's own subnet has utilities.
+    if let Some((_, file)) = own {
+        check_range(&network).map_err(|refusal| refusal.within(file.display()))?;
+    }
     let approximate = root.get("approximate").map(Node::read).transpose()?.unwrap_or_default();
     let coordinator = address(root.require("coordinator")?)?;
     Ok(Manifest { network, public, scopes, approximate, coordinator, addresses })

@@ -59,7 +59,7 @@ pub(super) fn scenario(root: &Node, quota: Quota) -> Result<Network, Refusal> {
         limits: reader.limits.limits,
         ..Network::default()
     };
-    fix::apply(&mut network, fix.as_ref(), known)?;
+    fix::apply(&mut network, fix.as_ref(), known, &reader.quota.memory)?;
     check_range(&network).map_err(|refusal| agents.locate(refusal))?;
     Ok(network)
 }
