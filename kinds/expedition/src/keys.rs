@@ -127,7 +127,7 @@ fn terrain(document: &Document, keys: &Keys) -> Result<Terrain, Refusal> {
                 return Err(rewards.refuse("`rewards` has no effect on a map, which gives its own"));
             }
             let (groups, group_size) = (keys.groups.0 as usize, keys.group_size.0 as usize);
-            Ok(Terrain::Map(Arc::new(map::read(given, document.folder(), groups, group_size)?)))
+            Ok(Terrain::Map(Arc::new(map::read(given, document.budget(), groups, group_size)?)))
         }
         (Some(_), Some(_)) => {
             let cause = "`terrain` asks for a generated map, but `map` gives one";

@@ -1,11 +1,10 @@
 //! Users' own maps.
 
 use std::collections::BTreeSet;
-use std::path::Path;
 
 use schemars::JsonSchema;
 use sepset_api::keys::{Count, Fraction, Number, Optional};
-use sepset_api::{Document, Node, Refusal};
+use sepset_api::{Budget, Document, Node, Refusal};
 use serde::Deserialize;
 
 use crate::model::{Cell, Field, Map, Site};
@@ -64,10 +63,15 @@ struct SiteKeys {
 }
 
 /// Reads the value of `map`: a file's name, or the keys that the file would hold.
-pub fn read(given: &Node, folder: &Path, groups: usize, group_size: usize) -> Result<Map, Refusal> {
+pub fn read(
+    given: &Node,
+    budget: &Budget,
+    groups: usize,
+    group_size: usize,
+) -> Result<Map, Refusal> {
     let keys: MapKeys = match given.is_map() {
         true => given.read()?,
-        false => Document::read(&folder.join(given.as_written().text()?))?.root().read()?,
+        false => Document::read_within(&given.path()?, &budget.fork())?.root().read()?,
     };
     let (width, height) = (keys.width.0 as i32, keys.height.0 as i32);
     let field = Field { width, height, base: keys.base.0, slip: keys.slip.0 };
