@@ -24,6 +24,10 @@ const KEYWORDS: [&str; 16] = [
     "lambda", "not", "or", "pass", "return",
 ];
 
+/// The most bytes of stack that parsing takes in a debug build. Unoptimised, the deepest nesting
+/// would take more than the 2 MiB that a thread has.
+const MOST_STACK: usize = 5 << 18;
+
 /// Parses an expression or, if the text has `return` in it, a function's body.
 pub fn python(text: &str) -> Result<Program<'_>, SyntaxError> {
     let mut tokens = tokens(text)?;
@@ -40,7 +44,7 @@ pub fn python(text: &str) -> Result<Program<'_>, SyntaxError> {
         tokens.retain(|(_, token)| !matches!(token, Token::Line(_)));
     }
     let comprehensions = collections::find_comprehensions(&tokens);
-    let mut parser = Parser { tokens, comprehensions, ..Parser::default() };
+    let mut parser = Parser { tokens, comprehensions, stack: stack_address(), ..Parser::default() };
     let body = match *parser.peek(0) {
         Token::Line(indent) => parser.block(indent)?,
         _ => vec![Statement::Return(parser.expression()?)],
@@ -65,6 +69,11 @@ fn is_name(word: &str) -> bool {
     word.starts_with(starts_name) && !KEYWORDS.contains(&word)
 }
 
+fn stack_address() -> usize {
+    let local = 0_u8;
+    (&raw const local).addr()
+}
+
 #[derive(Default)]
 struct Parser<'a> {
     tokens: Vec<(usize, Token<'a>)>,
@@ -72,6 +81,8 @@ struct Parser<'a> {
     comprehensions: HashMap<usize, usize>,
     at: usize,
     depth: usize,
+    /// Where the stack stood when parsing began.
+    stack: usize,
     /// How many loops, comprehensions and lambdas are open. What they hold may run more than once.
     loops: usize,
     names: Names<'a>,
@@ -131,6 +142,10 @@ impl<'a> Parser<'a> {
     fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
         self.depth += 1;
         SyntaxError::check_depth(self.offset(), self.depth)?;
+        if cfg!(debug_assertions) && stack_address().abs_diff(self.stack) > MOST_STACK {
+            let cause = "nested deeper than the limit of an unoptimised build";
+            return Err(SyntaxError::new(self.offset(), cause));
+        }
         let parsed = parse(self);
         self.depth -= 1;
         parsed
