@@ -129,8 +129,9 @@ pub struct Traffic {
 impl std::ops::AddAssign for Traffic {
     #[inline]
     fn add_assign(&mut self, other: Self) {
-        self.messages += other.messages;
-        self.bytes += other.bytes;
+        // A report or a journal may give any count.
+        self.messages = self.messages.saturating_add(other.messages);
+        self.bytes = self.bytes.saturating_add(other.bytes);
     }
 }
 
