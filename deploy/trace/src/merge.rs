@@ -9,6 +9,9 @@ use std::collections::BinaryHeap;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use sepset_link::event::WorldEvent;
+use sepset_link::fault::Fault;
+use sepset_link::incident::{Incident, IncidentKind};
 use sepset_model::Party;
 
 use crate::file::{FILE, Reader};
@@ -86,12 +89,27 @@ impl Source {
     }
 }
 
+/// All that is made of a trace looks agents up by their numbers, so each is checked here.
 fn names_unknown_agent(kind: &StoredEventKind, agents: usize) -> bool {
-    kind.mentions(|party| matches!(party, Party::Agent(id) if id >= agents))
+    let is_unknown = |party| matches!(party, Party::Agent(id) if id >= agents);
+    kind.mentions(is_unknown)
         || match kind {
             StoredEventKind::Message(_, _, StoredPayload::Absent { agent, .. }) => *agent >= agents,
             StoredEventKind::Message(_, _, StoredPayload::Report { unheard, .. }) => {
                 unheard.iter().any(|&agent| agent >= agents)
+            }
+            StoredEventKind::Tree { parents, .. } => {
+                parents.len() > agents || parents.iter().flatten().any(|&agent| agent >= agents)
+            }
+            StoredEventKind::World(WorldEvent::LinksDown { by_world, by_faults }) => {
+                by_world.iter().chain(by_faults).flatten().any(|&agent| agent >= agents)
+            }
+            StoredEventKind::Incident(Incident { kind, .. }) => {
+                matches!(kind, IncidentKind::UsedRestarted(party, ..) if is_unknown(*party))
+            }
+            StoredEventKind::LiveFaults(json) => {
+                let faults = serde_json::from_str::<Vec<Fault>>(json).unwrap_or_default();
+                faults.iter().flat_map(Fault::parties).any(is_unknown)
             }
             _ => false,
         }
