@@ -312,7 +312,7 @@ impl ReportData {
         let Some(diagram) = self.diagram.take() else { return };
         let step = diagram.step(self.learners);
         let row = self.timeline.row(step);
-        row.micros += diagram.micros();
+        row.micros = row.micros.saturating_add(diagram.micros());
         let faulty = row.degraded > 0 || diagram.is_faulty();
         if !self.wanted.contains(&step) {
             return;

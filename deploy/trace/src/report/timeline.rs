@@ -32,9 +32,9 @@ impl Row {
         if later.utility.is_some() {
             (self.utility, self.so_far) = (later.utility, later.so_far);
         }
-        self.micros += later.micros;
+        self.micros = self.micros.saturating_add(later.micros);
         self.degraded += later.degraded;
-        self.dropped += later.dropped;
+        self.dropped = self.dropped.saturating_add(later.dropped);
         self.note_down(later.down);
         self.parts = self.parts.max(later.parts);
         later.metrics.iter().enumerate().for_each(|(index, &sum)| self.add_metric(index, sum));
@@ -86,7 +86,8 @@ impl Timeline {
     }
 
     pub fn count(&mut self, step: u32, flow: Flow) {
-        self.row(step).dropped += flow.dropped;
+        let row = self.row(step);
+        row.dropped = row.dropped.saturating_add(flow.dropped);
     }
 
     /// Takes what the coordinator says of a step.

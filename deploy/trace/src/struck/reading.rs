@@ -21,6 +21,8 @@ pub struct Reading {
     commands: Vec<(Duration, Command)>,
     /// When each step was over.
     played: Vec<Duration>,
+    /// How many rounds are on record.
+    rounds: usize,
     /// Whether masks were dealt, so that each restart began a new attempt.
     is_dealt: bool,
 }
@@ -39,7 +41,12 @@ impl Reading {
             }
             // A killed coordinator may not have recorded its last steps.
             (_, StoredEventKind::Played { .. }) => {
-                self.played.resize(event.step as usize + 1, time)
+                /// Each step takes memory, and a false number could ask for billions.
+                const MOST_UNRECORDED: usize = 1 << 20;
+                self.rounds += 1;
+                if event.step as usize <= self.rounds + MOST_UNRECORDED {
+                    self.played.resize(event.step as usize + 1, time);
+                }
             }
             _ => {}
         }
