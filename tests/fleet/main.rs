@@ -8,6 +8,7 @@ mod containers;
 mod external;
 mod faults;
 mod formats;
+mod fuzz;
 mod graphs;
 mod library;
 mod models;

@@ -1,4 +1,4 @@
-use sepset_model::Stream;
+use sepset_fuzz::fuzz_text;
 
 use super::*;
 use crate::Budget;
@@ -70,19 +70,13 @@ fn what_is_ambiguous_or_broken_is_refused_at_its_cell() {
 }
 
 #[test]
-fn damaged_sheets_are_read_or_refused_and_never_panic() {
+fn fuzzed_sheets_are_read_or_refused_and_never_panic() {
     let sample =
         "Prices\r\ncell_type;cost\r\n\"lfp; é\";1.234,5 €\r\n\r\nnmc;(2,5E+01)\r\nlto;7%\r\n";
-    let noise: Vec<_> = ",;\t|\"\r\n.0e-()%€é\u{301} \u{feff}".chars().collect();
-    let damaged = |seed| {
-        let mut random = Stream::new(seed);
-        let mut text: Vec<_> = sample.chars().collect();
-        for _ in 0..=random.below(3) {
-            let at = random.below(text.len() - 3);
-            text.splice(at..at + random.below(3), [noise[random.below(noise.len())]]);
-        }
-        prices(&String::from_iter(text), None)
-    };
-    let refused = (0..1500).filter(|&seed| damaged(seed).is_err()).count();
-    assert!((300..1400).contains(&refused), "{refused} were refused");
+    let refused = fuzz_text("sheet", 1500, &[sample], |text| {
+        let Err(refusal) = prices(text, None) else { return true };
+        assert!(refusal.to_string().starts_with("prices.csv:"), "{refusal}");
+        false
+    });
+    assert!((0.2..0.93).contains(&refused), "{refused} were refused");
 }

@@ -1,4 +1,5 @@
 use sepset_api::Stream;
+use sepset_fuzz::mutate;
 
 use super::*;
 
@@ -207,30 +208,20 @@ fn grow(rules: &[&str], leaves: &[&str], depth: usize, random: &mut Stream) -> S
 }
 
 /// Evaluates well-formed text, half of it damaged. Neither may panic or hang.
-fn fuzz(parse: Parse, frames: &[&str], rules: &str) {
+fn fuzz(notation: &str, parse: Parse, frames: &[&str], rules: &str) {
     let leaves = "x y 0 1 -1 2.5 127 1e308 170141183460469231731687303715884105727 c 'é' True";
     let (rules, leaves): (Vec<_>, Vec<_>) =
         (rules.split(';').collect(), leaves.split(' ').collect());
-    let noise: Vec<_> = "()[]{},:;.'\"\\#=*-e1_ \n\t\0é😀\u{2028}".chars().collect();
-    let (mut values, mut refusals) = (0, 0);
-    for seed in 0..20_000 {
-        let random = &mut Stream::new(seed);
-        let frame = frames[random.below(frames.len())].split('@');
-        let parts: Vec<_> = frame.map(|part| part.to_owned()).collect();
-        let text =
-            parts.into_iter().reduce(|text, part| text + &grow(&rules, &leaves, 3, random) + &part);
-        let mut text: Vec<_> = text.unwrap_or_default().chars().collect();
-        for _ in 0..random.below(2) * random.below(4) {
-            let at = random.below(text.len() + 1);
-            let end = text.len().min(at + random.below(3));
-            text.splice(at..end, random.chance(0.7).then(|| noise[random.below(noise.len())]));
-        }
-        match evaluate(parse, &String::from_iter(text)) {
-            Ok(_) => values += 1,
-            Err(_) => refusals += 1,
-        }
-    }
-    assert!(values > 1500 && refusals > 1500, "{values} values and {refusals} refusals");
+    let make = |random: &mut Stream| {
+        let mut parts = frames[random.below(frames.len())].split('@');
+        let first = parts.next().unwrap_or_default().to_owned();
+        let text = parts.fold(first, |text, part| text + &grow(&rules, &leaves, 3, random) + part);
+        let text = text.as_bytes();
+        ((), if random.chance(0.5) { mutate(text, &[text], random) } else { text.into() })
+    };
+    let is_value = |(): &(), text: &[u8]| evaluate(parse, &String::from_utf8_lossy(text)).is_ok();
+    let refused = sepset_fuzz::run(notation, 20_000, make, is_value);
+    assert!((0.075..0.925).contains(&refused), "{refused} were refused");
 }
 
 #[test]
@@ -241,6 +232,7 @@ fn fuzzed_python_never_panics() {
                  [@ for x in @];(@ for a, b in @ if @);range(@, @);sorted(@, key=lambda x: @);\
                  [@, @][@:@:@];zip(@, @);(@).pop();(@).count(@);dict(@);[@] * @;@ | @;next(@)";
     fuzz(
+        "python",
         python,
         &[
             "@",
@@ -252,8 +244,21 @@ fn fuzzed_python_never_panics() {
 }
 
 #[test]
+fn fuzzed_calls_never_panic() {
+    let call = |prefix: &str, function: &functions::Function| {
+        let counts = function.counts.clone().take(3);
+        Vec::from_iter(counts.map(|n| format!("{prefix}{}({})", function.name, "@,".repeat(n))))
+    };
+    let functions = functions::BUILT_IN.iter().chain(&functions::MATH).flat_map(|f| call("", f));
+    let methods = methods::METHODS.iter().flat_map(|method| call("(@).", method));
+    let values = "z;[@, @];{@: @};{@, @};(@, @);'a b';-@;(@)[@];(@)[@:@:@];".repeat(8);
+    let rules = values + &Vec::from_iter(functions.chain(methods)).join(";");
+    fuzz("calls", python, &["z = [x, y]\nreturn @", "z = {x: c}\nreturn @"], &rules);
+}
+
+#[test]
 fn fuzzed_functional_notation_never_panics() {
     let rules = "add(@,@);sub(@,@);mul(@,@);div(@,@);mod(@,@);pow(@,@);neg(@);abs(@);min(@,@);\
                  if(@,@,@);eq(@,@);lt(@,@);and(@,@);xor(@,@);not(@)";
-    fuzz(functional, &["@"], rules);
+    fuzz("functional", functional, &["@"], rules);
 }

@@ -35,12 +35,14 @@ pub fn decode_token(bytes: &[u8]) -> Result<Option<Token>, InterfaceViolation> {
 mod tests {
     use std::time::Duration;
 
+    use prost::Message as _;
     use sepset_link::actor::Channel;
     use sepset_link::attempt::AttemptId;
     use sepset_link::protocol::*;
     use sepset_model::*;
 
     use super::*;
+    use crate::v1;
 
     const ATTEMPT: AttemptId = AttemptId(u64::MAX - 1);
     const TOKEN: Option<Token> = Some(Token([7; 16]));
@@ -73,15 +75,13 @@ mod tests {
         Table::new(axes.iter().copied(), (0..size).map(|i: usize| i as f64 / 3.0).collect())
     }
 
+    fn frame(body: Body) -> Frame {
+        Frame { acknowledged: 1, floor: 2, clock: 3, context: Some("0".repeat(55).into()), body }
+    }
+
     /// Sends a body through a decoder that allows `memory` bytes, and counts the pieces.
     fn cross(body: Body, memory: u64) -> Result<usize, InterfaceViolation> {
-        let frame = Frame {
-            acknowledged: 1,
-            floor: 2,
-            clock: 3,
-            context: Some("0".repeat(55).into()),
-            body,
-        };
+        let frame = frame(body);
         let mut decoder = Decoder::new(Channel(0), Some(interface()), Budget::new(memory).into());
         let pieces = encode(frame.clone(), Some(&interface())).map(|piece| decoder.take(piece));
         let mut decoded = pieces.collect::<Result<Vec<_>, _>>()?;
@@ -90,8 +90,7 @@ mod tests {
         Ok(decoded.len() + 1)
     }
 
-    #[test]
-    fn every_kind_of_frame_arrives_as_it_was_sent() {
+    fn every_kind_of_body() -> Vec<Body> {
         let input = ExchangeInput {
             quality: vec![(
                 4,
@@ -147,7 +146,7 @@ mod tests {
             label,
         };
         let deal = DealId { attempt: ATTEMPT, ticket: u64::MAX, number: 2 };
-        for body in [
+        vec![
             envelope(interface().fill(&[599, -1])),
             envelope(Message::Reals([(Var(3), 4.0), (Var(9), -0.1)].into_iter().collect())),
             envelope(Message::Variables(VariableList::new(vec![Var(1)], vec![Var(3)]))),
@@ -170,9 +169,36 @@ mod tests {
             Body::Data(3, Payload::Deal(deal, "masks".into())),
             Body::Probe(mark),
             Body::Receipt(mark, vec![1, 3]),
-        ] {
+        ]
+    }
+
+    #[test]
+    fn every_kind_of_frame_arrives_as_it_was_sent() {
+        for body in every_kind_of_body() {
             assert_eq!(cross(body, 1 << 20), Ok(1));
         }
+    }
+
+    #[test]
+    fn fuzzed_frames_are_decoded_or_refused() {
+        let pieces = every_kind_of_body().into_iter().flat_map(|body| encode(frame(body), None));
+        let samples: Vec<_> = pieces.map(|piece| ((), piece.encode_to_vec())).collect();
+        sepset_fuzz::fuzz("wire", 2000, &samples, |(), bytes| {
+            let Ok(piece) = v1::Frame::decode(bytes) else { return false };
+            let budget = Budget::new(sepset_fuzz::MEMORY).into();
+            let mut decoder = Decoder::new(Channel(0), Some(interface()), budget);
+            // A frame that promises more numbers than it has is followed by some.
+            let chunk = Some(v1::frame::Body::Chunk(vec![0; 8].into()));
+            let chunks = std::iter::repeat_n(v1::Frame { body: chunk, ..Default::default() }, 600);
+            let mut pieces = [piece].into_iter().chain(chunks);
+            match pieces.find_map(|piece| decoder.take(piece).transpose()) {
+                Some(Ok(Frame { body: Body::Data(_, Payload::Envelope(envelope)), .. })) => {
+                    _ = interface().admit(&envelope.message);
+                    true
+                }
+                decoded => matches!(decoded, Some(Ok(_))),
+            }
+        });
     }
 
     #[test]

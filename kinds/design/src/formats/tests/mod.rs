@@ -8,7 +8,8 @@ mod xcsp;
 
 use std::fs;
 
-use sepset_api::{Budget, Files, Input, Limits, Refusal, Stream, Table};
+use sepset_api::{Budget, Files, Input, Limits, Refusal, Table};
+use sepset_fuzz::{MEMORY, fuzz_text};
 
 use super::common::ILLEGAL;
 use crate::model::{Network, Objective};
@@ -32,6 +33,11 @@ fn network(files: &Files) -> Result<Network, Refusal> {
 
 fn try_read(text: &str) -> Result<Network, Refusal> {
     network(&Files::parse("test", text)?)
+}
+
+fn read_within(memory: u64, text: &str) -> Result<(), Refusal> {
+    let input = Input { limits: Limits { memory, ..Limits::default() }, ..Input::text(text) };
+    super::read(&input.open()?, &input).map(drop)
 }
 
 /// Reads a problem, and checks on the way that it survives conversion.
@@ -84,21 +90,15 @@ fn pattern(table: &Table) -> String {
 }
 
 #[test]
-fn damaged_files_are_read_or_refused_and_never_panic() {
-    let noise: Vec<_> = "<>/=\"'&;:|[]{},.-*#!09 \n\té".chars().collect();
-    for original in SAMPLES {
-        let damaged = |seed| {
-            let mut random = Stream::new(seed);
-            let mut text: Vec<_> = original.chars().collect();
-            for _ in 0..=random.below(3) {
-                let at = random.below(text.len() - 4);
-                let new = random.chance(0.7).then(|| noise[random.below(noise.len())]);
-                text.splice(at..at + random.below(4), new);
-            }
-            try_read(&String::from_iter(text))
-        };
-        let refused = (0..1000).filter(|&seed| damaged(seed).is_err()).count();
-        assert!((500..1000).contains(&refused), "{refused} were refused");
+fn fuzzed_files_are_read_or_refused_and_never_panic() {
+    let names = ["native", "bifxml", "formulas", "pydcop", "xcsp", "wcsp", "cfn", "uai"];
+    for (format, sample) in names.into_iter().zip(SAMPLES) {
+        let refused = fuzz_text(format, 1000, &[sample], |text| {
+            let Err(refusal) = read_within(MEMORY, text) else { return true };
+            assert!(refusal.to_string().starts_with("scenario:"), "no place: {refusal}");
+            false
+        });
+        assert!(refused >= 0.5, "{refused} of {format} were refused");
     }
 }
 
@@ -156,7 +156,10 @@ fn a_short_file_cannot_take_more_than_the_memory_limit() {
         )
     };
     let native = |keys: &str| format!("{{kind: design, agents: {{a: {{{keys}}}}}}}");
+    let each = |value| String::from_iter((0..100).map(|number| format!("x{number}: {value}, ")));
+    let (wide, fixed) = (each("1 .. 50000"), each("1"));
     for text in [
+        format!("{{kind: design, agents: {{a: {{design: {{{wide}}}}}}}, fix: {{{fixed}}}}}"),
         pydcop("1 .. 4000000", "x"),
         pydcop("1 .. 3000", "x + y"),
         pydcop("0", "len([x] * 10 ** 6)"),
@@ -170,9 +173,26 @@ fn a_short_file_cannot_take_more_than_the_memory_limit() {
         "{{p <9} [3000 3000] [[[0 1] 0 []]]}".into(),
         "MARKOV 2 3000 3000 1 2 0 1".into(),
     ] {
-        let limits = Limits { memory: 16 << 20, ..Limits::default() };
-        let input = Input { limits, ..Input::text(&text) };
-        let refusal = super::read(&input.open().unwrap(), &input).map(drop).unwrap_err();
+        let refusal = read_within(16 << 20, &text).unwrap_err();
         assert!(refusal.to_string().contains("--memory"), "{text:.80}: {refusal}");
+    }
+}
+
+/// Each of these once took a pass over the file for each item, which here would be minutes.
+#[test]
+fn long_lists_are_read() {
+    let native = |keys: String| format!("{{kind: design, agents: {{a: {{{keys}}}}}}}");
+    let (count, padding) = (5000, "\n".repeat(2 << 20));
+    let ranges = String::from_iter((0..count).map(|number| format!("x{number}: 1 .. 2, ")));
+    let constraints = "{over: [x], allow: [0]}, ".repeat(count);
+    let nulls = "    -\n".repeat(count);
+    for text in [
+        native(format!("design: {{{ranges}}}")),
+        native(format!("design: {{x: [0]}}, constraints: [{constraints}]")),
+        format!(
+            "objective: min\nvariables: {{x: {{domain: d}}}}\ndomains:\n d:\n  values:\n{nulls}"
+        ),
+    ] {
+        try_read(&format!("{padding}{text}")).unwrap();
     }
 }
