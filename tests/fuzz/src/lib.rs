@@ -114,7 +114,7 @@ fn watched(name: &str, cases: u64, mut run: impl FnMut(u64) + Send) {
                 Err(RecvTimeoutError::Disconnected) => return,
                 Err(RecvTimeoutError::Timeout) => {
                     // What `eprintln` prints in a test would be lost with the process.
-                    writeln!(io::stderr(), "reading {name} hangs").unwrap();
+                    _ = writeln!(io::stderr(), "reading {name} hangs");
                     process::exit(1);
                 }
             }
