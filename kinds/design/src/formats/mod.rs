@@ -68,11 +68,11 @@ pub fn import(files: &Files, input: &Input, may_prune: bool) -> Result<Option<Re
     input.override_keys(&mut keys)?;
     let (faults, fixes) = (keys.remove("faults"), keys.remove("fix"));
     let tolerated_cells = if may_prune { tolerated_cells(&input.limits) } else { 0.0 };
-    let network =
-        format.read(&Import { files, keys, memory: input.limits.memory, tolerated_cells });
+    let import = Import { files, keys, memory: input.limits.memory, tolerated_cells };
+    let network = format.read(&import);
     let mut network = network.map_err(|refusal| refusal.within(&files.parts[0].source().name))?;
     let known = network.variables.len();
-    fix::apply(&mut network, fixes.as_ref(), known)?;
+    fix::apply(&mut network, fixes.as_ref(), known, &import.quota().memory)?;
     Ok(Some((network, faults)))
 }
 
