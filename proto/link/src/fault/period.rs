@@ -61,7 +61,7 @@ impl Period {
     fn age(&self, step: u32) -> Option<u32> {
         let age = step.checked_sub(self.at).filter(|_| !self.is_over(step))?;
         Some(match self.every {
-            Length::Steps(every) => age % every,
+            Length::Steps(every) => age % every.max(1),
             Length::Time(_) | Length::ForGood => age,
         })
     }
@@ -75,7 +75,7 @@ impl Period {
     pub fn times_begun(&self, steps: u32) -> u32 {
         let after_first = steps.min(self.until.unwrap_or(steps)).saturating_sub(self.at);
         match self.every {
-            Length::Steps(every) => after_first.div_ceil(every),
+            Length::Steps(every) => after_first.div_ceil(every.max(1)),
             Length::Time(_) | Length::ForGood => after_first.min(1),
         }
     }
@@ -151,7 +151,8 @@ impl Window {
             (self.repeat, self.period.length, self.period.every)
             && due <= now
         {
-            let late = Duration::from_nanos(((now - due).as_nanos() % every.as_nanos()) as u64);
+            let late =
+                Duration::from_nanos(((now - due).as_nanos() % every.as_nanos().max(1)) as u64);
             self.spans.push(now - late..now - late + span);
             self.repeat = Some(now - late + every);
         }
