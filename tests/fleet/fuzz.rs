@@ -334,6 +334,8 @@ fn journals_and_checkpoints() {
     let (fleet, ..) = &runs[0];
     let outcome = fleet.actors().salvage(fleet.setup(), &[turn.clone(), turn]).unwrap();
     assert_eq!(outcome.traffic.messages, u64::MAX);
+    // A turn that lacks agent 5, in a fleet of three.
+    assert!(!is_resumed(fleet.actors().salvage(fleet.setup(), &[vec![0, 0, 1, 0, 5, 0, 0, 0]])));
 
     fuzz("checkpoint", 100, &checkpoints, |fleet, saved| {
         let seat = fleet.topology().seats(0).swap_remove(0);

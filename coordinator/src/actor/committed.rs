@@ -118,6 +118,14 @@ impl<W: World> CommittedState<W> {
             let ((mut entry, utility), mut rest): (Journalled<W::Action>, _) =
                 postcard::take_from_bytes(bytes).map_err(|_| damaged())?;
             let (agents, mut closes_a_turn) = (committed.agents(), true);
+            let is_unknown = |missing: &Missing| match *missing {
+                Missing::Agent(agent) | Missing::Model(agent) => agent >= agents,
+                Missing::Message(from, to) => from.max(to) >= agents,
+                Missing::Journal(_) => false,
+            };
+            if entry.missing.iter().any(is_unknown) {
+                return Err(damaged());
+            }
             while !rest.is_empty() {
                 let note;
                 (note, rest) = postcard::take_from_bytes(rest).map_err(|_| damaged())?;
