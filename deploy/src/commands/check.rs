@@ -6,7 +6,9 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use bytesize::ByteSize;
 use sepset_model::{Interface, Link, Topology};
-use sepset_scenario::{Agreement, Document, Fleet, Joining, Kinds, Refusal, faults, listed};
+use sepset_scenario::{
+    Agreement, Budget, Document, Fleet, Joining, Kinds, Refusal, faults, listed,
+};
 use serde_json::{Map, Value, json};
 
 use crate::args::{ScenarioArgs, name};
@@ -80,7 +82,8 @@ pub fn main(args: &Args, kinds: &Kinds) -> Result<Exit> {
 fn read_scenario(args: &ScenarioArgs, kinds: &Kinds) -> Result<Checked, Refusal> {
     let is_manifest = |file: &PathBuf| {
         let has_key = |document: Document| document.root().get("coordinator").is_some();
-        file.is_file() && Document::read(file).is_ok_and(has_key)
+        let budget = Budget::new(args.input().limits.memory);
+        file.is_file() && Document::read_within(file, &budget).is_ok_and(has_key)
     };
     let scenario =
         args.read(kinds).map_err(|refusal| match args.files.iter().any(is_manifest) {

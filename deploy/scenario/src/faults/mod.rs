@@ -28,10 +28,17 @@ struct Written {
     log: Option<Arc<Log>>,
 }
 
+/// The bytes that a member of a partition takes, in all the copies of its fault.
+const MEMBER_BYTES: usize = 96;
+
 impl Written {
     fn read(node: &Node, budget: &Budget) -> Result<Self, Refusal> {
         let log =
             node.get("schedule").map(|file| Log::read(file, budget)).transpose()?.map(Arc::new);
+        // An alias is small in the file, and each use of it becomes a list of its own.
+        let groups = node.get("partition").and_then(|groups| groups.items().ok());
+        let members = groups.into_iter().flatten().flat_map(Node::items).map(<[_]>::len).sum();
+        budget.claim(members, MEMBER_BYTES).map_err(|refusal| node.locate(refusal))?;
         Ok(Self { node: node.clone(), log })
     }
 

@@ -131,3 +131,14 @@ fn the_logs_of_all_faults_share_the_memory_limit() {
     let refusal = Faults::read(Some(list.root()), None, &input, Shape::default()).err().unwrap();
     assert!(refusal.to_string().contains("--memory"), "{refusal}");
 }
+
+#[test]
+fn each_use_of_an_aliased_partition_counts_towards_the_memory_limit() {
+    let group = Topology::numbered(1000).join(", ");
+    let list = format!("[&cut {{partition: [[{group}], [b]]}}{}]", ", *cut".repeat(200));
+    let list = Document::parse("test", list).unwrap();
+    let limits = crate::Limits { memory: 16 << 20, ..Default::default() };
+    let input = Input { limits, ..Input::default() };
+    let refusal = Faults::read(Some(list.root()), None, &input, Shape::default()).err().unwrap();
+    assert!(refusal.to_string().contains("--memory"), "{refusal}");
+}

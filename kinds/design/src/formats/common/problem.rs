@@ -150,6 +150,7 @@ impl<'a> Problem<'a> {
     ) -> Result<(), Refusal> {
         let scope = formula.scope()?;
         formula.claim(&scope, &mut self.quota)?;
+        self.quota.memory.claim(1, size_of::<Pending<'_>>() + size_of_val(&*formula.arguments))?;
         let pending = Pending { formula, scope, locate: Box::new(locate) };
         self.constraints.push((heading, Content::Formula(pending.into())));
         Ok(())
