@@ -72,6 +72,8 @@ impl<'a> Gather<'a> {
 #[derive(Clone, Default)]
 struct AgentOutput {
     choices: Choices,
+    /// What they add to the value.
+    share: Option<f64>,
     /// Whether it was there when the run ended.
     has_finished: bool,
 }
@@ -85,8 +87,8 @@ fn from_results(folder: &RunFolder) -> Result<Outcome> {
     for agent in 0..folder.manifest.topology.agents.len() {
         match StoredChoices::read(&folder.output(Party::Agent(agent))) {
             Ok(stored) => {
-                let has_finished = stored.status.is_some();
-                agents.push(AgentOutput { choices: stored.choices(), has_finished });
+                let (share, has_finished) = (stored.findings.share(), stored.status.is_some());
+                agents.push(AgentOutput { choices: stored.choices(), share, has_finished });
                 outcome.verdict.add(stored.findings);
             }
             Err(refusal) if outcome.verdict.assignment().is_some() => return Err(refusal.into()),
@@ -106,6 +108,7 @@ fn from_events(folder: &RunFolder, events: Vec<ProcessEvent>) -> Result<Outcome>
         let ProcessEvent::Notice(party, notice) = event else { continue };
         match (party, &notice) {
             (Party::Agent(id), Notice::Choices(choices)) => agents[id].choices.clone_from(choices),
+            (Party::Agent(id), Notice::Findings(findings)) => agents[id].share = findings.share(),
             (Party::Agent(id), Notice::Ended(Ending::Finished(_))) => {
                 agents[id].has_finished = true
             }
@@ -125,22 +128,37 @@ fn from_events(folder: &RunFolder, events: Vec<ProcessEvent>) -> Result<Outcome>
 
 /// Completes the assignment, if there is one, with the agents' private choices.
 ///
-/// An agent that left a search early may have written its part of an earlier design. A launcher
-/// finds that out by scoring the design. There is no scenario here, so it is not claimed at all.
+/// After a fault in a search, an agent may have written its part of another design. There is no
+/// scenario here to score the whole with, so the agents' own shares must bear it out.
 fn add_choices(outcome: &mut Outcome, agents: &[AgentOutput]) {
     let Some(public) = outcome.verdict.assignment() else { return };
     let is_search = outcome.history.len() > 1
         && matches!(outcome.verdict.status, Status::Optimal | Status::Bounded);
-    let may_be_stale = |AgentOutput { choices, has_finished }: &AgentOutput| {
+    let may_be_stale = |AgentOutput { choices, share, has_finished }: &AgentOutput| {
         let is_public = |(name, _): &(String, String)| public.contains_key(name);
-        !has_finished && (choices.is_empty() || !choices.iter().all(is_public))
+        let is_suspect = !has_finished || share.is_some() && !outcome.degraded.is_empty();
+        is_suspect && (choices.is_empty() || !choices.iter().all(is_public))
     };
-    if is_search && agents.iter().any(may_be_stale) {
+    if is_search && agents.iter().any(may_be_stale) && !bear_out(agents, &outcome.verdict) {
         outcome.verdict = Verdict::new(Status::Incomplete, None);
-        outcome.missing.push("the private choices of an agent that left before the end".into());
+        outcome.missing.push("an agent's private choices for the best design".into());
     } else {
         agents.iter().for_each(|agent| outcome.verdict.assign(&agent.choices));
     }
+}
+
+/// Whether the agents chose the public states of the verdict, and their shares add up to its value.
+fn bear_out(agents: &[AgentOutput], verdict: &Verdict) -> bool {
+    let shares: Option<Vec<_>> = agents.iter().map(|agent| agent.share).collect();
+    let (Some(shares), Some(value), Some(public)) = (shares, verdict.value, verdict.assignment())
+    else {
+        return false;
+    };
+    let mut choices = agents.iter().flat_map(|agent| &agent.choices);
+    let size: f64 = shares.iter().map(|share| share.abs()).sum();
+    let rounding = shares.len() as f64 * f64::EPSILON * size;
+    choices.all(|(name, state)| public.get(name).is_none_or(|chosen| chosen == state))
+        && (shares.iter().sum::<f64>() - value).abs() <= rounding
 }
 
 #[cfg(test)]
@@ -149,26 +167,43 @@ mod tests {
 
     use super::*;
 
-    /// The outcome of a run with the public variable `x`, whose one agent chose these.
-    fn gathered(steps: usize, variables: &[&str], has_finished: bool) -> Outcome {
+    /// An agent that was there at the end, and chose these states.
+    fn agent(choices: &[(&str, &str)], share: f64) -> AgentOutput {
+        let choices = choices.iter().map(|&(name, state)| (name.into(), state.into())).collect();
+        AgentOutput { choices, share: Some(share), has_finished: true }
+    }
+
+    /// How many variables are assigned after a run whose design has `x = a` and is worth 0.3.
+    fn assigned(steps: usize, degraded: &[u32], agents: &[AgentOutput]) -> Option<usize> {
         let mut outcome = Outcome::empty();
-        outcome.history = vec![1.0; steps];
+        (outcome.history, outcome.degraded) = (vec![0.3; steps], degraded.into());
         outcome.verdict =
-            Verdict::new(Status::Optimal, Some(1.0)).with(Verdict::ASSIGNMENT, json!({"x": "a"}));
-        let choices = variables.iter().map(|&name| (name.into(), "a".into())).collect();
-        add_choices(&mut outcome, &[AgentOutput { choices, has_finished }]);
-        outcome
+            Verdict::new(Status::Optimal, Some(0.3)).with(Verdict::ASSIGNMENT, json!({"x": "a"}));
+        add_choices(&mut outcome, agents);
+        let count = outcome.verdict.assignment().map(|all| all.len());
+        assert_eq!(outcome.verdict.status == Status::Incomplete, count.is_none());
+        assert_eq!(outcome.missing.len(), usize::from(count.is_none()));
+        count
     }
 
     #[test]
-    fn a_search_has_no_design_if_an_agent_with_private_choices_left_early() {
-        let Outcome { verdict, missing, .. } = gathered(9, &["x", "y"], false);
-        assert_eq!((verdict.status, verdict.value), (Status::Incomplete, None));
-        assert_eq!((verdict.assignment(), missing.len()), (None, 1));
+    fn after_a_fault_a_search_has_a_design_only_if_the_agents_bear_it_out() {
+        let other = agent(&[("x", "a")], 0.1);
+        for (public, share, expected) in [("a", 0.2, Some(2)), ("a", 0.1, None), ("b", 0.2, None)] {
+            let stayed = agent(&[("x", public), ("y", "a")], share);
+            let left = AgentOutput { has_finished: false, ..stayed.clone() };
+            assert_eq!(assigned(9, &[8], &[other.clone(), stayed]), expected);
+            assert_eq!(assigned(9, &[], &[other.clone(), left]), expected);
+        }
+    }
 
-        let assigned = |outcome: Outcome| outcome.verdict.assignment().map(|all| all.len());
-        assert_eq!(assigned(gathered(9, &["x", "y"], true)), Some(2));
-        assert_eq!(assigned(gathered(9, &["x"], false)), Some(1));
-        assert_eq!(assigned(gathered(1, &["x", "y"], false)), Some(2));
+    #[test]
+    fn only_private_choices_of_a_search_need_bearing_out() {
+        let left =
+            |choices| AgentOutput { share: None, has_finished: false, ..agent(choices, 0.0) };
+        let (public, private) = ([("x", "a")], [("x", "a"), ("y", "a")]);
+        assert_eq!(assigned(9, &[], &[left(&private)]), None);
+        assert_eq!(assigned(9, &[], &[left(&public)]), Some(1));
+        assert_eq!(assigned(1, &[], &[left(&private)]), Some(2));
     }
 }

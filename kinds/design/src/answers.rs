@@ -24,7 +24,18 @@ pub fn alternatives(
     (String::from(&*variable.name), states.zip(totals).collect())
 }
 
-/// Adds the agent's share of a design's value.
+/// Adds the agent's share of a design's value, from its tables' `utilities`, and returns that.
+pub fn add_share(
+    findings: &mut Findings,
+    part: &Part,
+    utilities: impl IntoIterator<Item = f64>,
+) -> f64 {
+    let share = part.objective.sign() * exact::sum(utilities) + 0.0;
+    findings.set_share(&part.subnet.name, share);
+    share
+}
+
+/// Adds the agent's share of the value that its `choices` have.
 ///
 /// Given the `public` variables, it also adds what that share would be with each other state of a
 /// private one, and puts both in words.
@@ -39,9 +50,7 @@ pub fn add_own(
         chosen.set(variable.id, position_of(variable, state).unwrap_or(0));
     }
     let tables = expectation::tables(&part.subnet, part.objective)?;
-    let utility = exact::sum(tables.iter().map(|table| table.at(|id| chosen.get(id))));
-    let share = part.objective.sign() * utility + 0.0;
-    findings.detail.insert("shares".into(), json!({&part.subnet.name: share}));
+    let share = add_share(findings, part, tables.iter().map(|table| table.at(|id| chosen.get(id))));
     let Some(public) = public else { return Ok(()) };
 
     let private: Vec<_> = part.variables.iter().filter(|v| !public.contains(&v.id)).collect();

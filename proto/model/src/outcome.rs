@@ -99,6 +99,23 @@ pub struct Findings {
     pub detail: Map<String, Value>,
 }
 
+impl Findings {
+    /// The key under which an agent gives what its choices add to the value, by its own name.
+    ///
+    /// Where there is no launcher, the shares show whether all choices are of one design.
+    pub const SHARES: &str = "shares";
+
+    /// Gives the share of the agent that has this name.
+    pub fn set_share(&mut self, name: &str, share: f64) {
+        self.detail.insert(Self::SHARES.into(), serde_json::json!({name: share}));
+    }
+
+    /// The agent's share, if it gave one.
+    pub fn share(&self) -> Option<f64> {
+        self.detail.get(Self::SHARES)?.as_object()?.values().next()?.as_f64()
+    }
+}
+
 /// Adds what `whole` lacks of `part`. Maps are merged by key, and lists item by item.
 fn merge(whole: &mut Value, part: Value) {
     match (whole, part) {

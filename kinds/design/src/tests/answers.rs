@@ -169,7 +169,8 @@ fn prices_give_legal_designs_and_true_bounds() {
             add_limit(&mut network, 1, random);
         }
         let request = Request { rounds: Some(2), ..Request::default() };
-        let outcome = run(&Design::requested(network.clone(), &request, &limits).unwrap());
+        let design = Design::requested(network.clone(), &request, &limits).unwrap();
+        let outcome = run(&design);
         let (Verdict { status, value, detail }, sign) =
             (&outcome.verdict, network.objective.sign());
         let Some(optimum) = oracle::optimum(&network) else {
@@ -180,6 +181,7 @@ fn prices_give_legal_designs_and_true_bounds() {
         let bound = detail.get("bound").and_then(Value::as_f64).or(*value).unwrap();
         assert!(sign * bound >= sign * optimum, "seed {seed}: {bound} is no bound on {optimum}");
         assert!(value.is_none() || worth(&network, &outcome) == *value, "seed {seed}");
+        assert!(value.is_none() || sum_of_shares(&design) == *value, "seed {seed}");
         (feasible, optimal) = (feasible + 1, optimal + usize::from(*value == Some(optimum)));
     }
     assert!(feasible > 10 && 10 * optimal >= 8 * feasible, "{optimal} of {feasible} are optimal");

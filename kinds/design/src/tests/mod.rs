@@ -7,7 +7,7 @@ pub(crate) mod oracle;
 mod search;
 mod wide;
 
-use sepset_api::rooted_at;
+use sepset_api::{Policy, rooted_at};
 use sepset_sim::lockstep::Lockstep;
 
 use super::*;
@@ -28,6 +28,15 @@ pub(crate) fn run(design: &Design) -> Outcome {
     let (mut outcome, choices) = fleet.run().unwrap();
     design.complete(&mut outcome, &choices);
     outcome
+}
+
+/// The sum of the agents' shares after a run, if all gave one.
+fn sum_of_shares(design: &Design) -> Option<f64> {
+    let Plan { topology, rules, parts } = design.plan(0);
+    let mut fleet =
+        Lockstep::<DesignWorld, DesignPolicy>::new(&topology, rules, parts, &[], 0).unwrap();
+    while fleet.round().unwrap() {}
+    fleet.policies().iter().map(|policy| policy.findings()?.share()).sum()
 }
 
 /// The same fleet, with agents that have been told nothing about each other's tables.

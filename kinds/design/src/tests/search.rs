@@ -132,6 +132,23 @@ fn a_search_keeps_to_given_links_and_sums_out_chance() {
 }
 
 #[test]
+fn where_variables_are_private_the_shares_add_up_to_the_value() {
+    let mut checked = 0;
+    for seed in 0..60 {
+        let algorithm = [Algorithm::Anneal, Algorithm::Dsa][seed as usize % 2];
+        let Some(design) = searching(&oracle::network(seed, true), algorithm, 4, 27) else {
+            continue;
+        };
+        let has_private = design.rules.public.len() < design.variables.len();
+        if let Some(value) = run(&design).verdict.value.filter(|_| has_private) {
+            assert_eq!(sum_of_shares(&design), Some(value), "seed {seed}");
+            checked += 1;
+        }
+    }
+    assert!(checked > 10, "{checked}");
+}
+
+#[test]
 fn a_private_table_stays_with_its_holder() {
     for seed in (0..30).filter(|seed| seed % 3 > 0) {
         let mut network = tangled(seed);

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Formatter};
 
-use sepset_api::{Number, Verdict};
+use sepset_api::{Findings, Number, Verdict};
 use serde_json::{Map, Value};
 
 use super::{listed, write_lines};
@@ -45,7 +45,7 @@ pub fn write(f: &mut Formatter, design: &Design, verdict: &Verdict) -> fmt::Resu
         };
         write_lines(f, open().map(line), open().count(), "variables; --json has them all")?;
     }
-    if let Some(shares) = map("shares") {
+    if let Some(shares) = map(Findings::SHARES) {
         writeln!(f, "\nEach agent's share of the value:")?;
         let width = shares.keys().map(|name| name.chars().count()).max().unwrap_or(0);
         let line = |(name, share)| format!("{name:width$}  {}", number(share));

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use sepset_api::{AgentId, Failure, Verdict};
+use sepset_api::{AgentId, Failure, Findings, Verdict};
 use serde_json::{Map, json};
 
 use super::Answers;
@@ -63,7 +63,7 @@ impl Judge for Analysis {
             });
             // The agents' own findings add the private variables, and the shares.
             verdict = verdict.with("alternatives", named.collect::<Map<_, _>>());
-            verdict = verdict.with("shares", Map::new());
+            verdict = verdict.with(Findings::SHARES, Map::new());
         }
         Some(verdict)
     }

@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use sepset_api::{Choices, Exchange, Failure, Heard, Policy, Progress, Seat};
+use sepset_api::{Choices, Exchange, Failure, Findings, Heard, Policy, Progress, Seat};
 
 use super::agent::{Agent, Stop};
 use super::anneal::{self, Memory};
 use super::{Report, Task, Work};
+use crate::answers::add_share;
 use crate::methods::round::{Links, Rounds};
 use crate::model::{Claim, Decision, Legality, Part};
 
@@ -50,6 +51,13 @@ impl Policy for PricesPolicy {
 
     fn choices(&self) -> Option<Choices> {
         Some(self.rounds.memory.designs.get(&self.chosen?)?.choices(&self.agent.part.variables))
+    }
+
+    fn findings(&self) -> Option<Findings> {
+        let (_, utilities) = self.agent.evaluate(self.rounds.memory.designs.get(&self.chosen?)?);
+        let mut findings = Findings::default();
+        add_share(&mut findings, &self.agent.part, utilities);
+        Some(findings)
     }
 
     fn is_slow(&self) -> bool {

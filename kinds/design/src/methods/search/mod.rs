@@ -57,6 +57,8 @@ pub struct SearchPart {
     /// Its place in the shallow tree along which totals are added up.
     tally: Place,
     branches: Branches,
+    /// Whether some agent's output is needed to complete a design, which the shares then vouch for.
+    gives_share: bool,
 }
 
 /// What the coordinator needs for search.

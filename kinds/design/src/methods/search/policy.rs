@@ -2,12 +2,15 @@
 
 use std::sync::Arc;
 
-use sepset_api::{Choices, Exchange, Failure, Heard, Policy, Progress, Seat, Var, Variable};
+use sepset_api::{
+    Choices, Exchange, Failure, Findings, Heard, Policy, Progress, Seat, Var, Variable,
+};
 
 use super::agent::{Agent, Finding, Memory, Positions};
 use super::routes::slot_of;
 use super::schedule::Work;
 use super::{Report, Sum, Task, anneal, baselines, prove, tighten};
+use crate::answers::add_share;
 use crate::methods::round::{Links, Rounds};
 use crate::model::{Claim, Decision, Legality, Part};
 
@@ -82,6 +85,13 @@ impl Policy for SearchPolicy {
             (String::from(&*variable.name), variable.domain.label(self.value(design, variable)))
         };
         Some(self.agent.part.variables.iter().map(choice).collect())
+    }
+
+    fn findings(&self) -> Option<Findings> {
+        let design = self.rounds.memory.designs.get(&self.chosen?)?;
+        let mut findings = self.agent.search.gives_share.then(Findings::default)?;
+        add_share(&mut findings, &self.agent.part, self.agent.utilities(design));
+        Some(findings)
     }
 
     /// The call that opens a round may be the one that does its heavy work.

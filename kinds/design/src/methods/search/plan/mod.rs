@@ -66,13 +66,14 @@ pub fn plan(
     let is_public = |id: &Var| routing.holders[id.0 as usize].len() > 1 && routing.is_routed(*id);
     let public = network.variables.iter().filter(|variable| is_public(&variable.id));
     let held = network.subnets.iter().map(|subnet| subnet.design.iter().copied().filter(is_public));
+    let has_private = public.clone().count() < network.variables.len();
     let search = SearchRules {
         effort,
         rounding,
         ideals: ideals(&tables, &tally),
         held: held.map(Iterator::collect).collect(),
         has_given_links: network.links.is_some(),
-        has_private: public.clone().count() < network.variables.len(),
+        has_private,
     };
     let rules = Rules {
         search: Some(Arc::new(search)),
@@ -99,6 +100,7 @@ pub fn plan(
             depth,
             tally,
             branches: std::mem::take(&mut branches[agent]),
+            gives_share: has_private,
         };
         let strategy = proofs.as_ref().map(|proofs| proofs.estimate.agents[agent].0.clone());
         let subnet = network.subnets[agent].clone();
