@@ -66,7 +66,7 @@ pub fn steps(bench: &Bench) -> Result<()> {
             bench.sepset("run", &file, &format!("--json --set steps={steps} {flag}"))
         };
         let [ours, unrecorded, bare] = medians(
-            5,
+            9,
             [
                 &|| rate(&|steps| output(command("", steps)).map(drop)),
                 &|| rate(&|steps| output(command("--no-record", steps)).map(drop)),

@@ -7,7 +7,7 @@ use anyhow::Result;
 use sepset_model::Stream;
 use serde_json::Value;
 
-use crate::measure::{Bench, head, row, seconds};
+use crate::measure::{Bench, head, output, row, seconds};
 
 /// A cost that forbids.
 const TOP: usize = 10_000_000;
@@ -34,7 +34,7 @@ const FAMILIES: &[(&str, Family)] = &[
 ];
 
 pub fn wide(bench: &Bench) -> Result<()> {
-    let ours = ["Family", "Seconds", "MB sent", "Bound", "`--approximate`"];
+    let ours = ["Family", "Simulated, s", "As processes, s", "MB sent", "Bound", "`--approximate`"];
     head(&[&ours[..], &["DSA", "MGM", "Max-Sum", "toulbar2 `-vns`"]].concat());
     for (name, family) in FAMILIES {
         let file = bench.write("wide.wcsp", &family(&mut Stream::new(0).named(name)).wcsp())?;
@@ -46,6 +46,7 @@ pub fn wide(bench: &Bench) -> Result<()> {
         let cost = |number: &Value| number.as_f64().map_or("none".into(), |cost| cost.to_string());
         let mut ours = Value::Null;
         let time = seconds(|| run("--approximate").map(|result| ours = result))?;
+        let as_processes = seconds(|| output(bench.sepset("run", &file, "--approximate")))?;
         let baseline = |name| run(&format!("--algorithm {name} --rounds 1000"));
         let [dsa, mgm, max_sum] = [baseline("dsa")?, baseline("mgm")?, baseline("max-sum")?];
         let mut toulbar2 = Command::new("toulbar2");
@@ -58,6 +59,7 @@ pub fn wide(bench: &Bench) -> Result<()> {
         row(&[
             name,
             &format!("{time:.1}"),
+            &format!("{as_processes:.1}"),
             &format!("{:.0}", ours["bytes"].as_f64().unwrap_or_default() / 1e6),
             &cost(ours.get("bound").unwrap_or(&ours["value"])),
             &cost(&ours["value"]),
