@@ -144,7 +144,10 @@ impl<'a> Reader<'a> {
         self.key("functions")?;
         let mut number = 0..;
         self.each(|reader| reader.function(number.next().unwrap_or_default()))?;
-        close(&mut self.words)?;
+        // toulbar2 does not read the last bracket, and the files of its own tutorials lack it.
+        if !self.words.peek().is_empty() {
+            close(&mut self.words)?;
+        }
         self.words.finish("its functions")?;
 
         for (heading, scope, other, place) in std::mem::take(&mut self.sharing) {
@@ -213,8 +216,8 @@ impl<'a> Reader<'a> {
             if self.has_keys { next == "defaultcost" } else { is_number(next) || next == "inf" };
         let default =
             has_default.then(|| self.key("defaultcost").and_then(|()| self.cell())).transpose()?;
-        if self.has_keys && next == "type" {
-            self.key("type")?;
+        if self.has_keys && matches!(next, "type" | "type:") {
+            self.words.take("a key")?;
             return Err(unsupported_global(self.words.take("the function's type")?));
         }
         self.key("costs")?;

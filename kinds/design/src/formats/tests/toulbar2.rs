@@ -80,6 +80,15 @@ fn a_cfn_needs_no_punctuation_or_keys() {
 }
 
 #[test]
+fn a_cfn_may_lack_its_last_bracket_but_no_other() {
+    let whole = "{{p <9} [2] [[[0] [1 2]] [[0] [3 4]]]}";
+    assert_eq!(read(&whole[..whole.len() - 1]), read(whole));
+    for end in whole.find("[2]").unwrap()..whole.len() - 1 {
+        assert!(try_read(&whole[..end]).is_err(), "{}", &whole[..end]);
+    }
+}
+
+#[test]
 fn nothing_in_a_cfn_is_skipped() {
     assert_refusals(
         CFN,
