@@ -171,7 +171,6 @@ impl Job<'_> {
         let (vectors, count) = (lanes.len() / L, costs.len() / lanes.len());
         let rows_of = |term: &Term| self.cells[term.cells.clone()].as_chunks::<L>().0;
         let column = |slot: Slot| &self.replicas[slot][first..][..count];
-        let add = |a: &[f32; L], b: &[f32; L]| std::array::from_fn(|lane| a[lane] + b[lane]);
         let (sums, _) = costs.as_chunks_mut::<L>();
         // The usual terms are taken two at a time, which halves the loads and stores of the sums.
         let usual = if vectors == 1 { terms.partition_point(|t| t.others.len() == 1) } else { 0 };
@@ -180,7 +179,7 @@ impl Job<'_> {
             let (ones, others) = (rows_of(one), rows_of(other));
             let values = column(one.others[0].0).iter().zip(column(other.others[0].0));
             for (sum, (&x, &y)) in sums.iter_mut().zip(values) {
-                *sum = add(sum, &add(&ones[usize::from(x)], &others[usize::from(y)]));
+                *sum = add(*sum, add(ones[usize::from(x)], others[usize::from(y)]));
             }
         }
         for term in &terms[2 * pairs.len()..] {
@@ -193,7 +192,7 @@ impl Job<'_> {
             }
             for (sums, context) in sums.chunks_exact_mut(vectors).zip(contexts) {
                 for (sum, row) in sums.iter_mut().zip(&rows[context * vectors..]) {
-                    *sum = add(sum, row);
+                    *sum = add(*sum, *row);
                 }
             }
         }
@@ -206,6 +205,15 @@ impl Job<'_> {
             }
         }
     }
+}
+
+/// `array::from_fn` would do, but it is not always inlined, and then not vectorised.
+#[inline(always)]
+fn add<const L: usize>(mut a: [f32; L], b: [f32; L]) -> [f32; L] {
+    for lane in 0..L {
+        a[lane] += b[lane];
+    }
+    a
 }
 
 /// How many replicas are dealt with at once, so that their costs stay in the first-level cache.
@@ -226,7 +234,11 @@ fn draw<const L: usize>(job: &Job, (temperature, mut at): (f32, usize), column: 
         let costs = &mut buffer[..values.len() * lanes.len() * L];
         for (costs, start) in costs.as_chunks_mut::<L>().0.iter_mut().zip(lanes.iter().cycle()) {
             let noise = &noise[at % POOL..][..L];
-            *costs = std::array::from_fn(|lane| start[lane] + temperature * noise[lane]);
+            let mut scaled = [temperature; L];
+            for lane in 0..L {
+                scaled[lane] *= noise[lane];
+            }
+            *costs = add(*start, scaled);
             at += L;
         }
         job.add::<L>(block * BLOCK, costs);
