@@ -61,13 +61,22 @@ impl Namespace {
         self.sandbox.sepset(&format!("fault run {words}")).exits(0);
     }
 
+    /// Waits until these pods are listed as running, with their addresses and containers.
+    /// A node reports that some time after the fact, so a fleet may have connected before.
+    fn wait_for_pods(&self, pods: &str) {
+        let is_running =
+            |pod: &Value| pod["status"]["phase"] == "Running" && pod["status"]["podIP"].is_string();
+        slowly("the pods' status", || {
+            let pods = self.get(pods);
+            !pods.is_empty() && pods.iter().all(is_running)
+        });
+    }
+
     /// Deletes a role's pod, and waits for the next.
     fn replace_pod(&self, role: &str) {
         let pods = format!("pods --selector sepset/role={role}");
         self.kubectl(&format!("delete {pods}"));
-        slowly("a new pod", || {
-            self.get(&pods).iter().any(|pod| pod["status"]["phase"] == "Running")
-        });
+        self.wait_for_pods(&pods);
     }
 
     fn events(&self, options: &str) -> Vec<Value> {
@@ -156,6 +165,7 @@ fn assert_isolated(objects: &[Value], links: &Links) {
 fn a_fleet_under_outage_and_its_policies_has_the_simulators_history() {
     let cluster = Namespace::new("outage", "{kind: expedition, faults: [{outage: 0.3}]}");
     let launcher = cluster.hold("");
+    cluster.wait_for_pods("pods");
     let objects = cluster.get("statefulsets,pods,networkpolicies");
     let nodes: BTreeSet<_> =
         of_kind(&objects, "Pod").map(|pod| pod["spec"]["nodeName"].as_str()).collect();
