@@ -119,7 +119,7 @@ pub fn assert_replays(sandbox: &Sandbox, scenario: &str, run: &str, live: &Value
     let ran = sandbox.sepset(&format!("run {scenario} --replay {run} --out again --json"));
     let (again, faults) =
         (ran.json(), sandbox.sepset(&format!("fault {run} list")).exits(0).stdout);
-    for key in ["history", "status", "value", "degraded", "messages"] {
+    for key in ["history", "status", "value", "degraded", "messages", "faults"] {
         assert_eq!(again[key], live[key], "{key}\n{faults}\n{}", ran.stderr);
     }
 }
@@ -147,6 +147,25 @@ fn real_runs_with_live_faults_and_deadlines_replay_to_the_same_history() {
 }
 
 #[test]
+fn a_replay_counts_its_faults_as_the_run_did() {
+    let sandbox = Sandbox::new();
+    let faults = "{loss: 0.2}, {delay: 5ms}, {cut: [a0, a1], at: 2, for: 3 steps}, \
+                  {cut: [a0, a2], at: 8, for: 1s}";
+    sandbox.write("all.yaml", &format!("{{kind: congestion, agents: 5, faults: [{faults}]}}"));
+    let counts = |options: &str| {
+        let ran = sandbox.sepset(&format!("run all.yaml --set steps=20 {options} --json"));
+        ran.exits(0).json()["faults"].take()
+    };
+    let all = counts("--on sim --out all");
+    assert!(all["loss"].as_u64() > Some(1) && all["cut"] == 4, "{all}");
+    assert_eq!(counts("--replay all --out again"), all);
+    assert_eq!(counts("--replay again --no-record"), all);
+    let without = |faults: &str| counts(&format!("--replay all --without {faults} --no-record"));
+    assert_eq!(without("loss,3"), json!({"delay": all["delay"], "cut": 1}));
+    assert_eq!(without("delay,4"), json!({"loss": all["loss"], "cut": 3}));
+}
+
+#[test]
 fn a_fault_that_is_left_out_shows_its_cost() {
     let sandbox = Sandbox::new();
     let scenario = |faults: &[&str]| {
@@ -171,6 +190,7 @@ fn a_fault_that_is_left_out_shows_its_cost() {
         let expected = run("others.yaml --on sim --seed 7 --pace 1s --no-record");
         let replayed = run(&format!("all.yaml --replay all --without {name} --out no-{name}"));
         assert_eq!(replayed["history"], expected["history"], "{name}");
+        assert_eq!(replayed["faults"], expected["faults"], "{name}");
         assert_ne!(replayed["degraded"], all["degraded"], "{name}");
         sandbox.sepset(&format!("verify no-{name}")).exits(0);
     }

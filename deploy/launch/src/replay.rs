@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use sepset_model::Fired;
 use sepset_scenario::{Fleet, Refusal, Scenario};
 use sepset_sim::replay::Script;
 use sepset_trace::diff::Diff;
@@ -19,6 +20,10 @@ pub(crate) struct Replay {
     pub script: Arc<Script>,
     /// The faults whose effects the script holds.
     pub unannounced: Vec<Struck>,
+    /// The run's counts of the kinds whose effects are repeated in full.
+    repeated: Fired,
+    /// The kind of each unannounced fault that remains of a kind which is partly left out.
+    remaining: Vec<&'static str>,
     /// The result that is to be repeated, unless a fault is left out.
     expected: Option<RunResult>,
 }
@@ -52,18 +57,21 @@ impl Replay {
         let replay = folder.faults()?.replay(without)?;
         fleet.faults = replay.faults;
         let script = Arc::new(Script::new(replay.incidents, replay.end));
+        let mut repeated = result.faults.clone();
+        repeated.retain(|name, _| !replay.recounted.contains(name.as_str()));
+        let kinds = replay.unannounced.iter().map(Struck::name);
+        let remaining = kinds.filter(|name| replay.recounted.contains(name)).collect();
         let expected = without.is_empty().then_some(result);
-        Ok((fleet, Self { script, unannounced: replay.unannounced, expected }))
+        Ok((fleet, Self { script, unannounced: replay.unannounced, repeated, remaining, expected }))
     }
 
     /// Counts the replayed faults into a result, and says if it is not the one that was expected.
     pub fn complete(&self, result: &mut RunResult) -> Option<String> {
-        for struck in &self.unannounced {
-            result.faults.entry(struck.name().into()).or_default();
+        // A run counts by kind, so where a part of a kind is left out, each that remains counts once.
+        for name in &self.remaining {
+            *result.faults.entry(name.to_string()).or_default() += 1;
         }
-        for (name, count) in result.faults.iter_mut().filter(|(_, count)| **count == 0) {
-            *count = self.unannounced.iter().filter(|struck| struck.name() == name).count() as u64;
-        }
+        result.faults.extend(self.repeated.clone());
         let step = Diff::new(self.expected.as_ref()?, result).first_difference?;
         Some(format!(
             "the replay parts from the run at step {step}, so the scenario or a program has \

@@ -3,6 +3,7 @@
 mod blame;
 mod collector;
 
+use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::io;
 use std::ops::RangeInclusive;
@@ -70,6 +71,8 @@ pub struct Replay {
     pub faults: Vec<Fault>,
     /// The others, whose effects are the incidents.
     pub unannounced: Vec<Struck>,
+    /// The kinds that strike otherwise than in the run, or that are wholly drawn again.
+    pub recounted: BTreeSet<&'static str>,
     /// What each process lacked.
     pub incidents: Vec<(Party, Incident)>,
     /// The step before which it ends, if the run was cut short.
@@ -129,12 +132,18 @@ impl FaultRecord {
                 None => {}
             }
         }
+        let is_recounted = |&(struck, &is_kept): &(&Struck, &bool)| {
+            !is_kept || unannounced.iter().all(|other| other.name() != struck.name())
+        };
+        let recounted = self.struck.iter().zip(&is_kept).filter(is_recounted);
+        let recounted = recounted.map(|(struck, _)| struck.name()).collect();
         faults.extend(self.is_best_effort.then(|| FaultKind::BestEffort.always()));
         let incidents = match without {
             [] => self.incidents.iter().map(|(party, _, what)| (*party, what.clone())).collect(),
             _ => Blame::new(&self.struck, &self.incidents).remaining(&self.incidents, &is_kept),
         };
-        Ok(Replay { faults, unannounced, incidents, end: self.end.filter(|_| without.is_empty()) })
+        let end = self.end.filter(|_| without.is_empty());
+        Ok(Replay { faults, unannounced, recounted, incidents, end })
     }
 
     /// The faults as a numbered table, as `sepset fault RUN list` prints it.
