@@ -18,10 +18,10 @@ pub fn models(bench: &Bench) -> Result<()> {
         ("a tree of 1,000 agents", bench.write("tree.json", &problems::design_tree(1000))?),
         ("a grid of 12 × 12, 3 states", bench.write("grid.xml", &Pairwise::grid(12, 3).xcsp())?),
     ] {
-        let time =
-            |option| seconds(|| run(&file, &format!("{UNRECORDED} --memory 64GiB {option}")));
-        let [plain, explain] = medians(9, [&|| time(""), &|| time("--explain")])?;
-        let cells = [plain * 1e3, explain * 1e3, explain / plain, time("--top 10")? * 1e3];
+        let time = |option| seconds(|| run(&file, &format!("{UNRECORDED} {option}")));
+        let [plain, explain, top] =
+            medians(9, [&|| time(""), &|| time("--explain"), &|| time("--top 10")])?;
+        let cells = [plain * 1e3, explain * 1e3, explain / plain, top * 1e3];
         let [plain, explain, ratio, top] = cells.map(|x| format!("{x:.1}"));
         row(&[&name, &plain, &explain, &ratio, &top]);
     }

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::parties::{blocks_of, copy_example, shell};
-use crate::support::Sandbox;
+use crate::support::{Running, Sandbox};
 
 const SUPPLY_CHAIN: &str = include_str!("../../docs/supply-chain.md");
 const QUESTIONS: &str = include_str!("../../docs/questions.md");
@@ -93,8 +93,10 @@ fn the_questions_are_answered_as_their_page_shows() {
 }
 
 #[test]
-fn limits_survive_faults_and_conversion() {
+fn limits_and_questions_survive_faults_and_conversion() {
     let sandbox = ebike();
+    sandbox.sepset("init ebike").exits(0);
+    sandbox.sepset("chaos ebike.yaml --top 4 --explain --runs 30").exits(0);
     sandbox.sepset("chaos ebike-prices.yaml --top 2 --explain --runs 30").exits(0);
     sandbox.sepset("init charging").exits(0);
     for scenario in ["ebike-prices.yaml", "charging.yaml"] {
@@ -105,13 +107,29 @@ fn limits_survive_faults_and_conversion() {
 }
 
 #[test]
+fn an_agent_that_restarts_with_other_tables_does_not_fail() {
+    let sandbox = ebike();
+    sandbox.sepset("init ebike").exits(0);
+    let brakes = "{kill: brakes, after: 450us, for: 3414us}, {think: 4930ms, agent: battery}";
+    for (options, faults) in [
+        ("ebike.yaml --seed 57 --top 4 --explain", "{kill: motor, for: 5776us}"),
+        ("ebike-prices.yaml --seed 662 --explain", brakes),
+        ("ebike-prices.yaml --seed 662", brakes),
+    ] {
+        let mut command = sandbox.command(&format!("chaos --replay {options} --set resend=false"));
+        command.args(["--set", &format!("faults=[{faults}]")]);
+        Running::new(command).finish().exits(0);
+    }
+}
+
+#[test]
 fn cars_charge_under_the_limit_even_if_a_home_restarts() {
     let sandbox = Sandbox::new();
     sandbox.sepset("init charging").exits(0);
     let mut command =
         sandbox.command("run charging.yaml --on sim --no-record --json --set rounds=6");
     command.args(["--set", "faults=[{kill: home2, at: 0, after: 200ms, for: 15s}]"]);
-    let result = crate::support::Running::new(command).finish().exits(0).json();
+    let result = Running::new(command).finish().exits(0).json();
     let [value, bound] = ["value", "bound"].map(|key| result[key].as_f64().unwrap());
     assert!(bound <= value && value < 1.03 * bound && result["degraded_steps"] != 0, "{result}");
     let used = result["limits"]["load"]["used"].as_array().unwrap();

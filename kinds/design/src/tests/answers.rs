@@ -43,9 +43,13 @@ fn network(seed: u64) -> Network {
     network
 }
 
-fn ask(network: &Network, top: Option<usize>, explain: bool) -> Outcome {
+fn asking(network: &Network, top: Option<usize>, explain: bool) -> Design {
     let request = Request { questions: Questions { top, explain }, ..Request::default() };
-    run(&Design::requested(network.clone(), &request, &Limits::default()).unwrap())
+    Design::requested(network.clone(), &request, &Limits::default()).unwrap()
+}
+
+pub fn ask(network: &Network, top: Option<usize>, explain: bool) -> Outcome {
+    run(&asking(network, top, explain))
 }
 
 fn positions(network: &Network, assignment: &Value) -> Vec<usize> {
@@ -116,6 +120,21 @@ fn the_best_designs_and_the_alternatives_are_those_of_brute_force() {
             assert_eq!(share, oracle::value(&alone, &chosen), "seed {seed}");
         }
     }
+}
+
+#[test]
+fn faults_leave_the_best_designs_as_they_are_or_leave_none() {
+    let mut answered = 0;
+    for seed in 0..200 {
+        let (network, top) = (network(seed), Some(5));
+        let faulty = search::random_faults(asking(&network, top, false), seed).verdict;
+        if faulty.status != Status::Incomplete {
+            let calm = ask(&network, top, false).verdict;
+            assert_eq!(faulty.detail.get("designs"), calm.detail.get("designs"), "seed {seed}");
+            answered += 1;
+        }
+    }
+    assert!((50..200).contains(&answered), "{answered} were answered");
 }
 
 #[test]

@@ -3,6 +3,7 @@
 use sepset_api::{Stream, Table};
 use serde_json::{Map, Value, json};
 
+use super::answers::ask;
 use super::search::random_faults;
 use super::*;
 use crate::model::{Subnet, Utility};
@@ -113,4 +114,13 @@ fn pruning_finds_the_optimum_of_whole_tables_in_fewer_bytes() {
         assert!(faulty.verdict.status == Status::Incomplete || claim(&faulty) == claim(&truth));
     }
     assert!(tried >= 4 && saved >= 2, "it was tried on {tried}, and paid on {saved}");
+}
+
+#[test]
+fn the_best_designs_take_no_larger_tables_than_the_best_one() {
+    let network = dense(0);
+    let [one, many] = [1, 50].map(|top| ask(&network, Some(top), false));
+    assert_eq!(many.verdict.value, one.verdict.value);
+    assert_eq!(many.verdict.detail["designs"].as_array().unwrap().len(), 50);
+    assert!(many.traffic.bytes < 2 * one.traffic.bytes, "{:?}", [one.traffic, many.traffic]);
 }

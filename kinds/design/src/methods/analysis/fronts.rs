@@ -3,6 +3,7 @@
 //! A point is dropped once `top` others use no more and are worth no less. Without a limit every
 //! point uses nothing, and a front is a list of the best.
 
+use std::cmp::Ordering;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -37,8 +38,18 @@ impl Point {
         utility.is_finite().then_some(Self { utility: [utility, 0.0], ..Self::default() })
     }
 
+    /// A point that uses nothing, and is worth the sum of some utilities.
+    pub fn sum(utilities: impl IntoIterator<Item = [f64; 2]>) -> Self {
+        let add = |sum: Self, utility| sum.plus(&Self { utility, ..Self::default() }, [0; 2]);
+        utilities.into_iter().fold(Self::default(), add)
+    }
+
+    pub fn best_first(&self, other: &Self) -> Ordering {
+        other.is_better(self).cmp(&self.is_better(other))
+    }
+
     #[inline]
-    pub fn is_better(&self, other: &Self) -> bool {
+    fn is_better(&self, other: &Self) -> bool {
         let ([a, a_low], [b, b_low]) = (self.utility, other.utility);
         a > b || a == b && a_low > b_low
     }

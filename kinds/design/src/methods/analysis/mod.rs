@@ -2,9 +2,11 @@
 //! designs, or works out what each alternative would be worth.
 //!
 //! It is collect and distribute in one round on one tree, as in [`elimination`](super::elimination).
-//! For a limit or several designs, a table's cells are [`fronts`]. For the alternatives, one more
-//! pass goes down the [`tape`] on which each agent recorded its elimination.
+//! For a limit, a table's cells are [`fronts`]. Several designs come from those if there are any,
+//! and otherwise from a [`beam`]. For the alternatives, one more pass goes down the [`tape`] on
+//! which each agent recorded its elimination.
 
+mod beam;
 mod cells;
 mod fronts;
 mod plan;

@@ -29,7 +29,7 @@ pub fn attach(
     let limit = SharedLimit::only(&rules.limits).cloned();
     let floor = rules.floor();
     let loses_detail = design.parts.iter().any(|part| part.strategy.check_numbers);
-    let needs_fronts = limit.is_some() || questions.designs() > 1 || loses_detail || is_party;
+    let needs_fronts = limit.is_some() || loses_detail || is_party;
     let page_axis = needs_fronts.then_some(PAGE_AXIS);
     design.carry(page_axis.map(|id| Fronts::variable(id, limit.as_ref())))?;
 

@@ -48,12 +48,15 @@ impl Positions {
         variables.iter().map(choice).collect()
     }
 
+    /// The sum of some tables, if `variable` were in this state.
+    pub fn sum_with(&self, tables: &[Table], variable: Var, state: usize) -> f64 {
+        let position = |id| if id == variable { state } else { self.get(id) };
+        tables.iter().map(|table| table.at(position)).sum()
+    }
+
     /// The first of the states of `variable` at which the sum of some tables is greatest.
     pub fn best_state(&self, tables: &[Table], (variable, size): Axis) -> usize {
-        let sum = |state| {
-            let position = |id| if id == variable { state } else { self.get(id) };
-            tables.iter().map(|table| table.at(position)).sum::<f64>()
-        };
+        let sum = |state| self.sum_with(tables, variable, state);
         let better =
             |best: (usize, f64), next: (usize, f64)| if next.1 > best.1 { next } else { best };
         (0..size).map(|state| (state, sum(state))).reduce(better).map_or(0, |best| best.0)

@@ -10,7 +10,7 @@ use sepset_api::{Failure, Interface, Message, PortId, Rows, Table, Var};
 use super::cells::Cells;
 use super::fronts::{Fronts, Point};
 use super::tape::{Node, Path, Tape};
-use super::{Alternatives, AnalysisPart, Positions};
+use super::{Alternatives, AnalysisPart, Positions, beam};
 use crate::methods::round::Links;
 
 /// One agent's problem, and its place in the tree.
@@ -55,54 +55,34 @@ pub fn alone(
     }
 }
 
-pub async fn solve(problem: Problem, links: Links) -> Result<Solved, Failure> {
+pub async fn solve(problem: Problem, mut links: Links) -> Result<Solved, Failure> {
     let AnalysisPart { questions, limit, page_axis, memory, .. } = &problem.setting;
-    match *page_axis {
-        None => problem.solve(MaxSum, links).await,
-        Some(page_axis) => {
-            let fronts = Fronts::new(questions.designs(), limit.as_ref(), page_axis, *memory);
-            problem.solve(fronts, links).await
-        }
+    if let Some(page_axis) = *page_axis {
+        let fronts = Fronts::new(questions.designs(), limit.as_ref(), page_axis, *memory);
+        let mut collected = problem.collect(fronts, &mut links).await?;
+        let solved = problem.distribute(&mut collected, &mut links).await?;
+        return problem.conclude(collected, solved, links).await;
     }
+    let mut collected = problem.collect(MaxSum, &mut links).await?;
+    let solved = match questions.designs() {
+        1 => problem.distribute(&mut collected, &mut links).await?,
+        _ => beam::rank(&problem, &collected, &mut links).await,
+    };
+    problem.conclude(collected, solved, links).await
 }
 
 /// An agent's tape after collect.
-struct Collected<A: Cells> {
-    tape: Tape<A>,
+pub struct Collected<A: Cells> {
+    pub tape: Tape<A>,
     /// The nodes of each child's factors.
     below: Vec<Vec<Node>>,
     /// All those nodes, which follow the agent's own.
     given: std::ops::Range<Node>,
     /// The factors that it sent, or at the root the one that holds the totals.
-    left: Vec<Node>,
+    pub left: Vec<Node>,
 }
 
 impl Problem {
-    async fn solve<A: Cells>(&self, algebra: A, mut links: Links) -> Result<Solved, Failure> {
-        let mut collected = self.collect(algebra, &mut links).await?;
-        let mut solved = Solved::default();
-        let mut paths = match &self.parent {
-            None => self.choose(&collected, &mut solved)?,
-            Some((parent, _)) => match links.receive_from(*parent).await {
-                Some(message) => {
-                    follow(&collected, &message).ok_or_else(|| not_sent("its designs"))?
-                }
-                None => vec![],
-            },
-        };
-        collected.tape.trace(&mut paths);
-        for ((child, interface), nodes) in self.children.iter().zip(&collected.below) {
-            links.send(0, &[*child], &self.designs_message(&paths, interface, nodes));
-        }
-        links.advance(1);
-        if self.setting.questions.explain && !paths.is_empty() {
-            let best = solved.totals.first().map(|total| total.utility[0]);
-            solved.alternatives = self.explain(collected, best, &mut links).await?;
-        }
-        solved.designs = paths.into_iter().map(|path| path.positions).collect();
-        Ok(Solved { whole: links.whole, ..solved })
-    }
-
     async fn collect<A: Cells>(
         &self,
         mut algebra: A,
@@ -141,6 +121,40 @@ impl Problem {
         Ok(Collected { tape, below, given, left })
     }
 
+    /// Passes down the designs whose points the root picks.
+    async fn distribute<A: Cells>(
+        &self,
+        collected: &mut Collected<A>,
+        links: &mut Links,
+    ) -> Result<Solved, Failure> {
+        let mut solved = Solved::default();
+        let mut paths = match &self.parent {
+            None => self.choose(collected, &mut solved)?,
+            Some((parent, _)) => hear(links, *parent, |rows| follow(collected, rows)).await,
+        };
+        collected.tape.trace(&mut paths);
+        for ((child, interface), nodes) in self.children.iter().zip(&collected.below) {
+            links.send(0, &[*child], &self.designs_message(&paths, interface, nodes));
+        }
+        links.advance(1);
+        solved.designs = paths.into_iter().map(|path| path.positions).collect();
+        Ok(solved)
+    }
+
+    /// Adds the alternatives to the designs, if they are asked for.
+    async fn conclude<A: Cells>(
+        &self,
+        collected: Collected<A>,
+        mut solved: Solved,
+        mut links: Links,
+    ) -> Result<Solved, Failure> {
+        if self.setting.questions.explain && !solved.designs.is_empty() {
+            let best = solved.totals.first().map(|total| total.utility[0]);
+            solved.alternatives = self.explain(collected, best, &mut links).await?;
+        }
+        Ok(Solved { whole: links.whole, ..solved })
+    }
+
     /// Picks the best totals that are within the limit, as the root.
     fn choose<A: Cells>(
         &self,
@@ -155,9 +169,7 @@ impl Problem {
         solved.nearest = nearest.map(|total| total.used);
         let mut legal: Vec<_> =
             (0..totals.len()).filter(|&i| self.excess(&totals[i]) == 0.0).collect();
-        legal.sort_by(|&a, &b| {
-            totals[b].is_better(&totals[a]).cmp(&totals[a].is_better(&totals[b]))
-        });
+        legal.sort_by(|&a, &b| totals[a].best_first(&totals[b]));
         legal.truncate(self.setting.questions.designs());
         solved.totals = legal.iter().map(|&i| totals[i]).collect();
         Ok(legal
@@ -200,11 +212,13 @@ impl Problem {
         };
         let best = outside.pop().and_then(|best| Some(A::points(&best, 0).first()?.utility[0]));
         let fits = |(sent, heard): (&A::Factor, &A::Factor)| sent.axes().eq(heard.axes());
-        let best = best
-            .filter(|_| {
-                outside.len() == left.len() && tape.factors(&left).iter().zip(&outside).all(fits)
-            })
-            .ok_or_else(|| not_sent("a table for each that it was sent"))?;
+        let is_answer =
+            outside.len() == left.len() && tape.factors(&left).iter().zip(&outside).all(fits);
+        let Some(best) = best.filter(|_| is_answer) else {
+            // As in `hear`, this may answer what the agent sent before a restart.
+            links.whole = false;
+            return Ok(vec![]);
+        };
 
         let found = tape.outside(left.into_iter().zip(outside), given)?;
         let mut outsides = found.given.into_iter();
@@ -230,11 +244,8 @@ impl Problem {
 }
 
 /// The designs in a parent's message, if each names points that the agent has.
-fn follow<A: Cells>(
-    Collected { tape, left, .. }: &Collected<A>,
-    message: &Message,
-) -> Option<Vec<Path>> {
-    let (rows, sent) = (message.rows()?, tape.factors(left));
+fn follow<A: Cells>(Collected { tape, left, .. }: &Collected<A>, rows: &Rows) -> Option<Vec<Path>> {
+    let sent = tape.factors(left);
     let path = |(design, points): (usize, &[f64])| {
         let mut path = Path::default();
         for (id, column) in rows.columns() {
@@ -261,16 +272,25 @@ async fn receive<A: Cells>(
 ) -> Result<Vec<Option<Vec<A::Factor>>>, Failure> {
     let messages: BTreeMap<_, _> = links.receive(0, ports).await.into_iter().collect();
     let decode = |port| {
-        let factors = |message: &Message| algebra.decode(message.tables()?);
-        messages
-            .get(port)
-            .map(factors)
-            .map(|all| all.ok_or_else(|| not_sent("its tables")))
-            .transpose()
+        let factors = |message: &Message| {
+            let factors = message.tables().and_then(|tables| algebra.decode(tables));
+            factors.ok_or_else(|| Failure::new("a neighbour did not send its tables"))
+        };
+        messages.get(port).map(factors).transpose()
     };
     ports.iter().map(decode).collect()
 }
 
-fn not_sent(what: &str) -> Failure {
-    Failure::new(format!("a neighbour did not send {what}"))
+/// The list in a neighbour's rows, which is empty if they were lost.
+///
+/// Rows that do not fit count as lost. After a restart, an agent may have made other tables than
+/// those that its neighbour is answering.
+pub async fn hear<T>(
+    links: &mut Links,
+    port: PortId,
+    read: impl FnOnce(&Rows) -> Option<Vec<T>>,
+) -> Vec<T> {
+    let list = links.receive_from(port).await.and_then(|message| read(message.rows()?));
+    links.whole &= list.is_some();
+    list.unwrap_or_default()
 }

@@ -94,6 +94,11 @@ impl<A: Cells> Tape<A> {
         Ok(handles.iter().map(|handle| handle.0).collect())
     }
 
+    /// Each variable that was maximised out, with the factors that named it, first to go first.
+    pub fn buckets(&self) -> impl DoubleEndedIterator<Item = (Axis, Vec<A::Factor>)> {
+        self.steps.iter().filter_map(|step| Some((step.gone?, self.factors(&step.inputs))))
+    }
+
     /// Takes each path from the factors that were left down to those that were given.
     pub fn trace(&mut self, paths: &mut [Path]) {
         for node in (0..self.steps.len()).rev() {
