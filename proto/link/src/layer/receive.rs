@@ -41,7 +41,7 @@ impl LinkLayer {
         // Only a first handshake, before any step, is a sign of life. Later the far end may know of
         // a cut that this end does not, so it takes the answer to a probe.
         if self.step.is_none() && !again {
-            self.handle_activity(now, channel);
+            self.hear(channel);
         } else if again || !self.channels[channel].liveness.is_awaited() {
             self.probe(channel);
         }
@@ -59,6 +59,12 @@ impl LinkLayer {
     /// The far end is alive, as part of a long frame shows.
     pub fn handle_activity(&mut self, now: Time, channel: Channel) {
         self.set_time(now);
+        if !self.is_mute(channel) {
+            self.hear(channel);
+        }
+    }
+
+    fn hear(&mut self, channel: Channel) {
         if self.channels[channel].cut.incoming || self.is_banned(channel) {
             return;
         }
@@ -93,8 +99,8 @@ impl LinkLayer {
             }
             return Ok(());
         }
-        if !self.is_out_of_reach(channel, &frame) {
-            self.handle_activity(now, channel);
+        if !self.is_mute(channel) || self.shows_nothing_missing(channel, &frame) {
+            self.hear(channel);
         }
         self.channels[channel].session.note_header(frame.acknowledged, frame.floor);
         self.deliver_unblocked(channel);
@@ -119,15 +125,18 @@ impl LinkLayer {
         Ok(())
     }
 
-    /// Whether a frame speaks of lost payloads that this end has no way to ask for.
+    /// Whether a fault stops all that this end sends, so that it cannot ask for a lost payload.
     ///
-    /// It is then no sign of life, or a fault in one direction would have them awaited for ever.
-    fn is_out_of_reach(&self, channel: Channel, frame: &Frame) -> bool {
+    /// Its only sign of life is then word that none is missing. Otherwise it would wait for ever
+    /// behind the gap, while the far end probed, or sent the same payloads on each new connection.
+    fn is_mute(&self, channel: Channel) -> bool {
         let state = &self.channels[channel];
+        state.cut.outgoing || state.injected.as_ref().is_some_and(|link| link.loses_everything())
+    }
+
+    fn shows_nothing_missing(&self, channel: Channel, frame: &Frame) -> bool {
         let (Body::Probe(mark) | Body::Receipt(mark, _)) = &frame.body else { return false };
-        mark.numbered > state.session.delivered().max(frame.floor)
-            && (state.cut.outgoing
-                || state.injected.as_ref().is_some_and(|link| link.loses_everything()))
+        mark.numbered <= self.channels[channel].session.delivered().max(frame.floor)
     }
 
     /// Gives up on the far end for good, because it broke the link's rules.
