@@ -140,6 +140,28 @@ fn a_search_keeps_its_promises_under_chaos() {
     }
 }
 
+/// Checks the promises of a search of the e-bike under these faults, and returns its status.
+fn ebike_under(faults: &str, seed: u64) -> Value {
+    let sandbox = Sandbox::new();
+    sandbox.sepset("init ebike").exits(0);
+    sandbox.write("ebike.yaml", &format!("{}\nfaults: {faults}\n", sandbox.read("ebike.yaml")));
+    let search = format!("ebike.yaml --algorithm anneal --rounds 2 --seed {seed}");
+    sandbox.sepset(&format!("chaos --replay {search}")).exits(0);
+    sandbox.sepset(&format!("run {search} --on sim --no-record --json")).json()["status"].take()
+}
+
+#[test]
+fn a_search_that_loses_its_coordinator_may_stop_short_of_its_proof() {
+    assert_eq!(ebike_under("[{kill: coordinator, at: 1}]", 25), "bounded");
+}
+
+/// A step has hundreds of messages, so no new connection brings them all without a loss.
+#[test]
+fn an_agent_that_cannot_ask_for_lost_messages_stops_waiting_for_them() {
+    let cut = "{cut: [bike_maker, motor], from: bike_maker, at: 1, after: 400us}";
+    assert_eq!(ebike_under(&format!("[{{loss: 0.1}}, {cut}]"), 33), "bounded");
+}
+
 #[test]
 fn check_says_which_links_a_search_adds_and_what_each_agent_is_told() {
     let agent = |i: usize| {

@@ -79,7 +79,9 @@ impl Reference {
     fn may_differ(&self, outcome: &Outcome, tie: Option<u32>) -> bool {
         let statuses = [outcome, &self.outcome].map(|outcome| outcome.verdict.status);
         let is_search = self.outcome.verdict.detail.contains_key("progress");
-        (tie.is_some() || !outcome.degraded.is_empty())
+        let is_cut_short =
+            !outcome.missing.is_empty() && outcome.history.len() < self.outcome.history.len();
+        (tie.is_some() || !outcome.degraded.is_empty() || is_cut_short)
             && (is_search || statuses.contains(&Status::Bounded))
     }
 }
