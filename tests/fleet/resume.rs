@@ -1,6 +1,6 @@
 //! `run --resume`, however the run was interrupted.
 
-use std::os::unix::process::ExitStatusExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
@@ -15,7 +15,27 @@ fn game(steps: u32) -> Sandbox {
 
 /// Starts a run, and returns once its journal has about `turns` entries.
 fn under_way(sandbox: &Sandbox, words: &str, turns: u64) -> Running {
-    let running = sandbox.start(&format!("run game.yaml --json {words}"));
+    under_way_with(libc::SIG_DFL, sandbox, words, turns)
+}
+
+/// As [`under_way`], with this action for SIGHUP. The run would otherwise inherit ours, and the
+/// tests may themselves be under `nohup`.
+#[allow(unsafe_code)]
+fn under_way_with(
+    on_hangup: libc::sighandler_t,
+    sandbox: &Sandbox,
+    words: &str,
+    turns: u64,
+) -> Running {
+    let mut command = sandbox.command(&format!("run game.yaml --json {words}"));
+    // SAFETY: `signal` may be called between fork and exec, and the action is not a function.
+    unsafe {
+        command.pre_exec(move || {
+            libc::signal(libc::SIGHUP, on_hangup);
+            Ok(())
+        });
+    }
+    let running = Running::new(command);
     let size = || sandbox.path("run/coordinator/journal").metadata().map_or(0, |file| file.len());
     wait_for("some turns", || (size() > 60 + 30 * turns).then_some(()));
     running
@@ -60,6 +80,14 @@ fn a_simulated_run_does_too_even_twice() {
         stop(under_way(&sandbox, "--resume run", size / 30 + 50), signal);
         assert!(assert_resumes(&sandbox, "", "").contains("resuming after"));
     }
+}
+
+#[test]
+fn a_run_under_nohup_needs_no_resuming() {
+    let sandbox = game(100);
+    let running = under_way_with(libc::SIG_IGN, &sandbox, "--out run --pace 10ms", 5);
+    kill_process(Pid::from_child(&running.child), Signal::HUP).unwrap();
+    assert_eq!(running.finish().exits(0).json()["steps"], 100);
 }
 
 #[test]
