@@ -106,6 +106,8 @@ def test_a_python_fleet_runs_from_the_library(sandbox, monkeypatch):
 
 
 def test_ctrl_c_stops_a_run_and_keeps_its_steps(sandbox):
+    # A shell starts its background jobs with SIGINT ignored, and Python leaves it so.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     out = sandbox.folder / "run"
 
     def interrupt():
